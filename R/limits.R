@@ -1,0 +1,16 @@
+# Sizes past these are refused before anything is allocated. `?discern_limits` lists them.
+limits <- list(
+  cells = 2^31 - 1,
+  columns = 10000,
+  levels = 10000
+)
+
+# `what` names the thing counted, as in "`x` has" + 20,000 + "columns".
+check_limit <- function(size, limit, subject, what, advice = NULL) {
+  if (size > limit) {
+    abort(
+      subject, " ", format_count(size), " ", what, "; the limit is ", format_count(limit), ".",
+      if (!is.null(advice)) " ", advice
+    )
+  }
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+// Conversions shared by the bind_*.cpp files.
+
+#include <Rcpp/Lightest>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/error.h"
+#include "runtime/matrix_view.h"
+#include "runtime/team.h"
+
+namespace discern {
+
+// Selects the kernels and makes the team for one call, from the result of R's new_job().
+Team start(const Rcpp::List& job);
+
+// From the result of R's new_seed().
+inline std::uint64_t as_seed(double seed) { return static_cast<std::uint64_t>(seed); }
+
+inline MatrixView view(const Rcpp::NumericMatrix& x) {
+  return {x.begin(), static_cast<std::size_t>(x.nrow()), static_cast<std::size_t>(x.ncol())};
+}
+
+// An element of a stored fit. One that is absent or of another type means that the fit is damaged.
+template <typename T>
+T field(const Rcpp::List& fit, const char* name) {
+  try {
+    return Rcpp::as<T>(fit[name]);
+  } catch (const std::exception&) {
+    fail_damaged(name);
+  }
+}
+
+}  // namespace discern

@@ -1,0 +1,47 @@
+#include <string>
+#include <vector>
+
+#include "bind.h"
+#include "runtime/random.h"
+#include "simd/kernels.h"
+
+discern::Team discern::start(const Rcpp::List& job) {
+  simd::select();
+  const Rcpp::Function progress = job["progress"];
+  return {Rcpp::as<std::size_t>(job["threads"]), [progress](double fraction) {
+            Rcpp::checkUserInterrupt();
+            progress(fraction);
+          }};
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string core_simd() {
+  discern::simd::select();
+  return discern::simd::kernels().name;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_normal_draws(double count, double seed, const Rcpp::List& job) {
+  Rcpp::NumericVector draws(Rcpp::no_init(static_cast<R_xlen_t>(count)));
+  double* out = draws.begin();
+  discern::start(job).for_blocks(
+      draws.size(), 1 << 16, [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+        discern::Random random(discern::as_seed(seed), "normal draws", begin);
+        for (std::size_t i = begin; i < end; ++i) out[i] = random.normal();
+      });
+  return draws;
+}
+
+// The vectorised exp() and log() in both precisions, for the tests to hold against R's.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_elementary(std::vector<double> x, bool logarithm, bool single) {
+  discern::simd::select();
+  const discern::simd::MathKernels& math = discern::simd::kernels().math;
+  if (!single) {
+    (logarithm ? math.log : math.exp)(x.data(), x.size());
+    return x;
+  }
+  std::vector<float> floats(x.begin(), x.end());
+  (logarithm ? math.log_float : math.exp_float)(floats.data(), floats.size());
+  return {floats.begin(), floats.end()};
+}

@@ -1,0 +1,12 @@
+// Included inside the namespace of one instruction set, which defines kName, kVectorBytes and
+// kRegisters.
+
+#include "simd/vector.h"
+// The families build on vector.h.
+#include "simd/math_body.h"
+
+extern const Kernels kKernels;
+const Kernels kKernels = {
+    kName,
+    kMathKernels,
+};

@@ -1,0 +1,4 @@
+library(testthat)
+library(discern)
+
+test_check("discern")
