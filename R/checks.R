@@ -45,7 +45,7 @@ check_choice <- function(x, choices, arg = deparse(substitute(x))) {
 check_dots_empty <- function(...) {
   if (...length() > 0) {
     given <- setdiff(names(substitute(list(...))), "")
-    abort("Unknown argument: ", if (length(given)) enumerate(code(given)) else "an unnamed one", ".")
+    abort("Unknown argument: ", if (length(given)) enumerate(code(given)) else "one too many", ".")
   }
 }
 

@@ -119,7 +119,10 @@ simulate_table <- function(object, nsim, seed, ...) {
   check_fit(object)
   nsim <- check_count(nsim)
   check_limit(as.double(nsim) * dimension(object), limits$cells, "`nsim` asks for", "cells")
-  values <- with_seed(seed, if (nsim > 0) draw(object, nsim, ...) else matrix(0, 0, dimension(object)))
+  values <- matrix(0, 0, dimension(object))
+  if (nsim > 0) {
+    values <- with_seed(seed, draw(object, nsim, ...))
+  }
   decode_table(values, object$schema)
 }
 

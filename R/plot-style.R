@@ -15,7 +15,8 @@ local_par <- function(..., frame = parent.frame()) {
     list(...)
   )
   # Setting the layout resets the text size, so that is put back after it.
-  old <- graphics::par(unique(c(intersect("mfrow", names(settings)), "cex", "mex", names(settings))))
+  changed <- names(settings)
+  old <- graphics::par(unique(c(intersect("mfrow", changed), "cex", "mex", changed)))
   do.call(on.exit, list(as.call(list(graphics::par, old)), TRUE, FALSE), envir = frame)
   graphics::par(settings)
 }

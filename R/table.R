@@ -70,7 +70,8 @@ check_no_infinity <- function(values, schema, arg) {
 
 table_container <- function(x, arg) {
   if (is.data.frame(x)) {
-    c("data.table", "tibble", "data.frame")[c(inherits(x, c("data.table", "tbl_df"), TRUE) > 0, TRUE)][1]
+    special <- inherits(x, c("data.table", "tbl_df"), which = TRUE) > 0
+    c(c("data.table", "tibble")[special], "data.frame")[1]
   } else if (is.matrix(x) && is.atomic(x)) {
     "matrix"
   } else if (inherits(x, "POSIXlt") || (is.atomic(x) && !is.null(x) && length(dim(x)) < 2)) {
@@ -140,7 +141,7 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
 check_distinct_names <- function(names, needed, arg) {
   repeated <- if (anyDuplicated(names)) intersect(names[duplicated(names)], needed)
   if (length(repeated) > 0) {
-    abort(code(arg), " must have distinct column names, but repeats ", enumerate(code(repeated)), ".")
+    abort(code(arg), " needs distinct column names, but repeats ", enumerate(code(repeated)), ".")
   }
 }
 
@@ -175,7 +176,7 @@ match_same_columns <- function(x, schema, arg, schema_arg) {
     alone <- list(setdiff(schema$names, names), setdiff(names, schema$names))
     sides <- lengths(alone) > 0
     if (any(sides)) {
-      faults <- paste("only", code(c(schema_arg, arg)[sides]), "has", lapply(alone[sides], name_columns))
+      faults <- paste("only", code(c(schema_arg, arg)), "has", lapply(alone, name_columns))[sides]
       abort(
         code(schema_arg), " and ", code(arg), " must have the same columns, but ",
         paste(faults, collapse = ", and "), "."
@@ -220,9 +221,9 @@ decode_table <- function(values, schema, round = TRUE) {
   }
   if (schema$container == "matrix") {
     cells <- unlist(columns, use.names = FALSE)
-    return(matrix(cells, ncol = length(columns), dimnames = if (!is.null(schema$given)) {
-      list(NULL, schema$given)
-    }))
+    dim(cells) <- dim(values)
+    colnames(cells) <- schema$given
+    return(cells)
   }
   frame <- list2DF(stats::setNames(columns, schema$given))
   switch(schema$container,
@@ -254,10 +255,8 @@ recode_table <- function(values, from, to, arg) {
 
 # The schema of `width` plain numeric columns, for distributions that are given and not fitted.
 numeric_schema <- function(width, names = NULL) {
-  describe_table(
-    if (width == 1 && is.null(names)) double() else matrix(0, 0, width, dimnames = list(NULL, names)),
-    "x"
-  )
+  is_vector <- width == 1 && is.null(names)
+  describe_table(if (is_vector) double() else matrix(0, 0, width, FALSE, list(NULL, names)), "x")
 }
 
 column_kinds <- function(schema) {
