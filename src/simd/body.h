@@ -4,9 +4,11 @@
 #include "simd/vector.h"
 // The families build on vector.h.
 #include "simd/math_body.h"
+#include "simd/network_body.h"
 
 extern const Kernels kKernels;
 const Kernels kKernels = {
     kName,
     kMathKernels,
+    kNetworkKernels,
 };

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simd/math_kernels.h"
+#include "simd/network_kernels.h"
 
 // GCC on Windows misaligns AVX stack slots (bug 54412), and macOS enables AVX-512 state lazily.
 #if defined(__x86_64__) && !defined(_WIN32)
@@ -38,6 +39,7 @@ namespace discern::simd {
 struct Kernels {
   const char* name;
   MathKernels math;
+  NetworkKernels network;
 };
 
 // Chooses the widest instruction set that the CPU has and DISCERN_SIMD allows.
