@@ -11,6 +11,33 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_fit_boost
+Rcpp::List core_fit_boost(const Rcpp::NumericMatrix& x, const Rcpp::List& data, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_boost(SEXP xSEXP, SEXP dataSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_boost(x, data, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_boost
+Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, bool all_rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_predict_boost(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP all_rowsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type all_rows(all_rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_boost(model, x, rows, all_rows, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_network_output
 Rcpp::NumericMatrix core_network_output(const Rcpp::List& network, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_network_output(SEXP networkSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -58,6 +85,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_discern_core_fit_boost", (DL_FUNC) &_discern_core_fit_boost, 4},
+    {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},

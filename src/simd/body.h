@@ -4,11 +4,13 @@
 #include "simd/vector.h"
 // The families build on vector.h.
 #include "simd/math_body.h"
+#include "simd/tree_body.h"
 #include "simd/network_body.h"
 
 extern const Kernels kKernels;
 const Kernels kKernels = {
     kName,
     kMathKernels,
+    kTreeKernels,
     kNetworkKernels,
 };

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simd/math_kernels.h"
+#include "simd/tree_kernels.h"
 #include "simd/network_kernels.h"
 
 // GCC on Windows misaligns AVX stack slots (bug 54412), and macOS enables AVX-512 state lazily.
@@ -39,6 +40,7 @@ namespace discern::simd {
 struct Kernels {
   const char* name;
   MathKernels math;
+  TreeKernels tree;
   NetworkKernels network;
 };
 

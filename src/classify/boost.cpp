@@ -1,0 +1,133 @@
+#include "classify/boost.h"
+
+#include <algorithm>
+#include <array>
+
+namespace discern::boost {
+namespace {
+
+// A smaller fall in the validation loss is no reason to go on.
+constexpr double kLeastProgress = 1e-5;
+constexpr std::size_t kPredictionBlock = 8 * kTreeTile;
+// Trees whose values are added in one pass over a tile.
+constexpr std::size_t kTreesAtOnce = 4;
+
+// Joins the trees, keeping only the features that they use.
+void assemble(const std::vector<Tree>& trees, const std::vector<Feature>& features, double rows,
+              Fit& fit) {
+  Forest& forest = fit.forest;
+  std::vector<std::size_t> places(features.size(), features.size());
+  for (const Tree& tree : trees) {
+    for (std::size_t i = 0; i < tree.moves.size(); ++i) {
+      Move move = tree.moves[i];
+      fit.gains[features[move.feature].column] += tree.gains[i] / rows;
+      if (places[move.feature] == features.size()) {
+        places[move.feature] = forest.features.size();
+        forest.features.push_back(features[move.feature]);
+      }
+      move.feature = static_cast<std::uint32_t>(places[move.feature]);
+      forest.moves.push_back(move);
+    }
+    forest.values.insert(forest.values.end(), tree.values.begin(), tree.values.end());
+    forest.move_starts.push_back(forest.moves.size());
+    forest.value_starts.push_back(forest.values.size());
+  }
+}
+
+void add_tree(const Tree& tree, CodedRows& rows, Team& team) {
+  rows.return_to_root();
+  share(team, rows.blocks(), rows.padded,
+        [&](std::size_t block) { rows.route(tree.moves.data(), tree.moves.size(), block); });
+  rows.add(tree.values, team);
+}
+
+// Adds `count` trees from `first` to the log odds of one tile of coded rows.
+template <std::size_t count>
+void add_trees(const Forest& forest, std::size_t first, const std::uint8_t* codes,
+               std::size_t stride, std::size_t rows, double* log_odds) {
+  alignas(kCacheLine) std::array<std::array<std::uint8_t, kTreeTile>, count> leaves{};
+  std::array<const double*, count> values;
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t begin = forest.move_starts[first + k];
+    simd::kernels().tree.route(forest.moves.data() + begin,
+                               forest.move_starts[first + k + 1] - begin, codes, stride,
+                               leaves[k].data(), kTreeTile);
+    values[k] = forest.values.data() + forest.value_starts[first + k];
+  }
+  for (std::size_t i = 0; i < rows; ++i) {
+    double sum = log_odds[i];
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < count; ++k) sum += values[k][leaves[k][i]];
+    log_odds[i] = sum;
+  }
+}
+
+}  // namespace
+
+Fit fit(const Problem& problem, const Settings& settings, Team& team) {
+  const std::vector<Feature> features = choose_features(problem.x, problem.train, problem.columns,
+                                                        problem.levels, settings.bins, team);
+  CodedRows train(problem.x, problem.targets, problem.train, features, team);
+  CodedRows valid(problem.x, problem.targets, problem.valid, features, team);
+  Fit fit;
+  fit.gains.resize(problem.x.cols);
+  fit.forest.intercept = problem.targets.offset != nullptr ? 0 : train.log_odds();
+  train.add({fit.forest.intercept}, team);
+  valid.add({fit.forest.intercept}, team);
+  const bool validating = valid.count > 0;
+  if (validating) fit.losses.push_back(valid.loss());
+  if (features.empty()) return fit;
+
+  Residuals residuals(train);
+  PairSearch pairs(train, residuals, features.size());
+  Grower grower(train, residuals, features, settings.tree, team);
+  std::vector<Tree> trees;
+  std::size_t best = 0;
+  team.expect(settings.rounds);
+  while (trees.size() < settings.rounds && trees.size() - best < settings.patience) {
+    team.poll();
+    residuals.update(train, team);
+    if (trees.empty() || trees.size() - best == (settings.patience + 2) / 3) pairs.search(team);
+    const Tree& tree = trees.emplace_back(grower.grow(pairs));
+    train.add(tree.values, team);
+    if (validating) {
+      add_tree(tree, valid, team);
+      fit.losses.push_back(valid.loss());
+    }
+    if (!validating || fit.losses.back() < fit.losses[best] - kLeastProgress) best = trees.size();
+    team.advance();
+  }
+  trees.resize(best);
+  assemble(trees, features, static_cast<double>(train.count), fit);
+  return fit;
+}
+
+void Forest::predict(MatrixView x, RowList rows, Team& team, double* log_odds) const {
+  // The extra line keeps the features' codes out of each other's cache sets.
+  const std::size_t stride =
+      std::min(kPredictionBlock, round_up(rows.count, kTreeTile)) + kCacheLine;
+  std::vector<AlignedVector<std::uint8_t>> scratch(team.size());
+  team.expect(rows.count);
+  team.for_blocks(rows.count, kPredictionBlock,
+                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
+                    AlignedVector<std::uint8_t>& codes = scratch[worker];
+                    codes.resize(features.size() * stride);
+                    for (std::size_t j = 0; j < features.size(); ++j) {
+                      features[j].encode(x, rows, begin, end, &codes[j * stride]);
+                    }
+                    std::fill(log_odds + begin, log_odds + end, intercept);
+                    for (std::size_t i = begin; i < end; i += kTreeTile) {
+                      const std::uint8_t* tile = features.empty() ? nullptr : &codes[i - begin];
+                      const std::size_t size = std::min(kTreeTile, end - i);
+                      std::size_t t = 0;
+                      for (; t + kTreesAtOnce <= trees(); t += kTreesAtOnce) {
+                        add_trees<kTreesAtOnce>(*this, t, tile, stride, size, log_odds + i);
+                      }
+                      for (; t < trees(); ++t)
+                        add_trees<1>(*this, t, tile, stride, size, log_odds + i);
+                    }
+                    team.advance(end - begin);
+                  });
+}
+
+}  // namespace discern::boost

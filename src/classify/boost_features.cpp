@@ -1,0 +1,135 @@
+#include "classify/boost_features.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "runtime/random.h"
+#include "simd/kernels.h"
+
+namespace discern::boost {
+namespace {
+
+// Near the middle of a gap, but at no simple fraction of it, so that no value on a lattice lands on
+// a cut, where rounding, and hence the units, would choose its side.
+constexpr double kGapFraction = 0.4971498726941338;
+constexpr std::size_t kSamplePerBin = 24;
+
+// One row from each of equal stretches, at a scrambled place so that no period can hide a value.
+std::vector<double> sorted_sample(const double* column, RowList rows, std::size_t bins) {
+  const std::size_t size = std::min(rows.count, std::max(kSamplePerBin * bins, rows.count / 32));
+  std::vector<double> sample;
+  sample.reserve(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const std::size_t begin = i * rows.count / size;
+    const std::size_t end = (i + 1) * rows.count / size;
+    const double value = column[rows[begin + mix_bits(i) % (end - begin)]];
+    if (std::isfinite(value)) sample.push_back(value);
+  }
+  std::sort(sample.begin(), sample.end());
+  return sample;
+}
+
+// The ranks at which the sorted values rise by more than rounding error.
+std::vector<std::size_t> find_gaps(const std::vector<double>& sorted) {
+  constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
+  std::vector<std::size_t> gaps;
+  for (std::size_t i = 1; i < sorted.size(); ++i) {
+    const double noise = kRounding * std::abs(sorted[i]) + std::numeric_limits<double>::min();
+    if (sorted[i] - sorted[i - 1] > noise) gaps.push_back(i);
+  }
+  return gaps;
+}
+
+// The gaps nearest to bins - 1 quantiles. These crowd towards the ends, where two samples often
+// differ most.
+std::vector<std::size_t> thin_gaps(const std::vector<std::size_t>& gaps, std::size_t size,
+                                   std::size_t bins) {
+  std::vector<std::size_t> kept;
+  std::size_t g = 0;
+  for (std::size_t bin = 1; bin < bins; ++bin) {
+    const double t = static_cast<double>(bin) / static_cast<double>(bins);
+    const double rank = static_cast<double>(size) * (0.3 * t + 0.7 * t * t * (3 - 2 * t));
+    while (g + 1 < gaps.size() && static_cast<double>(gaps[g] + gaps[g + 1]) < 2 * rank) ++g;
+    if (kept.empty() || kept.back() != gaps[g]) kept.push_back(gaps[g]);
+  }
+  return kept;
+}
+
+std::vector<double> choose_cuts(const double* column, RowList rows, std::size_t bins) {
+  const std::vector<double> sample = sorted_sample(column, rows, bins);
+  std::vector<std::size_t> gaps = find_gaps(sample);
+  if (gaps.size() >= bins) gaps = thin_gaps(gaps, sample.size(), bins);
+  std::vector<double> cuts;
+  cuts.reserve(gaps.size());
+  for (const std::size_t gap : gaps) {
+    cuts.push_back((1 - kGapFraction) * sample[gap - 1] + kGapFraction * sample[gap]);
+  }
+  return cuts;
+}
+
+// Binary searches without branches, several at once to hide their latency.
+void encode_numbers(const std::vector<double>& cuts, const double* column, RowList rows,
+                    std::size_t begin, std::size_t end, std::uint8_t* out) {
+  constexpr std::size_t kWidth = 8;
+  std::array<double, Feature::kMostCuts + 1> table;
+  std::size_t top = 1;
+  while (2 * top <= cuts.size()) top *= 2;
+  std::fill(std::copy(cuts.begin(), cuts.end(), table.begin()), table.begin() + (2 * top - 1),
+            std::numeric_limits<double>::infinity());
+  for (std::size_t i = begin; i < end; i += kWidth) {
+    std::array<double, kWidth> values;
+    std::array<std::size_t, kWidth> below{};
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kWidth; ++k) values[k] = column[rows[std::min(i + k, end - 1)]];
+    for (std::size_t step = top; step > 0; step /= 2) {
+      const double* probe = table.data() + step - 1;
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kWidth; ++k) {
+        below[k] += step & -static_cast<std::size_t>(values[k] > probe[below[k]]);
+      }
+    }
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kWidth; ++k) {
+      out[std::min(i + k, end - 1) - begin] =
+          static_cast<std::uint8_t>(below[k] + static_cast<std::size_t>(!std::isnan(values[k])));
+    }
+  }
+}
+
+}  // namespace
+
+void Feature::encode(MatrixView x, RowList rows, std::size_t begin, std::size_t end,
+                     std::uint8_t* out) const {
+  const double* values = x.column(column);
+  if (!is_label()) {
+    encode_numbers(cuts, values, rows, begin, end, out);
+    return;
+  }
+  for (std::size_t i = begin; i < end; ++i) {
+    const double place = values[rows[i]] - static_cast<double>(first_label);
+    const bool own = place >= 0 && place < static_cast<double>(labels);
+    out[i - begin] = own ? static_cast<std::uint8_t>(place + 2) : std::isnan(place) ? 0 : 1;
+  }
+}
+
+std::vector<Feature> choose_features(MatrixView x, RowList rows, const std::vector<int>& columns,
+                                     const std::vector<int>& levels, std::size_t bins, Team& team) {
+  std::vector<Feature> features;
+  for (const int number : columns) {
+    const std::size_t column = number - 1;
+    const std::size_t labels = levels[column];
+    if (labels == 0) features.push_back({column, 0, 0, {}});
+    for (std::size_t done = 0; done < labels; done += Feature::kMostLabels) {
+      features.push_back({column, done + 1, std::min(labels - done, Feature::kMostLabels), {}});
+    }
+  }
+  team.for_each(features.size(), [&](std::size_t j, std::size_t /*worker*/) {
+    Feature& feature = features[j];
+    if (!feature.is_label()) feature.cuts = choose_cuts(x.column(feature.column), rows, bins);
+  });
+  return features;
+}
+
+}  // namespace discern::boost
