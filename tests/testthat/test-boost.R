@@ -64,7 +64,7 @@ test_that("numbers, NA and labels are learnt, and the best round is kept", {
   for_each_simd(function() {
     model <- fit_example(data, weights = weights)
     fitted <- predict_boost(model, data$x, data$valid)
-    expect_lt(sqrt(mean((fitted - data$truth[data$valid])^2)), 0.3)
+    expect_lt(mean((fitted - data$truth[data$valid])^2), 0.1 * var(data$truth))
     expect_near(model$loss, mean_log_loss(fitted, data$y[data$valid], weights[data$valid]), 1e-5)
     expect_near(model$loss, min(model$losses), 1e-5)
     expect_length(model$losses, model$rounds + 16)
@@ -130,7 +130,8 @@ test_that("NA joins either side, and values never seen go with most rows", {
     for (counts in list(c(300, 100), c(100, 300))) {
       model <- fit_boost(cbind(rep(c(1, 2), counts)), rep(0:1, counts), levels = labels, rounds = 5)
       unseen <- cbind(c(NA, if (labels > 0) 0))
-      expect_near(predict_boost(model, unseen), predict_boost(model, cbind(1 * which.max(counts))), 0)
+      commonest <- cbind(as.double(which.max(counts)))
+      expect_near(predict_boost(model, unseen), predict_boost(model, commonest), 0)
     }
   }
 })
