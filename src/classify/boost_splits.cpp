@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 namespace discern::boost {
 namespace {
@@ -74,10 +73,15 @@ Split best_number_split(const Group& group, const Moments* histogram,
                       rule);
 }
 
+struct Label {
+  double step;
+  std::size_t code;
+};
+
 // The best set of labels is a run from one end of their order by Newton step.
 Split best_label_split(std::size_t feature, Sums sums, const SplitRule& rule) {
   const double mean = gradient_of(rule.total) / (curvature_of(rule.total) + rule.ridge);
-  std::array<std::pair<double, std::size_t>, 256> order;
+  std::array<Label, 256> order;
   std::size_t present = 0;
   for (std::size_t code = 0; code < sums.codes; ++code) {
     if (sums[code] == 0) continue;
@@ -86,22 +90,28 @@ Split best_label_split(std::size_t feature, Sums sums, const SplitRule& rule) {
     order[present++] = {excess / (curvature + kLabelShrinkage * rule.noise), code};
   }
   if (present < 2) return {};
-  std::sort(order.begin(), order.begin() + present);
-  const std::size_t most = std::min(present - 1, kMostMovedLabels);
-  Split best;
-  for (const bool from_top : {false, true}) {
-    Split run{feature, {}, 0, 0};
-    for (std::size_t k = 0; k < most; ++k) {
-      const std::size_t code = order[from_top ? present - 1 - k : k].second;
-      run.codes.set(code);
-      run.moved += sums[code];
-      // Where either side could move, the lighter does, so unseen labels stay with most rows.
-      const bool heavier = 2 * curvature_of(run.moved) > curvature_of(rule.total);
-      if (!rule.allows(run.moved) || (heavier && present - 1 - k <= most)) continue;
-      run.gain = rule.gain(run.moved);
-      if (run.gain > best.gain) best = run;
-    }
+  std::sort(order.begin(), order.begin() + present,
+            [](Label a, Label b) { return a.step < b.step; });
+  Split best{feature, {}, 0, 0};
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  Moments low = 0;
+  for (std::size_t cut = 1; cut < present; ++cut) {
+    low += sums[order[cut - 1].code];
+    const bool low_can_move = cut <= kMostMovedLabels;
+    const bool high_can_move = present - cut <= kMostMovedLabels;
+    if (!(low_can_move || high_can_move) || !rule.allows(low)) continue;
+    const double gain = rule.gain(low);
+    if (gain <= best.gain) continue;
+    // Where either side can move, the lighter does, so that unseen labels stay with most rows.
+    const bool low_moves =
+        low_can_move && (!high_can_move || 2 * curvature_of(low) <= curvature_of(rule.total));
+    best.gain = gain;
+    best.moved = low_moves ? low : rule.total - low;
+    begin = low_moves ? 0 : cut;
+    end = low_moves ? cut : present;
   }
+  for (std::size_t k = begin; k < end; ++k) best.codes.set(order[k].code);
   const double chance = kChanceGainPerLabel * static_cast<double>(present - 2) * rule.noise;
   best.gain = std::max(best.gain - chance, best.gain / static_cast<double>(present));
   return best;
