@@ -6,6 +6,7 @@
 #include "simd/math_body.h"
 #include "simd/tree_body.h"
 #include "simd/network_body.h"
+#include "simd/regression_body.h"
 
 extern const Kernels kKernels;
 const Kernels kKernels = {
@@ -13,4 +14,5 @@ const Kernels kKernels = {
     kMathKernels,
     kTreeKernels,
     kNetworkKernels,
+    kRegressionKernels,
 };

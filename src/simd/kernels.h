@@ -10,6 +10,7 @@
 #include "simd/math_kernels.h"
 #include "simd/tree_kernels.h"
 #include "simd/network_kernels.h"
+#include "simd/regression_kernels.h"
 
 // GCC on Windows misaligns AVX stack slots (bug 54412), and macOS enables AVX-512 state lazily.
 #if defined(__x86_64__) && !defined(_WIN32)
@@ -42,6 +43,7 @@ struct Kernels {
   MathKernels math;
   TreeKernels tree;
   NetworkKernels network;
+  RegressionKernels regression;
 };
 
 // Chooses the widest instruction set that the CPU has and DISCERN_SIMD allows.

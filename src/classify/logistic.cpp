@@ -1,0 +1,288 @@
+#include "classify/logistic.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include "classify/regression.h"
+
+namespace discern {
+namespace {
+
+constexpr double kRidge = 0.01;
+// Nats that a term must gain, besides the logarithm of the size of its family.
+constexpr double kBaseCost = 2.5;
+constexpr std::size_t kMaxPicked = 60;
+constexpr std::size_t kShortlist = 48;
+constexpr int kMaxScans = 6;
+constexpr int kMaxRejections = 3;
+// Rows times terms in a group that joins as a whole.
+constexpr std::size_t kGroupBudget = 20000000;
+
+// A term is related if all of its features are in the model already.
+enum Family : std::size_t { kLinear, kSquare, kPair, kTriple, kRelated, kFamilies };
+
+Family family_of(const Term& term) {
+  if (term.degree != 2) return term.degree == 1 ? kLinear : kTriple;
+  return term.factors[0] == term.factors[1] ? kSquare : kPair;
+}
+
+Response make_response(const Labelled& data, const RowList& rows) {
+  Response response{zero_column(rows.size()), zero_column(rows.size()), zero_column(rows.size())};
+  const double prior = prior_log_odds(data, rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    response.y[i] = data.y[rows[i]];
+    response.weight[i] = 1;
+    response.offset[i] = prior;
+  }
+  return response;
+}
+
+class Search {
+ public:
+  Search(const Labelled& data, const Features& features, const RowList& rows, Team& team)
+      : features_(&features),
+        team_(&team),
+        columns_(feature_columns(features, data.x, rows.data(), rows.size())),
+        response_(make_response(data, rows)),
+        terms_(1),
+        design_(1, response_.weight),
+        fit_(response_, design_, kRidge, {0.0}) {}
+
+  Polynomial run() {
+    scan();
+    for (int scans = 1; scans < kMaxScans && grow(); ++scans) {
+      prune();
+      scan();
+    }
+    Polynomial model{terms_, fit_.coefficients()};
+    add_groups(model);
+    return model;
+  }
+
+ private:
+  Column column_of(const Term& term) const {
+    Column column = response_.weight;
+    term.scale(columns_, column);
+    return column;
+  }
+
+  std::vector<bool> features_in_use() const {
+    std::vector<bool> used(columns_.size());
+    for (const Term& term : terms_) {
+      for (const std::size_t factor : term) used[factor] = true;
+    }
+    return used;
+  }
+
+  Family priced_family(const Term& term) const {
+    const bool related =
+        term.degree < 3 &&
+        std::all_of(term.begin(), term.end(), [&](std::size_t factor) { return used_[factor]; });
+    return related ? kRelated : family_of(term);
+  }
+
+  double cost(const Term& term) const { return costs_[priced_family(term)]; }
+
+  // Scores the terms that are not in the model, and prices each family.
+  void scan() {
+    used_ = features_in_use();
+    candidates_ = score_terms(*features_, columns_, fit_.loss(), used_, *team_);
+    const auto picked = [&](const ScoredTerm& scored) {
+      return priced_family(scored.term) >= kTriple &&
+             std::find(terms_.begin(), terms_.end(), scored.term) != terms_.end();
+    };
+    candidates_.erase(std::remove_if(candidates_.begin(), candidates_.end(), picked),
+                      candidates_.end());
+    std::array<double, kFamilies> sizes{};
+    for (const ScoredTerm& scored : candidates_) sizes[priced_family(scored.term)] += 1;
+    // A curve is less likely than a shift, and a triple less likely still.
+    constexpr std::array<double, kFamilies> surcharges = {0, 0.5, 0.5, 2, 0.5};
+    for (std::size_t f = 0; f < kFamilies; ++f) {
+      costs_[f] = kBaseCost + surcharges[f] + std::log(std::max(1.0, sizes[f]));
+    }
+  }
+
+  std::vector<Term> shortlist() const {
+    std::vector<std::pair<double, std::size_t>> ranked;
+    for (std::size_t k = 0; k < candidates_.size(); ++k) {
+      ranked.emplace_back(cost(candidates_[k].term) - candidates_[k].chi_square() / 2, k);
+    }
+    const std::size_t count = std::min(kShortlist, ranked.size());
+    std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end());
+    std::vector<Term> terms;
+    for (std::size_t k = 0; k < count; ++k) terms.push_back(candidates_[ranked[k].second].term);
+    return terms;
+  }
+
+  // The fall in the objective that each term promises, net of what the model's terms can mimic.
+  std::vector<double> promised_gains(const std::vector<Term>& terms) const {
+    constexpr std::size_t batch = 8;
+    std::vector<double> gains;
+    std::vector<Column> weighted(batch, Column(response_.y.size()));
+    for (std::size_t first = 0; first < terms.size(); first += batch) {
+      const std::size_t count = std::min(batch, terms.size() - first);
+      std::array<double, batch> slopes{};
+      std::array<double, batch> seconds{};
+      for (std::size_t k = 0; k < count; ++k) {
+        const Column column = column_of(terms[first + k]);
+        multiply(column, fit_.loss().curvature, weighted[k]);
+        slopes[k] = dot(column, fit_.loss().residual);
+        seconds[k] = dot(column, weighted[k]);
+      }
+      const std::vector<double> overlaps = cross({weighted.data(), count}, design_);
+      for (std::size_t k = 0; k < count; ++k) {
+        const double* overlap = &overlaps[k * design_.size()];
+        const double rest = seconds[k] - fit_.inverse_form({overlap, overlap + design_.size()});
+        gains.push_back(slopes[k] * slopes[k] / (2 * (std::max(rest, 0.0) + kRidge)));
+      }
+    }
+    return gains;
+  }
+
+  // Adds terms from the shortlist while they pay their cost. Returns whether any did.
+  bool grow() {
+    const std::size_t before = terms_.size();
+    std::vector<Term> terms = shortlist();
+    int rejections = 0;
+    while (!terms.empty() && terms_.size() <= kMaxPicked && rejections < kMaxRejections) {
+      team_->poll();
+      const std::vector<double> gains = promised_gains(terms);
+      std::size_t best = 0;
+      for (std::size_t k = 1; k < terms.size(); ++k) {
+        if (gains[k] - cost(terms[k]) > gains[best] - cost(terms[best])) best = k;
+      }
+      // The score test understates a large effect, so a near miss is fitted too.
+      if (gains[best] < 0.6 * cost(terms[best])) break;
+      if (!try_adding(terms[best])) ++rejections;
+      terms.erase(terms.begin() + best);
+    }
+    return terms_.size() > before;
+  }
+
+  bool try_adding(const Term& term) {
+    design_.push_back(column_of(term));
+    std::vector<double> start = fit_.coefficients();
+    start.push_back(0);
+    Regression trial(response_, design_, kRidge, std::move(start));
+    if (fit_.objective() - trial.objective() < cost(term)) {
+      design_.pop_back();
+      return false;
+    }
+    terms_.push_back(term);
+    fit_ = std::move(trial);
+    return true;
+  }
+
+  // Drops the terms that later ones have made needless.
+  void prune() {
+    for (std::size_t j = terms_.size() - 1; j > 0; --j) {
+      if (std::pow(fit_.z_value(j), 2) / 2 > kBaseCost) continue;
+      team_->poll();
+      Column column = std::move(design_[j]);
+      design_.erase(design_.begin() + j);
+      Regression trial(response_, design_, kRidge, std::vector<double>(design_.size()));
+      if (trial.objective() - fit_.objective() > kBaseCost) {
+        design_.insert(design_.begin() + j, std::move(column));
+        continue;
+      }
+      terms_.erase(terms_.begin() + j);
+      fit_ = std::move(trial);
+    }
+  }
+
+  // If coefficients are N(0, 1 / ridge), a score's chi-square has mean 1 + information / ridge.
+  // That gives each term's ridge, in the families whose mean is clearly above 1.
+  void add_groups(Polynomial& model) const {
+    std::vector<double> ridges(terms_.size(), kRidge);
+    for (const Family family : {kLinear, kSquare, kPair}) {
+      std::vector<ScoredTerm> group;
+      double total = 0;
+      for (const ScoredTerm& scored : candidates_) {
+        if (family_of(scored.term) != family) continue;
+        group.push_back(scored);
+        total += scored.chi_square();
+      }
+      const double size = static_cast<double>(group.size());
+      if (total <= size + 3 * std::sqrt(2 * size)) continue;
+      if (group.size() * response_.y.size() > kGroupBudget) continue;
+      for (const ScoredTerm& scored : group) {
+        model.terms.push_back(scored.term);
+        model.coefficients.push_back(0);
+        ridges.push_back(scored.information / (total / size - 1));
+      }
+    }
+    if (model.terms.size() > terms_.size()) descend(model, ridges);
+  }
+
+  // Coordinate descent on successive quadratic approximations, while the objective falls.
+  void descend(Polynomial& model, const std::vector<double>& ridges) const {
+    constexpr int sweeps = 10;
+    Column log_odds = fit_.log_odds();
+    LogLoss loss = fit_.loss();
+    double objective = fit_.objective();
+    Column weighted(log_odds.size());
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      team_->poll();
+      std::vector<double> next = model.coefficients;
+      const double total_curvature = dot(loss.curvature, response_.weight);
+      double penalty = 0;
+      for (std::size_t j = 0; j < next.size(); ++j) {
+        // A term moves about its mean, or the intercept would take many sweeps to follow it.
+        Column column = column_of(model.terms[j]);
+        const double mean = j == 0 ? 0 : dot(column, loss.curvature) / total_curvature;
+        add_scaled(-mean, response_.weight, column);
+        multiply(column, loss.curvature, weighted);
+        const double step = (dot(column, loss.residual) - ridges[j] * next[j]) /
+                            (dot(column, weighted) + ridges[j]);
+        next[j] += step;
+        next[0] -= step * mean;
+        add_scaled(step, column, log_odds);
+        add_scaled(-step, weighted, loss.residual);
+        penalty += ridges[j] / 2 * next[j] * next[j];
+      }
+      loss.update(response_, log_odds);
+      const double fall = objective - loss.value - penalty;
+      if (fall > 0) model.coefficients = std::move(next);
+      if (!(fall > 0.05)) return;
+      objective -= fall;
+    }
+  }
+
+  const Features* features_;
+  Team* team_;
+  std::vector<Column> columns_;
+  Response response_;
+  std::vector<Term> terms_;
+  std::vector<Column> design_;
+  Regression fit_;
+  std::vector<ScoredTerm> candidates_;
+  std::vector<bool> used_;
+  std::array<double, kFamilies> costs_{};
+};
+
+}  // namespace
+
+Polynomial fit_logistic(const Labelled& data, const Features& features, const RowList& rows,
+                        Team& team) {
+  return Search(data, features, rows, team).run();
+}
+
+void predict_logistic(const Polynomial& model, const Features& features, const MatrixView& x,
+                      const RowList& rows, Team& team, double* out) {
+  team.for_blocks(rows.size(), 1024, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const std::vector<Column> columns = feature_columns(features, x, &rows[begin], end - begin);
+    Column total = zero_column(end - begin);
+    Column product;
+    for (std::size_t j = 0; j < model.terms.size(); ++j) {
+      product.assign(total.size(), 1);
+      model.terms[j].scale(columns, product);
+      add_scaled(model.coefficients[j], product, total);
+    }
+    std::copy_n(total.begin(), end - begin, out + begin);
+  });
+}
+
+}  // namespace discern

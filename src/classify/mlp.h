@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "classify/features.h"
+#include "network/network.h"
+#include "runtime/random.h"
+#include "runtime/team.h"
+
+namespace discern {
+
+struct MlpOptions {
+  std::vector<std::size_t> hidden;
+  std::size_t batch_size = 64;
+  std::size_t max_steps = 0;
+  // The loss on the validation rows is checked after this many steps.
+  std::size_t check_every = 0;
+  // Checks without progress before the learning rate is cut, or at last training stops.
+  std::size_t patience = 0;
+  double learning_rate = 0;
+  double weight_decay = 0;
+};
+
+// Trains a network to give the log ratio of real to fake, by Adam on the log loss. Returns the
+// running average of its weights at the time when that did best on `valid`.
+Network fit_mlp(const Labelled& data, const Features& features, const RowList& train,
+                const RowList& valid, const MlpOptions& options, Random& random, Team& team);
+
+void predict_mlp(const Network& network, const Features& features, const MatrixView& x,
+                 const RowList& rows, Team& team, double* out);
+
+}  // namespace discern

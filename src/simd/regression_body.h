@@ -1,0 +1,77 @@
+// Adds the products over rows [begin, end) of `height` columns of a with `width` columns of b.
+template <std::size_t height, std::size_t width>
+DISCERN_INLINE void cross_tile(const double* const* a, const double* const* b, std::size_t begin,
+                               std::size_t end, double* out, std::size_t out_stride) {
+  Doubles sums[height][width] = {};
+  for (std::size_t row = begin; row < end; row += kLanes<double>) {
+    DISCERN_UNROLL
+    for (std::size_t i = 0; i < height; ++i) {
+      DISCERN_UNROLL
+      for (std::size_t j = 0; j < width; ++j) sums[i][j] += load(a[i] + row) * load(b[j] + row);
+    }
+  }
+  DISCERN_UNROLL
+  for (std::size_t i = 0; i < height; ++i) {
+    DISCERN_UNROLL
+    for (std::size_t j = 0; j < width; ++j)
+      out[i * out_stride + j] += sum_lanes<double>(sums[i][j]);
+  }
+}
+
+template <std::size_t height>
+void cross_strip(const double* const* a, const double* const* b, std::size_t b_count,
+                 std::size_t begin, std::size_t end, double* out) {
+  constexpr std::size_t width = kRegisters / 8;
+  std::size_t j = 0;
+  for (; j + width <= b_count; j += width) {
+    cross_tile<height, width>(a, b + j, begin, end, out + j, b_count);
+  }
+  for (; j < b_count; ++j) cross_tile<height, 1>(a, b + j, begin, end, out + j, b_count);
+}
+
+void cross_columns(const double* const* a, std::size_t a_count, const double* const* b,
+                   std::size_t b_count, std::size_t n, double* out) {
+  constexpr std::size_t cached_rows = 1024;
+  for (std::size_t k = 0; k < a_count * b_count; ++k) out[k] = 0;
+  for (std::size_t begin = 0; begin < n; begin += cached_rows) {
+    const std::size_t end = min(n, begin + cached_rows);
+    std::size_t i = 0;
+    for (; i + 4 <= a_count; i += 4)
+      cross_strip<4>(a + i, b, b_count, begin, end, out + i * b_count);
+    for (; i < a_count; ++i) cross_strip<1>(a + i, b, b_count, begin, end, out + i * b_count);
+  }
+}
+
+void multiply_columns(const double* a, const double* b, std::size_t n, double* out) {
+  for (std::size_t i = 0; i < n; i += kLanes<double>) store(out + i, load(a + i) * load(b + i));
+}
+
+void add_scaled_column(double factor, const double* a, std::size_t n, double* out) {
+  for (std::size_t i = 0; i < n; i += kLanes<double>) {
+    store(out + i, load(out + i) + factor * load(a + i));
+  }
+}
+
+// In terms of e = exp(-|s|), which cannot overflow, the loss is log(1 + e) + max(s, 0) - y s.
+double logistic_loss(const double* log_odds, const double* y, const double* weight, std::size_t n,
+                     double* residual, double* curvature) {
+  Doubles total = {};
+  for (std::size_t i = 0; i < n; i += kLanes<double>) {
+    const Doubles s = load(log_odds + i);
+    const Doubles label = load(y + i);
+    const Doubles w = load(weight + i);
+    const Doubles e = exp(max(min(s, -s), splat(-200.0)));
+    const Doubles likelier = 1 / (1 + e);
+    store(residual + i, w * (label - (s > 0 ? likelier : e * likelier)));
+    store(curvature + i, w * e * likelier * likelier);
+    total += w * (log(1 + e) + max(s, splat(0.0)) - label * s);
+  }
+  return sum_lanes<double>(total);
+}
+
+constexpr RegressionKernels kRegressionKernels = {
+    cross_columns,
+    multiply_columns,
+    add_scaled_column,
+    logistic_loss,
+};
