@@ -9,6 +9,42 @@ core_predict_boost <- function(model, x, rows, all_rows, job) {
     .Call(`_discern_core_predict_boost`, model, x, rows, all_rows, job)
 }
 
+core_feature_matrix <- function(features, x, rows) {
+    .Call(`_discern_core_feature_matrix`, features, x, rows)
+}
+
+core_fit_logistic <- function(x, y, features, row_sets, job) {
+    .Call(`_discern_core_fit_logistic`, x, y, features, row_sets, job)
+}
+
+core_predict_logistic <- function(model, x, rows, job) {
+    .Call(`_discern_core_predict_logistic`, model, x, rows, job)
+}
+
+core_fit_mlp <- function(x, y, tasks, seed, job) {
+    .Call(`_discern_core_fit_mlp`, x, y, tasks, seed, job)
+}
+
+core_predict_mlp <- function(model, x, rows, job) {
+    .Call(`_discern_core_predict_mlp`, model, x, rows, job)
+}
+
+core_screen_columns <- function(x, y, rows, log_ratio, job) {
+    .Call(`_discern_core_screen_columns`, x, y, rows, log_ratio, job)
+}
+
+core_regression <- function(design, y, weights, ridge) {
+    .Call(`_discern_core_regression`, design, y, weights, ridge)
+}
+
+core_permuted_sums <- function(x, y, shuffles, seed, job) {
+    .Call(`_discern_core_permuted_sums`, x, y, shuffles, seed, job)
+}
+
+core_first_equal_rows <- function(x, job) {
+    .Call(`_discern_core_first_equal_rows`, x, job)
+}
+
 core_network_output <- function(network, x, job) {
     .Call(`_discern_core_network_output`, network, x, job)
 }

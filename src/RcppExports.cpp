@@ -38,6 +38,124 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_feature_matrix
+Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows);
+RcppExport SEXP _discern_core_feature_matrix(SEXP featuresSEXP, SEXP xSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_feature_matrix(features, x, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_logistic
+Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& features, const Rcpp::List& row_sets, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_logistic(SEXP xSEXP, SEXP ySEXP, SEXP featuresSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_logistic(x, y, features, row_sets, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_logistic
+Rcpp::NumericVector core_predict_logistic(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_predict_logistic(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_logistic(model, x, rows, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_mlp
+Rcpp::List core_fit_mlp(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& tasks, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_mlp(SEXP xSEXP, SEXP ySEXP, SEXP tasksSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_mlp(x, y, tasks, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_mlp
+Rcpp::NumericVector core_predict_mlp(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_predict_mlp(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_mlp(model, x, rows, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_screen_columns
+std::vector<bool> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::IntegerVector& rows, const Rcpp::NumericVector& log_ratio, const Rcpp::List& job);
+RcppExport SEXP _discern_core_screen_columns(SEXP xSEXP, SEXP ySEXP, SEXP rowsSEXP, SEXP log_ratioSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratio(log_ratioSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_screen_columns(x, y, rows, log_ratio, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_regression
+Rcpp::List core_regression(const Rcpp::NumericMatrix& design, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights, double ridge);
+RcppExport SEXP _discern_core_regression(SEXP designSEXP, SEXP ySEXP, SEXP weightsSEXP, SEXP ridgeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type ridge(ridgeSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_regression(design, y, weights, ridge));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_permuted_sums
+Rcpp::NumericMatrix core_permuted_sums(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, int shuffles, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_permuted_sums(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_permuted_sums(x, y, shuffles, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_first_equal_rows
+Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_first_equal_rows(SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_first_equal_rows(x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_network_output
 Rcpp::NumericMatrix core_network_output(const Rcpp::List& network, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_network_output(SEXP networkSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -87,6 +205,15 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boost", (DL_FUNC) &_discern_core_fit_boost, 4},
     {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
+    {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
+    {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 5},
+    {"_discern_core_predict_logistic", (DL_FUNC) &_discern_core_predict_logistic, 4},
+    {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 5},
+    {"_discern_core_predict_mlp", (DL_FUNC) &_discern_core_predict_mlp, 4},
+    {"_discern_core_screen_columns", (DL_FUNC) &_discern_core_screen_columns, 5},
+    {"_discern_core_regression", (DL_FUNC) &_discern_core_regression, 4},
+    {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
+    {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},

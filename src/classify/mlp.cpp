@@ -57,9 +57,9 @@ class Examples {
 
 class Validation {
  public:
-  Validation(const Labelled& data, const Features& features, const RowList& rows, double prior)
+  Validation(const Labelled& data, const Features& features, const RowList& rows)
       : examples_(data, features, rows),
-        prior_(prior),
+        prior_(prior_log_odds(data, rows)),
         response_{zero_column(rows.size()), zero_column(rows.size()), {}},
         log_odds_(zero_column(rows.size())) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -151,9 +151,8 @@ Network fit_mlp(const Labelled& data, const Features& features, const RowList& t
   adam.weight_decay = options.weight_decay;
   adam.average_rate = 0.5 / static_cast<double>(options.check_every);
   Optimizer optimizer(network, adam);
-  const double prior = prior_log_odds(data, train);
-  Batches batches(network, Examples(data, features, train), options.batch_size, prior);
-  Validation validation(data, features, valid, prior);
+  Batches batches(network, Examples(data, features, train), options.batch_size, prior_log_odds(data, train));
+  Validation validation(data, features, valid);
 
   Network best = network;
   const double null_loss = validation.loss(best, team);

@@ -1,0 +1,168 @@
+#' @rdname discern_methods
+#' @export
+plot.discern <- function(x, columns = NULL, ...) {
+  sizes <- check_compared_rows(x)
+  schema <- x$discriminator$schema
+  if (is.null(columns)) {
+    columns <- utils::head(x$importance$variable, 3)
+  }
+  if (!is.character(columns) || !length(columns) %in% 1:7 || !all(columns %in% schema$names)) {
+    abort_expected("columns", "the names of 1 to 7 of the samples' columns", columns)
+  }
+  places <- match(columns, schema$names)
+  y <- rep(1:0, sizes)
+  # Two columns can differ together though neither does alone.
+  paired <- length(places) > 1
+  panels <- 2 + length(places) + paired
+  local_par(mfrow = if (panels <= 4) c(2, 2) else c(ceiling(panels / 3), 3), cex = 0.75)
+  plot_scores(x$discriminator$histogram, ...)
+  plot_importance(utils::head(x$importance, 10))
+  if (paired) {
+    plot_column_pair(x$values[, places[1:2]], y, schema$columns[places[1:2]], columns[1:2])
+  }
+  for (j in places) {
+    plot_column(x$values[, j], y, schema$columns[[j]], schema$names[j])
+  }
+  invisible(x)
+}
+
+# The share of each sample in each of the bins 1 to `count`.
+bin_shares <- function(bins, y, count) {
+  cbind(
+    real = tabulate(bins[y == 1], count) / sum(y == 1),
+    fake = tabulate(bins[y == 0], count) / sum(y == 0)
+  )
+}
+
+score_histogram <- function(log_ratios, y) {
+  bin_shares(pmin.int(floor(25 * stats::plogis(log_ratios)) + 1, 25), y, 25)
+}
+
+draw_histograms <- function(breaks, shares) {
+  for (role in colnames(shares)) {
+    graphics::polygon(
+      rep(breaks, each = 2), c(0, rep(shares[, role], each = 2), 0),
+      col = colour(role, 0.3), border = colour(role)
+    )
+  }
+}
+
+plot_scores <- function(shares, ...) {
+  labels <- list(main = "Held-out scores", xlab = "Probability of being real", ylab = "Share of rows")
+  open_panel(c(0, 1), c(0, 1.2 * max(shares)), labels, ...)
+  draw_histograms(seq(0, 1, length.out = nrow(shares) + 1), shares)
+  roles <- colnames(shares)
+  graphics::legend(
+    "top", roles,
+    fill = colour(roles, 0.3), border = colour(roles), bty = "n", horiz = TRUE
+  )
+}
+
+shorten <- function(labels, most = 14) {
+  ifelse(nchar(labels) > most, paste0(substr(labels, 1, most - 2), ".."), labels)
+}
+
+# Horizontal bars, the first on top, with room on the left for their labels.
+plot_bars <- function(lengths, labels, fill, ...) {
+  labels <- shorten(labels)
+  room <- max(graphics::strwidth(labels, "inches", cex = 0.85)) / graphics::par("csi")
+  local_par(mar = c(3.6, max(3.9, room + 1.5), 2.2, 1))
+  upward <- rev(seq_along(labels))
+  graphics::barplot(
+    t(lengths[upward, rev(seq_along(fill)), drop = FALSE]),
+    names.arg = labels[upward], beside = TRUE, horiz = TRUE, col = rev(fill), border = NA,
+    space = c(0, 0.4), xlim = c(0, max(lengths, 1e-3)), ...
+  )
+}
+
+plot_importance <- function(importance) {
+  plot_bars(
+    cbind(pmax(importance$importance, 0)), importance$variable, colour("neutral"),
+    main = "Importance", xlab = "Rise in log loss when shuffled"
+  )
+}
+
+is_categorical <- function(description) {
+  description$kind %in% c("label", "logical")
+}
+
+plot_column <- function(values, y, description, name) {
+  if (is_categorical(description) || all(is.na(values))) {
+    return(plot_categories(values, y, description, name))
+  }
+  limits <- plot_range(values)
+  breaks <- seq(limits[1], limits[2], length.out = min(30, max(8, sqrt(length(y)) %/% 1.5)) + 1)
+  if (all(values == round(values), na.rm = TRUE) && diff(limits) < 1e6) {
+    step <- ceiling(breaks[2] - breaks[1])
+    breaks <- seq(floor(limits[1]) - 0.5, limits[2] + step, step)
+  }
+  shares <- bin_shares(findInterval(values, breaks, TRUE), y, length(breaks) - 1)
+  missing <- format_percent(bin_shares(as.integer(is.na(values)), y, 1))
+  label <- if (anyNA(values)) sprintf("Value (NA: %s real, %s fake)", missing[1], missing[2]) else "Value"
+  open_panel(
+    breaks, c(0, shares),
+    list(main = shorten(name, 28), xlab = label, ylab = "Share of rows", xaxt = "n")
+  )
+  draw_column_axis(1, breaks, description)
+  draw_histograms(breaks, shares)
+}
+
+# The range of the values without far outliers, and never empty.
+plot_range <- function(values) {
+  if (all(is.na(values))) {
+    return(c(0, 1))
+  }
+  q <- stats::quantile(values, c(0, 0.01, 0.99, 1), na.rm = TRUE, names = FALSE)
+  reach <- if (q[3] > q[2]) (q[3] - q[2]) / 2 else Inf
+  limits <- c(max(q[1], q[2] - reach), min(q[4], q[3] + reach))
+  if (diff(limits) > 1e-12 * abs(q[1])) limits else limits + c(-1, 1) * max(1, 1e-6 * abs(q[1]))
+}
+
+draw_column_axis <- function(side, limits, description) {
+  if (is_categorical(description)) {
+    at <- if (description$kind == "logical") 0:1 else seq_along(description$labels)
+    graphics::axis(side, at, shorten(category_names(at, description), 8), las = 0)
+  } else if (description$kind %in% c("date", "datetime")) {
+    graphics::Axis(decode_column(range(limits), description, round = FALSE), side = side, las = 0)
+  } else {
+    graphics::axis(side)
+  }
+}
+
+category_names <- function(values, description) {
+  paste(decode_column(values, description))
+}
+
+# The eight values whose shares differ most.
+plot_categories <- function(values, y, description, name) {
+  present <- sort(unique(values), na.last = TRUE)
+  shares <- bin_shares(match(values, present), y, length(present))
+  shown <- sort(utils::head(order(-abs(shares[, 1] - shares[, 2])), 8))
+  plot_bars(
+    shares[shown, , drop = FALSE], category_names(present[shown], description),
+    colour(colnames(shares), 0.8),
+    main = shorten(name, 28), xlab = "Share of rows"
+  )
+}
+
+# Evenly spaced rows of each sample, interleaved so that neither hides the other.
+plot_column_pair <- function(values, y, descriptions, names) {
+  count <- min(class_sizes(y), 600)
+  spaced <- function(rows) rows[round(seq(1, length(rows), length.out = count))]
+  rows <- c(rbind(spaced(which(y == 1)), spaced(which(y == 0))))
+  points <- values[rows, ]
+  for (k in which(vapply(descriptions, is_categorical, TRUE))) {
+    # Multiples of an irrational number spread points evenly, and leave R's random stream alone.
+    points[, k] <- points[, k] + 0.6 * ((seq_along(rows) * sqrt(k + 1)) %% 1 - 0.5)
+  }
+  limits <- lapply(1:2, function(k) plot_range(points[, k]))
+  names <- shorten(names, 28)
+  open_panel(
+    limits[[1]], limits[[2]],
+    list(main = "Together", xlab = names[1], ylab = names[2], xaxt = "n", yaxt = "n")
+  )
+  for (k in 1:2) {
+    draw_column_axis(k, limits[[k]], descriptions[[k]])
+  }
+  graphics::points(points, pch = 16, cex = 0.6, col = colour(c("real", "fake"), 0.5))
+}

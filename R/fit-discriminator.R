@@ -1,0 +1,163 @@
+#' Learn to tell real rows from fake ones
+#'
+#' Estimates \eqn{d(u) = p(u) / (p(u) + q(u))}, where \eqn{p} is the density of `real` and \eqn{q}
+#' that of `fake`, whatever the sizes of the two samples. Its odds, `predict(type = "ratio")`, are
+#' the density ratio \eqn{p / q}: the weights that make fake rows stand in for real ones.
+#'
+#' @section Classifiers:
+#' * `"logistic"`: penalised logistic regression that picks a few columns, squares and products
+#'   stepwise. Where many terms differ faintly, they join as a group under a ridge penalty.
+#' * `"boost"`: histogram gradient-boosted trees, stopped early.
+#' * `"mlp"`: a neural network with two hidden layers, stopped early.
+#' * `"auto"` fits the logistic model, screens the columns alone and in pairs for what it has
+#'   missed, and adds trees and networks on the screened columns and on all. It keeps the logistic
+#'   model, a blend, or "no difference", whichever has the best penalised log loss on held-out rows.
+#' * `"lasso"`: the glmnet package, on the columns, their squares and their pairs.
+#' * `"forest"`: a probability forest from the ranger package.
+#' * [classifier()]: your own.
+#'
+#' Each is cross-validated, and is calibrated on the held-out rows if they show the need. Trees and
+#' networks from all folds are averaged.
+#'
+#' @section Data:
+#' Columns may hold numbers, factors, characters, logicals, dates, times and `NA`, which is a value
+#' like any other. They are matched by name, and labels by their text.
+#'
+#' Rows that are equal although their values are too fine to repeat by chance are copies. Copies
+#' within a sample count once, and a row that is in both samples is never in two folds. Equal rows
+#' of a discrete table all count.
+#'
+#' @section Limits:
+#' Each sample needs 5 rows; see [discern_limits] for the upper limits. Past the range of the
+#' training rows, the built-in classifiers hold the ratio constant. It never leaves
+#' \eqn{[e^{-30}, e^{30}]}.
+#'
+#' @param real,fake Vectors, matrices or data frames with the same columns.
+#' @param classifier A string, `"auto"`, `"logistic"`, `"boost"`, `"mlp"`, `"lasso"` or `"forest"`,
+#'   or the result of [classifier()].
+#' @param x A fitted discriminator.
+#' @param ... For `plot()`, graphical parameters; otherwise unused.
+#' @return A discriminator, for [predict()][discriminator_verbs] and `augment()`.
+#' * `tidy()`: a row for each `learner` that was tried, with its `weight` in the result and the
+#'   number of `columns` that it reads.
+#' * `glance()`: the `classifier`, the sample sizes, and the held-out `log_loss` (\eqn{\log 2} for
+#'   no difference) and `auc`.
+#' * `plot()` draws the held-out probabilities of both samples.
+#' @seealso [discern()] to measure and test the difference.
+#' @examples
+#' d <- fit_discriminator(rnorm(1000, mean = 1), rnorm(3000))
+#' d
+#' # The true log ratio is u - 1 / 2.
+#' predict(d, c(-1, 0.5, 2), type = "log_ratio")
+#' @export
+fit_discriminator <- function(real, fake, classifier = "auto") {
+  classifier <- check_classifier(classifier)
+  samples <- read_samples(real, fake)
+  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, complete = FALSE)
+  new_fitted_discriminator(samples, crossed)
+}
+
+new_fitted_discriminator <- function(samples, crossed) {
+  y <- samples$y[crossed$rows]
+  log_ratios <- stack_scores(crossed$stack, crossed$scores)
+  columns <- lapply(crossed$members, function(models) {
+    unique(unlist(lapply(models, .subset2, "columns")))
+  })
+  fields <- list(
+    model = final_model(samples, crossed, samples$rows),
+    sizes = class_sizes(samples$y),
+    copies = count_copies(samples),
+    learners = data.frame(
+      learner = names(columns), weight = crossed$stack$weights, columns = unname(lengths(columns))
+    ),
+    log_loss = balanced_loss(log_ratios, y),
+    auc = area_under_curve(log_ratios, y)[["estimate"]],
+    histogram = score_histogram(log_ratios, y)
+  )
+  new_discriminator(fields, samples$schema, "discern_fitted_discriminator")
+}
+
+count_copies <- function(samples) {
+  c(class_sizes(samples$y) - class_sizes(samples$y[samples$rows]), shared = sum(samples$twin > 0))
+}
+
+#' @export
+log_ratio.discern_fitted_discriminator <- function(object, x) {
+  predict_log_ratio(object$model, x)
+}
+
+#' @export
+print.discern_fitted_discriminator <- function(x, ...) {
+  check_fit(x)
+  print_fields("Fitted discriminator", c(
+    Samples = format_samples(x),
+    Classifier = format_classifier(x),
+    "Held out" = sprintf("log loss %.3f (0.693 is no difference), AUC %.3f", x$log_loss, x$auc)
+  ))
+  print_notes(copy_notes(x$copies))
+  invisible(x)
+}
+
+format_samples <- function(discriminator) {
+  sizes <- format_count(discriminator$sizes)
+  paste(sizes[1], "real and", sizes[2], "fake rows of", count_of(dimension(discriminator), "column"))
+}
+
+format_classifier <- function(discriminator) {
+  name <- discriminator$model$classifier
+  kept <- unique(sub("_.*", "", names(discriminator$model$members)))
+  if (length(kept) == 0) {
+    paste0(name, ", which did no better than a coin")
+  } else if (name == "auto") {
+    paste0("auto, which chose ", enumerate(kept))
+  } else {
+    name
+  }
+}
+
+copy_notes <- function(copies) {
+  repeated <- copies[c("real", "fake")]
+  c(
+    if (copies[["shared"]] > 0) {
+      paste0(
+        "The samples share ", count_of(copies[["shared"]], "row"),
+        ". Shared rows make samples look alike; compare with rows that were held out."
+      )
+    },
+    sprintf(
+      "In the %s sample, %s of other rows did not count.", names(repeated),
+      paste(format_count(repeated), ifelse(repeated == 1, "copy", "copies"))
+    )[repeated > 0]
+  )
+}
+
+print_notes <- function(notes) {
+  for (note in notes) {
+    writeLines(strwrap(paste("Note:", note), indent = 2, exdent = 4))
+  }
+}
+
+#' @rdname fit_discriminator
+#' @export
+tidy.discern_fitted_discriminator <- function(x, ...) {
+  check_fit(x)$learners
+}
+
+#' @rdname fit_discriminator
+#' @export
+glance.discern_fitted_discriminator <- function(x, ...) {
+  check_fit(x)
+  data.frame(
+    classifier = x$model$classifier, n_real = x$sizes[["real"]], n_fake = x$sizes[["fake"]],
+    log_loss = x$log_loss, auc = x$auc
+  )
+}
+
+#' @rdname fit_discriminator
+#' @export
+plot.discern_fitted_discriminator <- function(x, ...) {
+  check_fit(x)
+  local_par()
+  plot_scores(x$histogram, ...)
+  invisible(x)
+}

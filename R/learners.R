@@ -1,0 +1,122 @@
+# A learner takes the samples, a list of splits (see two-samples.R) and the features, and returns a
+# model for each split. A model is a list with its `kind` and the `columns` that it reads, or NULL
+# where nothing was learned. It gives log(p / q), whatever the sizes of the two samples.
+
+model_log_ratio <- function(model, x, rows, job) {
+  if (is.null(model)) {
+    return(double(length(rows)))
+  }
+  check_intact(is.list(model) && is.character(model$kind) && length(model$kind) == 1, "models")
+  switch(model$kind,
+    polynomial = core_predict_logistic(model, x, rows, job),
+    network = core_predict_mlp(model, x, rows, job),
+    trees = predict_boost(model$trees, x, rows),
+    forest = forest_log_ratio(model, x, rows),
+    user = user_log_ratio(model, x, rows),
+    check_intact(FALSE, "models")
+  )
+}
+
+learn_logistic <- function(samples, splits, features) {
+  most <- max(2000, min(1e5, 5e6 %/% max(1, feature_count(features))))
+  row_sets <- lapply(splits, function(split) thin_rows(samples, split$rows, most))
+  fits <- core_fit_logistic(samples$x, samples$y, features, row_sets, new_job("Picking terms"))
+  lapply(fits, function(fit) new_polynomial(fit$terms, fit$coefficients, features))
+}
+
+# `terms` has three rows: the features whose product each term is, then zeros.
+new_polynomial <- function(terms, coefficients, features) {
+  used <- setdiff(terms, 0L)
+  if (length(used) == 0) {
+    return(NULL)
+  }
+  terms[] <- match(terms, used, 0L)
+  features <- select_features(features, used)
+  list(
+    kind = "polynomial", columns = columns_read(features), features = features, terms = terms,
+    coefficients = coefficients
+  )
+}
+
+# `columns` lists, for each split, the columns to learn from.
+learn_network <- function(samples, splits, features, columns = every_column(samples, splits)) {
+  tasks <- Map(function(split, columns) {
+    features <- features_of(features, columns)
+    if (feature_count(features) > 0 && can_stop_early(samples, split)) {
+      most <- max(2000, min(3e5, 1e7 %/% feature_count(features)))
+      train <- thin_rows(samples, split$train, most)
+      list(
+        features = features, train = train, valid = thin_rows(samples, split$valid, most %/% 10),
+        options = network_options(length(train), feature_count(features))
+      )
+    }
+  }, splits, columns)
+  wanted <- lengths(tasks) > 0
+  networks <- core_fit_mlp(samples$x, samples$y, tasks[wanted], new_seed(), new_job("Training"))
+  tasks[wanted] <- Map(function(task, network) {
+    features <- task$features
+    list(kind = "network", columns = columns_read(features), features = features, network = network)
+  }, tasks[wanted], networks)
+  tasks
+}
+
+network_options <- function(rows, inputs) {
+  batch_size <- if (rows < 10000) 64 else if (rows < 50000) 128 else 256
+  width <- if (rows < 5000) 32L else 64L
+  check_every <- min(200, max(10, ceiling(rows / batch_size)))
+  utils::modifyList(list(
+    hidden = c(width, width), batch_size = batch_size, check_every = check_every,
+    max_steps = 120 * check_every, patience = 8, learning_rate = 0.01, weight_decay = 0.05
+  ), getOption("tune.net", list()))
+}
+
+# With `start`, a model for each split, the trees learn only what those have missed.
+learn_trees <- function(samples, splits, features, columns = every_column(samples, splits),
+                        start = vector("list", length(splits))) {
+  y <- as.double(samples$y)
+  Map(function(split, columns, start) {
+    if (length(columns) == 0 || !can_stop_early(samples, split)) {
+      return(NULL)
+    }
+    prior <- prior_log_odds(samples$y[split$rows])
+    offset <- prior + model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
+    trees <- fit_boost(
+      samples$x, y,
+      levels = label_counts(samples$schema), train = split$train, valid = split$valid,
+      offset = offset, columns = columns
+    )
+    if (trees$rounds > 0) {
+      list(kind = "trees", columns = which(trees$gain > 0), trees = trees)
+    }
+  }, splits, columns, start)
+}
+
+every_column <- function(samples, splits) {
+  rep(list(seq_len(ncol(samples$x))), length(splits))
+}
+
+# The columns that a logistic model reads, and those in which it has left something to find.
+screen_columns <- function(samples, split, logistic) {
+  job <- new_job("Screening columns")
+  rows <- thin_rows(samples, split$rows, 1e5)
+  log_ratios <- model_log_ratio(logistic, samples$x, rows, job)
+  sort(union(logistic$columns, which(core_screen_columns(samples$x, samples$y, rows, log_ratios, job))))
+}
+
+# The members of "auto", each a list with a model for each split.
+learn_auto <- function(samples, splits, features) {
+  logistic <- learn_logistic(samples, splits, features)
+  screened <- Map(function(split, model) screen_columns(samples, split, model), splits, logistic)
+  rows <- length(splits[[1]]$rows)
+  narrowed <- mean(lengths(screened)) < 0.75 * ncol(samples$x)
+  members <- list(
+    logistic = logistic,
+    boost_residual = if (rows >= 40) learn_trees(samples, splits, features, start = logistic),
+    boost_screened = if (rows >= 40 && rows < 1e5) learn_trees(samples, splits, features, screened),
+    mlp_screened = if (rows >= 60 && narrowed) learn_network(samples, splits, features, screened),
+    mlp = if (rows >= 60 && (!narrowed || feature_count(features) <= 300)) {
+      learn_network(samples, splits, features)
+    }
+  )
+  members[lengths(members) > 0]
+}

@@ -1,0 +1,101 @@
+# A stack turns the members' log ratios into one that is calibrated:
+#   weights    one for each member, none negative; all 0 means "no difference"
+#   intercept  added to the weighted sum
+#   curve      NULL, or the knots and values of an increasing function that is applied last
+
+# Odds past exp(30) say nothing more, and would let one row rule a mean.
+max_log_ratio <- 30
+
+clamp <- function(x, limit) {
+  x[x > limit] <- limit
+  x[x < -limit] <- -limit
+  x
+}
+
+row_losses <- function(log_ratios, y) {
+  -stats::plogis((2 * y - 1) * log_ratios, log.p = TRUE)
+}
+
+# The mean log loss with equal class shares. "No difference" scores log(2).
+balanced_loss <- function(log_ratios, y) {
+  stats::weighted.mean(row_losses(log_ratios, y), balancing_weights(y))
+}
+
+# `total` is the weighted sum of the members' log ratios.
+apply_stack <- function(stack, total) {
+  total <- total + stack$intercept
+  clamp(if (is.null(stack$curve)) total else follow_curve(stack$curve, total), max_log_ratio)
+}
+
+stack_scores <- function(stack, scores) {
+  apply_stack(stack, drop(scores %*% stack$weights))
+}
+
+# Chooses, by the log loss of the held-out `scores` plus a charge for each fitted number, among no
+# difference, the first member as it is, that member rescaled, and a blend; then a curve, if it pays
+# its charge too. With `eager`, "no difference" is not on offer.
+fit_stack <- function(scores, y, eager = FALSE) {
+  weights <- balancing_weights(y)
+  charge <- max(2.5, log(sum(weights)) / 2)
+  first <- as.double(seq_len(ncol(scores)) == 1)
+  as_given <- function(coefficients, cost) {
+    loss <- sum(weights * row_losses(drop(scores %*% coefficients), y))
+    list(weights = coefficients, intercept = 0, cost = loss + cost)
+  }
+  fitted <- function(members) {
+    fit <- nonnegative_regression(scores, y, weights, members)
+    count <- sum(fit$weights > 0)
+    # Members that agree share the credit, so each after the first is charged less.
+    c(fit, cost = if (count > 0) fit$loss + charge + 2 * (count - 1) else Inf)
+  }
+  useful <- which(colSums(scores != 0) > 0)
+  candidates <- list(
+    if (eager) as_given(rep(0.5, ncol(scores)), 1e6) else as_given(0 * first, 0),
+    if (1 %in% useful) as_given(first, 0.5),
+    fitted(intersect(1, useful)),
+    if (any(useful > 1)) fitted(useful)
+  )
+  candidates <- candidates[lengths(candidates) > 0]
+  best <- candidates[[which.min(vapply(candidates, .subset2, 0, "cost"))]]
+  stack <- best[c("weights", "intercept")]
+  stack$curve <- fit_calibration(stack_scores(stack, scores), y, weights, charge)
+  stack
+}
+
+# Logistic regression on `columns` of the design, which drops those whose coefficient is negative or
+# within a standard error of 0. Labels move a quarter of a row towards each other, so that samples
+# which separate still get odds that their size can support.
+nonnegative_regression <- function(design, y, weights, columns, least_z = 1) {
+  soft <- y + (1 - 2 * y) * 0.25 / (sum(weights) / 2 + 1)
+  repeat {
+    fit <- core_regression(cbind(1, design[, columns, drop = FALSE]), soft, weights, 1e-3)
+    z <- fit$z[-1]
+    if (length(z) == 0 || min(z) > (if (length(z) > 1) least_z else 0)) {
+      break
+    }
+    columns <- columns[-which.min(z)]
+  }
+  coefficients <- replace(double(ncol(design)), columns, fit$coefficients[-1])
+  intercept <- fit$coefficients[1]
+  loss <- sum(weights * row_losses(intercept + drop(design %*% coefficients), y))
+  list(weights = coefficients, intercept = intercept, loss = loss)
+}
+
+# An increasing, piecewise linear function of the log ratios, or NULL if they do as well without.
+fit_calibration <- function(log_ratios, y, weights, charge) {
+  probs <- c(0, 0.03, 0.1, 0.25, 0.4, 0.47, 0.53, 0.6, 0.75, 0.9, 0.97, 1)
+  sorted <- sort.int(log_ratios, method = "radix")
+  knots <- sorted_quantiles(sorted, probs)
+  knots <- knots[c(TRUE, diff(knots) > 1e-6)]
+  if (length(knots) < 3 || sum(weights) < 100) {
+    return(NULL)
+  }
+  ramps <- vapply(seq_along(knots[-1]), function(k) {
+    pmin.int(pmax.int((log_ratios - knots[k]) / (knots[k + 1] - knots[k]), 0), 1)
+  }, log_ratios)
+  fit <- nonnegative_regression(ramps, y, weights, seq_len(ncol(ramps)), least_z = 0)
+  if (fit$loss + charge + 1.5 * sum(fit$weights > 0) < sum(weights * row_losses(log_ratios, y))) {
+    # A trace of slope keeps the order of rows on the flat pieces.
+    list(knots = knots, values = fit$intercept + cumsum(c(0, fit$weights)) + 1e-4 * knots)
+  }
+}
