@@ -12,24 +12,24 @@ find_copies <- function(x, y, schema) {
   }
   counts <- cbind(tabulate(first[y == 1], length(y)), tabulate(first[y == 0], length(y)))
   counts <- counts[distinct, , drop = FALSE]
-  copied <- rowSums(counts) > 1
-  if (!too_evenly_shared(counts[copied, , drop = FALSE], mean(y))) {
-    copied <- copied & !is_point_mass(counts[, 1]) & !is_point_mass(counts[, 2])
-    copied[copied] <- too_rare_to_repeat(x, distinct, copied, counts, schema)
-    if (tied_by_chance(counts[copied, , drop = FALSE], mean(y))) {
-      return(NULL)
-    }
-    rows <- which(first %in% distinct[copied])
-    sides <- 2 * first[rows] + y[rows]
-    original <- replace(seq_along(y), rows, rows[match(sides, sides)])
-  } else {
-    # The samples overlap, so rows pair off across them, and repeats within one are its own.
-    return(list(original = seq_along(y), twin = pair_equal_rows(first, y, seq_along(y))))
-  }
-  if (min(tabulate(1 + y[original == seq_along(y)])) < min_sample_rows) {
+  tied <- rowSums(counts) > 1
+  overlap <- too_evenly_shared(counts[tied, , drop = FALSE], mean(y))
+  copied <- tied & !is_point_mass(counts[, 1]) & !is_point_mass(counts[, 2])
+  copied[copied] <- too_rare_to_repeat(x, distinct, copied, counts, schema)
+  if (!overlap && tied_by_chance(counts[copied, , drop = FALSE], mean(y))) {
     return(NULL)
   }
-  list(original = original, twin = pair_equal_rows(first, y, rows[original[rows] == rows]))
+
+  rows <- which(first %in% distinct[copied])
+  sides <- 2 * first[rows] + y[rows]
+  original <- replace(seq_along(y), rows, rows[match(sides, sides)])
+  counted <- which(original == seq_along(y))
+  if (min(class_sizes(y[counted])) < min_sample_rows) {
+    return(NULL)
+  }
+  # Where the samples plainly overlap, even rows that might be coincidences pair off across them.
+  paired <- if (overlap) counted else intersect(counted, rows)
+  list(original = original, twin = pair_equal_rows(first, y, paired))
 }
 
 # Matches the k-th of some equal fake rows with the k-th of the real rows that they equal.
