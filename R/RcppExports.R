@@ -45,6 +45,18 @@ core_first_equal_rows <- function(x, job) {
     .Call(`_discern_core_first_equal_rows`, x, job)
 }
 
+core_mixture_log_density <- function(fit, x, job) {
+    .Call(`_discern_core_mixture_log_density`, fit, x, job)
+}
+
+core_mixture_cdf <- function(fit, x, job) {
+    .Call(`_discern_core_mixture_cdf`, fit, x, job)
+}
+
+core_mixture_draws <- function(fit, rows, dim, seed, job) {
+    .Call(`_discern_core_mixture_draws`, fit, rows, dim, seed, job)
+}
+
 core_network_output <- function(network, x, job) {
     .Call(`_discern_core_network_output`, network, x, job)
 }

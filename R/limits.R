@@ -2,6 +2,7 @@
 limits <- list(
   cells = 2^31 - 1,
   columns = 10000,
+  components = 1e6,
   levels = 10000
 )
 

@@ -156,6 +156,44 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_mixture_log_density
+Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixture_log_density(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixture_cdf
+Rcpp::NumericVector core_mixture_cdf(const Rcpp::List& fit, const Rcpp::NumericVector& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_cdf(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixture_cdf(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixture_draws
+Rcpp::NumericMatrix core_mixture_draws(const Rcpp::List& fit, int rows, int dim, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP dimSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type dim(dimSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixture_draws(fit, rows, dim, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_network_output
 Rcpp::NumericMatrix core_network_output(const Rcpp::List& network, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_network_output(SEXP networkSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -214,6 +252,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_regression", (DL_FUNC) &_discern_core_regression, 4},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
+    {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
+    {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
+    {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},

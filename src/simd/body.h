@@ -4,6 +4,7 @@
 #include "simd/vector.h"
 // The families build on vector.h.
 #include "simd/math_body.h"
+#include "simd/mixture_body.h"
 #include "simd/tree_body.h"
 #include "simd/network_body.h"
 #include "simd/regression_body.h"
@@ -12,6 +13,7 @@ extern const Kernels kKernels;
 const Kernels kKernels = {
     kName,
     kMathKernels,
+    kMixtureKernels,
     kTreeKernels,
     kNetworkKernels,
     kRegressionKernels,

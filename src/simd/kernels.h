@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simd/math_kernels.h"
+#include "simd/mixture_kernels.h"
 #include "simd/tree_kernels.h"
 #include "simd/network_kernels.h"
 #include "simd/regression_kernels.h"
@@ -41,6 +42,7 @@ namespace discern::simd {
 struct Kernels {
   const char* name;
   MathKernels math;
+  MixtureKernels mixture;
   TreeKernels tree;
   NetworkKernels network;
   RegressionKernels regression;

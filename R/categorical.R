@@ -1,0 +1,130 @@
+#' A distribution on finitely many values
+#'
+#' The distribution with \eqn{P(X = v_j) = p_j}. Its "density" is that probability, and is 0 at any
+#' other value. It answers all the [distribution verbs][distribution_verbs], and comparisons of two
+#' such distributions, such as [tv_distance()], are exact sums.
+#'
+#' @param prob A non-negative numeric vector or one-way [table()], which is scaled to sum to 1. Its
+#'   names are the values, and match it to other distributions. Without names the values are
+#'   1, 2, and so on.
+#' @return A distribution of class `discern_categorical`: a list with `prob`. Draws are a factor if
+#'   `prob` has names and integers otherwise. The CDF and quantiles follow the order of `prob`.
+#'
+#'   `tidy()` gives each `value` and its `prob`. `glance()` gives the number of `values` and the
+#'   `entropy` in nats.
+#' @section Limits:
+#' At most 10,000 named values.
+#' @examples
+#' p <- categorical(table(mtcars$cyl))
+#' predict(p, c("4", "8"))
+#' tv_distance(p, categorical(c("8" = 1, "6" = 1, "4" = 1)))
+#' @export
+categorical <- function(prob) {
+  if (length(dim(prob)) > 1) {
+    abort_expected("prob", "a vector or a one-way table", prob)
+  }
+  values <- names(prob)
+  prob <- as_probabilities(prob, "prob")
+  if (anyNA(values) || anyDuplicated(values)) {
+    faulty <- unique(values[is.na(values) | duplicated(values)])
+    abort("`prob` needs distinct names that are not NA, but has ", enumerate(code(faulty)), ".")
+  }
+  names(prob) <- values
+  column <- if (is.null(values)) integer() else factor(values, levels = values)
+  new_distribution(list(prob = prob), describe_table(column, "prob"), "discern_categorical")
+}
+
+is_categorical <- function(x) {
+  inherits(x, "discern_categorical")
+}
+
+# The number that stands for each value in an encoded table.
+category_codes <- function(object) {
+  prob <- object$prob
+  check_intact(is.double(prob) && length(prob) > 0 && all(prob >= 0), "prob")
+  labels <- object$schema$columns[[1]]$labels
+  if (is.null(labels)) seq_along(prob) else match(names(prob), labels)
+}
+
+category_values <- function(object) {
+  codes <- category_codes(object)
+  if (is.null(names(object$prob))) codes else names(object$prob)
+}
+
+# table() turns numbers into names, so numbers are looked up as names too.
+#' @export
+predict.discern_categorical <- function(object, newdata, ...) {
+  if (!missing(newdata) && !is.null(names(object$prob)) && is.numeric(newdata)) {
+    newdata <- as.character(newdata)
+  }
+  predict.discern_distribution(object, newdata, ...)
+}
+
+#' @export
+log_density.discern_categorical <- function(object, x) {
+  codes <- category_codes(object)
+  log(c(unname(object$prob), 0))[match(x, codes, length(codes) + 1L)]
+}
+
+#' @export
+draw.discern_categorical <- function(object, n, ...) {
+  matrix(inverse_cdf(object, stats::runif(n)))
+}
+
+#' @export
+cdf.discern_categorical <- function(object, x) {
+  codes <- category_codes(object)
+  places <- if (is.null(names(object$prob))) findInterval(x, codes) else match(x, codes)
+  pmin(1, c(0, cumsum(unname(object$prob)))[places + 1])
+}
+
+#' @export
+inverse_cdf.discern_categorical <- function(object, probs) {
+  codes <- category_codes(object)[object$prob > 0]
+  # The slack keeps rounding in the sum from skipping a value.
+  steps <- cumsum(object$prob[object$prob > 0]) * (1 + 4 * .Machine$double.eps)
+  as.double(codes[pmin(findInterval(probs, steps, left.open = TRUE) + 1, length(codes))])
+}
+
+#' @export
+print.discern_categorical <- function(x, ...) {
+  shown <- utils::head(tidy(x), 10)
+  fields <- stats::setNames(format_number(shown$prob, 4), shown$value)
+  print_fields(paste("Categorical distribution on", count_of(length(x$prob), "value")), fields)
+  if (length(x$prob) > 10) {
+    cat("  and ", format_count(length(x$prob) - 10), " more\n", sep = "")
+  }
+  invisible(x)
+}
+
+#' @export
+tidy.discern_categorical <- function(x, ...) {
+  data.frame(value = category_values(check_fit(x)), prob = unname(x$prob))
+}
+
+#' @export
+glance.discern_categorical <- function(x, ...) {
+  prob <- tidy(x)$prob
+  data.frame(values = length(prob), entropy = -sum(prob[prob > 0] * log(prob[prob > 0])))
+}
+
+#' @export
+plot.discern_categorical <- function(x, ...) {
+  table <- tidy(x)
+  plot_bars(table$value, list(fake = table$prob), list(ylab = "Probability"), ...)
+  invisible(x)
+}
+
+# Bars side by side at each value. `heights` is a list named by the roles of the colours.
+plot_bars <- function(values, heights, defaults, ...) {
+  local_par()
+  places <- seq_along(values)
+  defaults <- c(defaults, xlab = "Value", xaxt = "n")
+  open_panel(c(0.5, length(values) + 0.5), c(0, 1.15 * unlist(heights)), defaults, ...)
+  graphics::axis(1, places, values)
+  width <- 0.8 / length(heights)
+  for (i in seq_along(heights)) {
+    left <- places - 0.4 + (i - 1) * width
+    graphics::rect(left, 0, left + width, heights[[i]], col = colour(names(heights)[i]), border = NA)
+  }
+}

@@ -1,0 +1,28 @@
+# What the comparisons ask of a distribution, beyond the generics of distribution-verbs.R.
+
+# Whether log_density() can be called.
+has_density <- function(object) UseMethod("has_density")
+
+#' @export
+has_density.default <- function(object) TRUE
+
+# list(mean, sd, weights) for anything that is a univariate Gaussian mixture, and otherwise NULL.
+as_mixture <- function(object) UseMethod("as_mixture")
+
+#' @export
+as_mixture.default <- function(object) NULL
+
+# In one dimension, where quadrature should start: list(breaks, support). The sorted `breaks` are
+# close enough that no bump of the density hides between two. Outside `support` the density is 0.
+landmarks <- function(object) UseMethod("landmarks")
+
+#' @export
+landmarks.default <- function(object) {
+  list(breaks = breaks_from_draws(object), support = c(-Inf, Inf))
+}
+
+# A fixed seed keeps exact results free of the user's random stream.
+breaks_from_draws <- function(object) {
+  draws <- sort(with_seed(1, draw(object, 4096)))
+  unique(draws[c(1:8, seq(16, 4080, by = 16), 4089:4096)])
+}

@@ -1,0 +1,98 @@
+# The verbs of `discern_mixture`, which gaussian_mixture() and fit_mixture() both return.
+
+check_mixture <- function(object) {
+  k <- length(object$weights)
+  p <- dimension(object)
+  is_sound <- function(x, size) is.double(x) && length(x) == size && all(is.finite(x))
+  check_intact(k > 0 && is_sound(object$weights, k) && all(object$weights >= 0), "weights")
+  check_intact(is_sound(object$mean, k * p), "mean")
+  check_intact(is_sound(object$sd, k * p) && all(object$sd > 0), "sd")
+  check_intact(is.null(object$factors) || is_sound(object$factors, k * p * p), "factors")
+  object
+}
+
+#' @export
+log_density.discern_mixture <- function(object, x) {
+  core_mixture_log_density(object, x, new_job("Evaluating"))
+}
+
+#' @export
+draw.discern_mixture <- function(object, n, ...) {
+  core_mixture_draws(object, n, dimension(object), new_seed(), new_job("Drawing"))
+}
+
+#' @export
+as_mixture.discern_mixture <- function(object) {
+  if (dimension(object) == 1) unclass(check_mixture(object))[c("mean", "sd", "weights")]
+}
+
+#' @export
+cdf.discern_mixture <- function(object, x) {
+  core_mixture_cdf(object, x, new_job("Evaluating"))
+}
+
+# An upper quantile is a lower one of the mirror image, where the CDF keeps its relative accuracy.
+#' @export
+inverse_cdf.discern_mixture <- function(object, probs) {
+  mixture <- as_mixture(object)
+  upper <- probs > 0.5
+  result <- double(length(probs))
+  result[!upper] <- lower_quantiles(mixture, probs[!upper])
+  mixture$mean <- -mixture$mean
+  result[upper] <- -lower_quantiles(mixture, 1 - probs[upper])
+  result
+}
+
+# A mixture's quantile lies between the least and the greatest of its components' quantiles.
+lower_quantiles <- function(mixture, probs) {
+  result <- rep(-Inf, length(probs))
+  z <- stats::qnorm(probs[probs > 0])
+  job <- new_job("Evaluating")
+  result[probs > 0] <- bisect(
+    function(x) core_mixture_cdf(mixture, x, job), probs[probs > 0],
+    lower = min(mixture$mean) + z * max(mixture$sd), upper = max(mixture$mean) + z * min(mixture$sd)
+  )
+  result
+}
+
+#' @export
+landmarks.discern_mixture <- function(object) {
+  list(breaks = bump_breaks(object$mean, object$sd), support = c(-Inf, Inf))
+}
+
+#' @export
+print.discern_mixture <- function(x, ...) {
+  about <- glance(x)
+  listed <- function(values) enumerate(format_number(values, 4))
+  fields <- c(Weights = listed(x$weights))
+  fields <- if (dimension(x) == 1) {
+    c(fields, Means = listed(x$mean), SDs = listed(x$sd))
+  } else {
+    c(fields, Columns = enumerate(x$schema$names), Covariance = about$covariance)
+  }
+  if (!is.null(about$nobs)) {
+    fields["Fitted to"] <- count_of(about$nobs, "row")
+    fields["Log-likelihood"] <- format_number(about$logLik, 6)
+  }
+  print_fields(paste("Gaussian mixture of", count_of(about$components, "component")), fields)
+  invisible(x)
+}
+
+#' @export
+tidy.discern_mixture <- function(x, ...) {
+  check_mixture(check_fit(x))
+  p <- dimension(x)
+  data.frame(
+    component = rep(seq_along(x$weights), each = p), weight = rep(x$weights, each = p),
+    variable = x$schema$names, mean = as.vector(t(x$mean)), sd = as.vector(t(x$sd))
+  )
+}
+
+#' @export
+glance.discern_mixture <- function(x, ...) {
+  check_mixture(check_fit(x))
+  data.frame(
+    components = length(x$weights), dimensions = dimension(x),
+    covariance = if (is.null(x$factors)) "diagonal" else "full"
+  )
+}

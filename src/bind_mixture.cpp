@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "bind.h"
+#include "density/mixture.h"
+
+namespace {
+
+using discern::field;
+using discern::Mixture;
+using discern::require_intact;
+
+std::vector<double> finite_field(const Rcpp::List& fit, const char* name, std::size_t size) {
+  std::vector<double> values = field<std::vector<double>>(fit, name);
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  require_intact(values.size() == size && std::all_of(values.begin(), values.end(), is_finite),
+                 name);
+  return values;
+}
+
+// R holds a row for each component, and the core a column.
+std::vector<double> transpose(const std::vector<double>& values, std::size_t rows) {
+  const std::size_t cols = values.size() / rows;
+  std::vector<double> result(values.size());
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t j = 0; j < cols; ++j) result[j + i * cols] = values[i + j * rows];
+  }
+  return result;
+}
+
+Mixture read_mixture(const Rcpp::List& fit, std::size_t dim) {
+  Mixture mixture;
+  mixture.dim = dim;
+  mixture.diagonal = !fit.containsElementNamed("factors");
+  mixture.weights = field<std::vector<double>>(fit, "weights");
+  const std::size_t k = mixture.size();
+  const auto is_share = [](double weight) { return weight >= 0 && weight <= 1; };
+  require_intact(k > 0 && std::all_of(mixture.weights.begin(), mixture.weights.end(), is_share),
+                 "weights");
+  mixture.means = transpose(finite_field(fit, "mean", k * dim), k);
+  const char* const spread = mixture.diagonal ? "sd" : "factors";
+  mixture.factors = finite_field(fit, spread, k * mixture.factor_size());
+  if (mixture.diagonal) mixture.factors = transpose(mixture.factors, k);
+  for (std::size_t j = 0; j < k; ++j) {
+    for (std::size_t a = 0; a < dim; ++a) require_intact(mixture.pivot(j, a) > 0, spread);
+  }
+  return mixture;
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
+                                             const Rcpp::List& job) {
+  Rcpp::NumericVector values(Rcpp::no_init(x.nrow()));
+  discern::Team team = discern::start(job);
+  discern::mixture_log_density(read_mixture(fit, x.ncol()), discern::view(x), team, values.begin());
+  return values;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_mixture_cdf(const Rcpp::List& fit, const Rcpp::NumericVector& x,
+                                     const Rcpp::List& job) {
+  Rcpp::NumericVector values(Rcpp::no_init(x.size()));
+  discern::Team team = discern::start(job);
+  discern::mixture_cdf(read_mixture(fit, 1), x.begin(), x.size(), team, values.begin());
+  return values;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_mixture_draws(const Rcpp::List& fit, int rows, int dim, double seed,
+                                       const Rcpp::List& job) {
+  Rcpp::NumericMatrix draws(Rcpp::no_init(rows, dim));
+  discern::Team team = discern::start(job);
+  discern::draw_mixture(read_mixture(fit, dim), rows, discern::as_seed(seed), team, draws.begin());
+  return draws;
+}

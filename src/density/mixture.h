@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/aligned.h"
+#include "runtime/matrix_view.h"
+#include "runtime/team.h"
+#include "simd/mixture_kernels.h"
+
+namespace discern {
+
+// A Gaussian mixture, stored component by component.
+struct Mixture {
+  std::size_t dim = 0;
+  // Whether the columns are independent within each component.
+  bool diagonal = true;
+  std::vector<double> weights;
+  std::vector<double> means;
+  // Standard deviations if diagonal, and otherwise the upper triangular, column-major R of each
+  // covariance R'R.
+  std::vector<double> factors;
+
+  std::size_t size() const { return weights.size(); }
+  std::size_t factor_size() const { return diagonal ? dim : dim * dim; }
+  const double* mean(std::size_t j) const { return &means[j * dim]; }
+  const double* factor(std::size_t j) const { return &factors[j * factor_size()]; }
+  // The standard deviation of column a in component j, given the columns before it.
+  double pivot(std::size_t j, std::size_t a) const { return factor(j)[diagonal ? a : a * dim + a]; }
+};
+
+// A mixture's posterior over its components, a block of rows at a time.
+class Posterior {
+ public:
+  // One thread's memory, for blocks of up to `rows` rows.
+  struct Workspace {
+    Workspace(const Mixture& mixture, std::size_t rows);
+    AlignedVector<double> shares;  // A column for each component.
+    AlignedVector<double> log_densities;
+    AlignedVector<double> scratch;
+  };
+
+  explicit Posterior(const Mixture& mixture);
+
+  // Multiplies component j by exp(amount).
+  void tilt(std::size_t j, double amount) { constants_[j] += amount; }
+  void evaluate(simd::RowBlock x, Workspace& workspace) const;
+
+ private:
+  const Mixture& mixture_;
+  std::vector<double> inverse_pivots_;
+  std::vector<double> constants_;
+};
+
+void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, double* out);
+
+// For one dimension.
+void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Team& team,
+                 double* out);
+
+// Fills the column-major matrix `out`.
+void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
+                  double* out);
+
+}  // namespace discern

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+
+namespace discern::simd {
+
+// The mixture kernels take rows in multiples of this.
+constexpr std::size_t kMixtureRowStep = 32;
+
+// A column-major block of rows, without gaps.
+struct RowBlock {
+  const double* data;
+  std::size_t rows;
+  std::size_t cols;
+};
+
+struct MixtureKernels {
+  // out = constant - |z|^2 / 2, where z = (x - mean) * inverse_scale.
+  void (*diagonal_terms)(RowBlock x, const double* mean, const double* inverse_scale,
+                         double constant, double* out);
+  // The same where R'z = x - mean, for the upper triangular, column-major `factor` R, whose
+  // diagonal has the reciprocals `inverse_scale`. `scratch` holds kMixtureRowStep rows.
+  void (*full_terms)(RowBlock x, const double* mean, const double* inverse_scale,
+                     const double* factor, double constant, double* scratch, double* out);
+  // Writes the log of each row's sum of exp(terms), and turns the terms into shares of that sum.
+  void (*normalise)(double* terms, std::size_t rows, std::size_t components, double* log_sums);
+  // With c = x - centre, adds the weighted sums of c to `sums` and of c^2 to `squares`, and
+  // returns the sum of the weights.
+  double (*add_diagonal_moments)(RowBlock x, const double* weights, const double* centre,
+                                 double* sums, double* squares);
+  // The same with the upper triangle of c c' for `products`. `scratch` holds x and 4 more columns.
+  double (*add_full_moments)(RowBlock x, const double* weights, const double* centre,
+                             double* scratch, double* sums, double* products);
+};
+
+}  // namespace discern::simd
