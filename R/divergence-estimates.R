@@ -42,7 +42,7 @@ samples_separate <- function(s, y) {
 # So each row's |2d - 1| is corrected by its residual, more fully the further it is from the boundary.
 estimate_tv <- function(s, y) {
   lean <- tanh(s / 2)
-  trust <- tanh(getOption("tune.tv", 2) * s / max(1e-8, min(1, sqrt(mean(s^2)))))
+  trust <- tanh(2 * s / max(1e-8, min(1, sqrt(mean(s^2)))))
   estimate <- mean_of_classes(abs(lean) + trust * (2 * y - 1 - lean), y)
   if (all(s == 0)) widen(estimate, sqrt(sum(1 / class_sizes(y))) / 2) else estimate
 }

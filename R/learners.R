@@ -60,13 +60,16 @@ learn_network <- function(samples, splits, features, columns = every_column(samp
   tasks
 }
 
+# A few inputs are likely to matter, and get depth for fine detail. Of many, most are likely noise.
 network_options <- function(rows, inputs) {
+  few <- inputs <= 4
   batch_size <- if (rows < 10000) 64 else if (rows < 50000) 128 else 256
-  width <- if (rows < 5000) 32L else 64L
   check_every <- min(200, max(10, ceiling(rows / batch_size)))
   utils::modifyList(list(
-    hidden = c(width, width), batch_size = batch_size, check_every = check_every,
-    max_steps = 120 * check_every, patience = 8, learning_rate = 0.01, weight_decay = 0.05
+    hidden = rep(if (rows < 10000) 32L else 64L, if (few) 4 else 3),
+    batch_size = batch_size, check_every = check_every, max_steps = 120 * check_every,
+    patience = 10, learning_rate = if (few || rows >= 10000) 0.007 else 0.01, weight_decay = 0.02,
+    input_penalty = if (few) 0 else 0.35 / sqrt(rows) * min(1, inputs / 10)
   ), getOption("tune.net", list()))
 }
 
@@ -100,7 +103,10 @@ screen_columns <- function(samples, split, logistic) {
   job <- new_job("Screening columns")
   rows <- thin_rows(samples, split$rows, 1e5)
   log_ratios <- model_log_ratio(logistic, samples$x, rows, job)
-  sort(union(logistic$columns, which(core_screen_columns(samples$x, samples$y, rows, log_ratios, job))))
+  margins <- core_screen_columns(samples$x, samples$y, rows, log_ratios, job)
+  columns <- sort(union(logistic$columns, which(margins > 0)))
+  # With nothing significant, the best lead is followed: held-out rows will judge it.
+  if (length(columns) > 0) columns else which(margins == max(margins))
 }
 
 # The members of "auto", each a list with a model for each split.

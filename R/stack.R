@@ -32,40 +32,42 @@ stack_scores <- function(stack, scores) {
 }
 
 # Chooses, by the log loss of the held-out `scores` plus a charge for each fitted number, among no
-# difference, the first member as it is, that member rescaled, and a blend; then a curve, if it pays
-# its charge too. With `eager`, "no difference" is not on offer.
+# difference, the first member as it is, that member rescaled, and a blend, the last two with or
+# without a curve. With `eager`, "no difference" is not on offer.
 fit_stack <- function(scores, y, eager = FALSE) {
   weights <- balancing_weights(y)
   charge <- max(2.5, log(sum(weights)) / 2)
-  first <- as.double(seq_len(ncol(scores)) == 1)
-  as_given <- function(coefficients, cost) {
-    loss <- sum(weights * row_losses(drop(scores %*% coefficients), y))
-    list(weights = coefficients, intercept = 0, cost = loss + cost)
+  candidate <- function(stack, charges) {
+    list(stack = stack, cost = sum(weights * row_losses(stack_scores(stack, scores), y)) + charges)
   }
+  as_given <- function(weights, charges) candidate(list(weights = weights, intercept = 0), charges)
   fitted <- function(members) {
-    fit <- nonnegative_regression(scores, y, weights, members)
-    count <- sum(fit$weights > 0)
+    stack <- nonnegative_regression(scores, y, weights, members, least_z = 1)
+    if (all(stack$weights == 0)) {
+      return(NULL)
+    }
     # Members that agree share the credit, so each after the first is charged less.
-    c(fit, cost = if (count > 0) fit$loss + charge + 2 * (count - 1) else Inf)
+    charges <- charge + 2 * (sum(stack$weights > 0) - 1)
+    curve <- fit_calibration(stack_scores(stack, scores), y, weights)
+    bent <- if (!is.null(curve)) {
+      list(candidate(c(stack, list(curve = curve)), charges + charge + length(curve$knots)))
+    }
+    c(list(candidate(stack, charges)), bent)
   }
+  count <- ncol(scores)
   useful <- which(colSums(scores != 0) > 0)
-  candidates <- list(
-    if (eager) as_given(rep(0.5, ncol(scores)), 1e6) else as_given(0 * first, 0),
-    if (1 %in% useful) as_given(first, 0.5),
-    fitted(intersect(1, useful)),
+  candidates <- c(
+    list(if (eager) as_given(rep(1 / count, count), Inf) else as_given(double(count), 0)),
+    if (1 %in% useful) c(list(as_given(c(1, double(count - 1)), 0.5)), fitted(1)),
     if (any(useful > 1)) fitted(useful)
   )
-  candidates <- candidates[lengths(candidates) > 0]
-  best <- candidates[[which.min(vapply(candidates, .subset2, 0, "cost"))]]
-  stack <- best[c("weights", "intercept")]
-  stack$curve <- fit_calibration(stack_scores(stack, scores), y, weights, charge)
-  stack
+  candidates[[which.min(vapply(candidates, .subset2, 0, "cost"))]]$stack
 }
 
 # Logistic regression on `columns` of the design, which drops those whose coefficient is negative or
-# within a standard error of 0. Labels move a quarter of a row towards each other, so that samples
+# under `least_z` standard errors. Labels move a quarter of a row towards each other, so that samples
 # which separate still get odds that their size can support.
-nonnegative_regression <- function(design, y, weights, columns, least_z = 1) {
+nonnegative_regression <- function(design, y, weights, columns, least_z) {
   soft <- y + (1 - 2 * y) * 0.25 / (sum(weights) / 2 + 1)
   repeat {
     fit <- core_regression(cbind(1, design[, columns, drop = FALSE]), soft, weights, 1e-3)
@@ -75,17 +77,16 @@ nonnegative_regression <- function(design, y, weights, columns, least_z = 1) {
     }
     columns <- columns[-which.min(z)]
   }
-  coefficients <- replace(double(ncol(design)), columns, fit$coefficients[-1])
-  intercept <- fit$coefficients[1]
-  loss <- sum(weights * row_losses(intercept + drop(design %*% coefficients), y))
-  list(weights = coefficients, intercept = intercept, loss = loss)
+  list(
+    weights = replace(double(ncol(design)), columns, fit$coefficients[-1]),
+    intercept = fit$coefficients[1]
+  )
 }
 
-# An increasing, piecewise linear function of the log ratios, or NULL if they do as well without.
-fit_calibration <- function(log_ratios, y, weights, charge) {
+# The increasing, piecewise linear function of the log ratios that fits best, if they allow one.
+fit_calibration <- function(log_ratios, y, weights) {
   probs <- c(0, 0.03, 0.1, 0.25, 0.4, 0.47, 0.53, 0.6, 0.75, 0.9, 0.97, 1)
-  sorted <- sort.int(log_ratios, method = "radix")
-  knots <- sorted_quantiles(sorted, probs)
+  knots <- sorted_quantiles(sort.int(log_ratios, method = "radix"), probs)
   knots <- knots[c(TRUE, diff(knots) > 1e-6)]
   if (length(knots) < 3 || sum(weights) < 100) {
     return(NULL)
@@ -94,8 +95,6 @@ fit_calibration <- function(log_ratios, y, weights, charge) {
     pmin.int(pmax.int((log_ratios - knots[k]) / (knots[k + 1] - knots[k]), 0), 1)
   }, log_ratios)
   fit <- nonnegative_regression(ramps, y, weights, seq_len(ncol(ramps)), least_z = 0)
-  if (fit$loss + charge + 1.5 * sum(fit$weights > 0) < sum(weights * row_losses(log_ratios, y))) {
-    # A trace of slope keeps the order of rows on the flat pieces.
-    list(knots = knots, values = fit$intercept + cumsum(c(0, fit$weights)) + 1e-4 * knots)
-  }
+  # A trace of slope keeps the order of rows on the flat pieces.
+  list(knots = knots, values = fit$intercept + cumsum(c(0, fit$weights)) + 1e-4 * knots)
 }

@@ -104,6 +104,7 @@ MlpOptions as_mlp_options(const Rcpp::List& list) {
   options.patience = field<std::size_t>(list, "patience");
   options.learning_rate = field<double>(list, "learning_rate");
   options.weight_decay = field<double>(list, "weight_decay");
+  options.input_penalty = field<double>(list, "input_penalty");
   return options;
 }
 
@@ -211,7 +212,7 @@ Rcpp::NumericVector core_predict_mlp(const Rcpp::List& model, const Rcpp::Numeri
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<bool> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y,
+std::vector<double> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y,
                                       const Rcpp::IntegerVector& rows,
                                       const Rcpp::NumericVector& log_ratio, const Rcpp::List& job) {
   require_intact(log_ratio.size() == rows.size(), "rows");

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <map>
 #include <utility>
 
 #include "classify/regression.h"
@@ -20,6 +21,7 @@ constexpr int kMaxScans = 6;
 constexpr int kMaxRejections = 3;
 // Rows times terms in a group that joins as a whole.
 constexpr std::size_t kGroupBudget = 20000000;
+constexpr std::size_t kLeastIndicators = 6;
 
 // A term is related if all of its features are in the model already.
 enum Family : std::size_t { kLinear, kSquare, kPair, kTriple, kRelated, kFamilies };
@@ -193,25 +195,38 @@ class Search {
     }
   }
 
+  // The terms outside the model that may share a prior: the indicators of each column that has
+  // many, the other features, their squares, and their pairs.
+  std::map<std::size_t, std::vector<ScoredTerm>> groups() const {
+    std::map<int, std::size_t> indicators;
+    for (const Feature& feature : *features_) indicators[*feature.columns] += feature.is_indicator();
+    std::map<std::size_t, std::vector<ScoredTerm>> groups;
+    for (const ScoredTerm& scored : candidates_) {
+      const Family family = family_of(scored.term);
+      const int column = *(*features_)[scored.term.factors[0]].columns;
+      const bool own_group = family == kLinear && indicators[column] >= kLeastIndicators;
+      if (family != kTriple) groups[own_group ? kFamilies + column : family].push_back(scored);
+    }
+    return groups;
+  }
+
   // If coefficients are N(0, 1 / ridge), a score's chi-square has mean 1 + information / ridge.
-  // That gives each term's ridge, in the families whose mean is clearly above 1.
+  // That gives the ridge of each group whose chi-squares are clearly above 1.
   void add_groups(Polynomial& model) const {
     std::vector<double> ridges(terms_.size(), kRidge);
-    for (const Family family : {kLinear, kSquare, kPair}) {
-      std::vector<ScoredTerm> group;
-      double total = 0;
-      for (const ScoredTerm& scored : candidates_) {
-        if (family_of(scored.term) != family) continue;
-        group.push_back(scored);
-        total += scored.chi_square();
+    for (const auto& [key, group] : groups()) {
+      double excess = 0;
+      double information = 0;
+      for (const ScoredTerm& scored : group) {
+        excess += scored.chi_square() - 1;
+        information += scored.information;
       }
-      const double size = static_cast<double>(group.size());
-      if (total <= size + 3 * std::sqrt(2 * size)) continue;
+      if (excess <= 3 * std::sqrt(2.0 * group.size()) + 2) continue;
       if (group.size() * response_.y.size() > kGroupBudget) continue;
       for (const ScoredTerm& scored : group) {
         model.terms.push_back(scored.term);
         model.coefficients.push_back(0);
-        ridges.push_back(scored.information / (total / size - 1));
+        ridges.push_back(information / excess);
       }
     }
     if (model.terms.size() > terms_.size()) descend(model, ridges);

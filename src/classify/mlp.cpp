@@ -137,6 +137,17 @@ class Batches {
   Pass pass_;
 };
 
+// The gradient of `penalty` times the sum over inputs of the length of their weights.
+void find_input_penalty(const Network& network, double penalty, AlignedVector<float>& gradient) {
+  const Network::Layer& layer = network.layers().front();
+  for (std::size_t i = 0; i < layer.inputs; ++i) {
+    const float* weights = &network.parameters()[layer.row(i)];
+    const float square = std::inner_product(weights, weights + layer.outputs, weights, 1e-4F);
+    const float factor = static_cast<float>(penalty) / std::sqrt(square);
+    for (std::size_t j = 0; j < layer.outputs; ++j) gradient[layer.row(i) + j] = factor * weights[j];
+  }
+}
+
 }  // namespace
 
 Network fit_mlp(const Labelled& data, const Features& features, const RowList& train,
@@ -160,9 +171,11 @@ Network fit_mlp(const Labelled& data, const Features& features, const RowList& t
   double rate = options.learning_rate;
   std::size_t stalled = 0;
   int cuts = 0;
-  std::vector<const float*> gradients(1);
+  AlignedVector<float> penalty(network.parameters().size());
+  std::vector<const float*> gradients = {nullptr, penalty.data()};
   for (std::size_t step = 1; step <= options.max_steps; ++step) {
     gradients[0] = batches.next_gradient(random);
+    find_input_penalty(network, options.input_penalty, penalty);
     optimizer.step(gradients, rate, team);
     if (step % options.check_every != 0) continue;
 

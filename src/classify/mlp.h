@@ -20,6 +20,9 @@ struct MlpOptions {
   std::size_t patience = 0;
   double learning_rate = 0;
   double weight_decay = 0;
+  // The loss of a row is charged this times the length of each input's weights, which silences
+  // inputs that are noise.
+  double input_penalty = 0;
 };
 
 // Trains a network to give the log ratio of real to fake, by Adam on the log loss. Returns the

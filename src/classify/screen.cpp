@@ -123,7 +123,7 @@ double threshold(double tests) { return std::sqrt(2 * std::log(tests) + 3); }
 
 }  // namespace
 
-std::vector<bool> screen_columns(const Labelled& data, const RowList& rows, const double* log_ratio,
+std::vector<double> screen_columns(const Labelled& data, const RowList& rows, const double* log_ratio,
                                  Team& team) {
   const double prior = prior_log_odds(data, rows);
   std::vector<Cell> residuals(rows.size());
@@ -140,13 +140,14 @@ std::vector<bool> screen_columns(const Labelled& data, const RowList& rows, cons
     ranked[j] = {column_z(bins[j], residuals), j};
     for (std::uint8_t& bin : bins[j]) bin /= kBins / kPairBins;
   });
-  std::vector<bool> kept(width);
-  for (const auto& [z, j] : ranked) kept[j] = z > threshold(kColumnGrids.size() * width);
+  // Each column's best test, as the amount by which it clears its threshold.
+  std::vector<double> margins(width);
+  for (const auto& [z, j] : ranked) margins[j] = z - threshold(kColumnGrids.size() * width);
 
   std::sort(ranked.begin(), ranked.end(), std::greater<>());
   const double affordable = std::sqrt(2 * kPairBudget / static_cast<double>(rows.size() + 1000));
   const std::size_t paired = std::min(width, static_cast<std::size_t>(affordable));
-  std::vector<double> pair_zs(paired * paired);
+  std::vector<double> pair_zs(paired * paired, -HUGE_VAL);
   team.for_each(paired, [&](std::size_t a, std::size_t) {
     for (std::size_t b = 0; b < a; ++b) {
       pair_zs[a * paired + b] = pair_z(bins[ranked[a].second], bins[ranked[b].second], residuals);
@@ -154,9 +155,12 @@ std::vector<bool> screen_columns(const Labelled& data, const RowList& rows, cons
   });
   const double bar = threshold(kPairGrids.size() * pair_zs.size() / 2);
   for (std::size_t k = 0; k < pair_zs.size(); ++k) {
-    if (pair_zs[k] > bar) kept[ranked[k / paired].second] = kept[ranked[k % paired].second] = true;
+    for (const std::size_t place : {k / paired, k % paired}) {
+      double& margin = margins[ranked[place].second];
+      margin = std::max(margin, pair_zs[k] - bar);
+    }
   }
-  return kept;
+  return margins;
 }
 
 }  // namespace discern
