@@ -73,7 +73,7 @@ learn_members <- function(samples, splits, features, classifier) {
   }
   models <- switch(name,
     logistic = learn_logistic(samples, splits, features),
-    boost = learn_trees(samples, splits, features),
+    boost = learn_trees(samples, splits),
     mlp = learn_network(samples, splits, features),
     lasso = learn_lasso(samples, splits, features),
     forest = learn_forest(samples, splits, features),

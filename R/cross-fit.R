@@ -36,15 +36,30 @@ restack <- function(samples, crossed, eager) {
   crossed
 }
 
-# With more rows, a model loses less by leaving out a larger share of them.
-fold_count <- function(rows) {
-  if (rows <= 40000) 5 else if (rows <= 200000) 3 else 2
+# With more rows, a model loses less by leaving out a larger share of them, and each fold costs more.
+fold_count <- function(samples) {
+  rows <- length(samples$rows)
+  if (rows >= 100 && rows * max(10, ncol(samples$x)) <= 20000) {
+    10
+  } else if (rows <= 40000) {
+    5
+  } else if (rows <= 200000) {
+    3
+  } else {
+    2
+  }
 }
 
-# The one model that a cross-fit ends in: each member's models from all turns, to be averaged.
+# The one model that a cross-fit ends in: each member's models from five turns, to be averaged.
 # Members that need no watched rows are fitted again to all of `rows` instead.
 final_model <- function(samples, crossed, rows) {
-  members <- crossed$members[crossed$stack$weights > 0]
+  members <- lapply(crossed$members[crossed$stack$weights > 0], function(models) {
+    lapply(utils::head(models, 5), function(model) {
+      # The turns do the averaging now, so spare trees would only slow predictions.
+      if (identical(model$kind, "trees")) model$bag <- model$bag[1]
+      model
+    })
+  })
   refitted <- c(if (length(rows) <= 1e5) "logistic", "forest", "user")
   for (name in intersect(names(members), refitted)) {
     learner <- if (name == "user") crossed$classifier else name

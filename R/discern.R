@@ -4,7 +4,7 @@
 #' distributions \eqn{p} and \eqn{q} from how well it does on rows that it has not seen.
 #'
 #' @section Estimates:
-#' The rows are cut into five folds (fewer above 40,000 rows), and each fold is scored by models
+#' The rows are cut into folds (ten for a small table, two for a very large one), and each fold is scored by models
 #' fitted to the others. With \eqn{d} the calibrated probability that a row is real, and
 #' \eqn{m = (p + q) / 2}:
 #' * `tv`, the total variation distance \eqn{E_m |2d - 1|}, from 0 to 1. The best possible
@@ -61,7 +61,7 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
   conf.level <- check_number(conf.level, 0, 1, open = TRUE)
   samples <- read_samples(real, fake)
 
-  crossed <- cross_fit(samples, samples$rows, classifier, fold_count(length(samples$rows)))
+  crossed <- cross_fit(samples, samples$rows, classifier, fold_count(samples))
   s <- stack_scores(crossed$stack, crossed$scores)
   y <- samples$y[crossed$rows]
   estimates <- estimate_divergences(s, y)

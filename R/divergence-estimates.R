@@ -84,7 +84,7 @@ sample_divergence <- function(p, q, measure) {
   draws <- max(rows, min(max(4 * rows, 2000), 50000))
   as_sample <- function(side) if (is_distribution(side)) simulate(side, draws) else side
   samples <- read_samples(as_sample(p), as_sample(q), c("p", "q"))
-  crossed <- cross_fit(samples, samples$rows, "auto", fold_count(length(samples$rows)))
+  crossed <- cross_fit(samples, samples$rows, "auto", fold_count(samples))
   s <- stack_scores(crossed$stack, crossed$scores)
   y <- samples$y[crossed$rows]
   if (measure == "kl" && samples_separate(s, y)) {

@@ -10,7 +10,7 @@ model_log_ratio <- function(model, x, rows, job) {
   switch(model$kind,
     polynomial = core_predict_logistic(model, x, rows, job),
     network = core_predict_mlp(model, x, rows, job),
-    trees = predict_boost(model$trees, x, rows),
+    trees = bag_log_ratio(model$bag, x, rows),
     forest = forest_log_ratio(model, x, rows),
     user = user_log_ratio(model, x, rows),
     check_intact(FALSE, "models")
@@ -65,33 +65,45 @@ network_options <- function(rows, inputs) {
   few <- inputs <= 4
   batch_size <- if (rows < 10000) 64 else if (rows < 50000) 128 else 256
   check_every <- min(200, max(10, ceiling(rows / batch_size)))
-  utils::modifyList(list(
+  list(
     hidden = rep(if (rows < 10000) 32L else 64L, if (few) 4 else 3),
     batch_size = batch_size, check_every = check_every, max_steps = 120 * check_every,
     patience = 10, learning_rate = if (few || rows >= 10000) 0.007 else 0.01, weight_decay = 0.02,
     input_penalty = if (few) 0 else 0.35 / sqrt(rows) * min(1, inputs / 10)
-  ), getOption("tune.net", list()))
+  )
 }
 
-# With `start`, a model for each split, the trees learn only what those have missed.
-learn_trees <- function(samples, splits, features, columns = every_column(samples, splits),
-                        start = vector("list", length(splits))) {
+# With `start`, a model for each split, the trees learn only what those have missed. `...` goes to
+# fit_boost(). Trees that find something are grown again on the split's spares, to be averaged.
+learn_trees <- function(samples, splits, columns = every_column(samples, splits),
+                        start = vector("list", length(splits)), ...) {
   y <- as.double(samples$y)
+  levels <- label_counts(samples$schema)
   Map(function(split, columns, start) {
-    if (length(columns) == 0 || !can_stop_early(samples, split)) {
+    if (!can_stop_early(samples, split)) {
       return(NULL)
     }
-    prior <- prior_log_odds(samples$y[split$rows])
-    offset <- prior + model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
-    trees <- fit_boost(
-      samples$x, y,
-      levels = label_counts(samples$schema), train = split$train, valid = split$valid,
-      offset = offset, columns = columns
-    )
-    if (trees$rounds > 0) {
-      list(kind = "trees", columns = which(trees$gain > 0), trees = trees)
+    offset <- prior_log_odds(y[split$rows]) +
+      model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
+    grow <- function(part) {
+      fit_boost(samples$x, y, NULL, levels, part$train, part$valid, offset, columns, ...)
     }
+    first <- grow(split)
+    found <- first$rounds > 0 && (first$losses[1] - first$loss) * length(split$valid) > 1
+    spares <- if (found || length(split$valid) < 200) split$spares
+    bag <- c(list(first), lapply(spares, grow))
+    gain <- Reduce(`+`, lapply(bag, .subset2, "gain"))
+    if (any(gain > 0)) list(kind = "trees", columns = which(gain > 0), bag = bag)
   }, splits, columns, start)
+}
+
+bag_log_ratio <- function(bag, x, rows) {
+  check_intact(is.list(bag) && length(bag) > 0, "bag")
+  total <- 0
+  for (trees in bag) {
+    total <- total + predict_boost(trees, x, rows)
+  }
+  total / length(bag)
 }
 
 every_column <- function(samples, splits) {
@@ -117,8 +129,10 @@ learn_auto <- function(samples, splits, features) {
   narrowed <- mean(lengths(screened)) < 0.75 * ncol(samples$x)
   members <- list(
     logistic = logistic,
-    boost_residual = if (rows >= 40) learn_trees(samples, splits, features, start = logistic),
-    boost_screened = if (rows >= 40 && rows < 1e5) learn_trees(samples, splits, features, screened),
+    boost_residual = if (rows >= 40) learn_trees(samples, splits, start = logistic),
+    boost_screened = if (rows >= 40 && rows < 1e5) {
+      learn_trees(samples, splits, screened, leaves = 24, min_leaf = 5, bins = 255)
+    },
     mlp_screened = if (rows >= 60 && narrowed) learn_network(samples, splits, features, screened),
     mlp = if (rows >= 60 && (!narrowed || feature_count(features) <= 300)) {
       learn_network(samples, splits, features)

@@ -59,10 +59,13 @@ thin_rows <- function(samples, rows, most) {
   sort(c(pick(rows[y == 1], kept[1]), pick(rows[y == 0], kept[2])))
 }
 
-# The rows that one model learns from: all of `rows`, or `train` while it watches `valid`.
+# The rows that one model learns from: all of `rows`, or `train` while it watches `valid`. Few
+# watched rows stop a learner at a haphazard point, so a small split has `spares` that watch others.
 new_split <- function(samples, rows) {
-  watched <- deal_folds(samples, rows, max(7, length(rows) %/% 30000)) == 1
-  list(rows = rows, train = rows[!watched], valid = rows[watched])
+  fold <- deal_folds(samples, rows, max(7, length(rows) %/% 30000))
+  watching <- function(k) list(train = rows[fold != k], valid = rows[fold == k])
+  spares <- if (length(rows) <= 10000) lapply(2:3, watching)
+  c(list(rows = rows), watching(1), list(spares = spares))
 }
 
 # A learner that stops early needs a few rows of each class to train on and to watch.

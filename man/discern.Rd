@@ -37,7 +37,7 @@ distributions \eqn{p} and \eqn{q} from how well it does on rows that it has not 
 }
 \section{Estimates}{
 
-The rows are cut into five folds (fewer above 40,000 rows), and each fold is scored by models
+The rows are cut into folds (ten for a small table, two for a very large one), and each fold is scored by models
 fitted to the others. With \eqn{d} the calibrated probability that a row is real, and
 \eqn{m = (p + q) / 2}:
 \itemize{

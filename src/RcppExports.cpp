@@ -105,7 +105,7 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_screen_columns
-std::vector<bool> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::IntegerVector& rows, const Rcpp::NumericVector& log_ratio, const Rcpp::List& job);
+std::vector<double> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::IntegerVector& rows, const Rcpp::NumericVector& log_ratio, const Rcpp::List& job);
 RcppExport SEXP _discern_core_screen_columns(SEXP xSEXP, SEXP ySEXP, SEXP rowsSEXP, SEXP log_ratioSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
