@@ -45,6 +45,18 @@ core_first_equal_rows <- function(x, job) {
     .Call(`_discern_core_first_equal_rows`, x, job)
 }
 
+core_kde_index <- function(fit, layout, job) {
+    .Call(`_discern_core_kde_index`, fit, layout, job)
+}
+
+core_kde_log_mean <- function(fit, x, job) {
+    .Call(`_discern_core_kde_log_mean`, fit, x, job)
+}
+
+core_kde_cdf <- function(fit, x, job) {
+    .Call(`_discern_core_kde_cdf`, fit, x, job)
+}
+
 core_mixture_log_density <- function(fit, x, job) {
     .Call(`_discern_core_mixture_log_density`, fit, x, job)
 }

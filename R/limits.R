@@ -1,5 +1,6 @@
 # Sizes past these are refused before anything is allocated. `?discern_limits` lists them.
 limits <- list(
+  bounded_columns = 8,
   cells = 2^31 - 1,
   columns = 10000,
   components = 1e6,

@@ -156,6 +156,42 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_kde_index
+Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type layout(layoutSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_index(fit, layout, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_log_mean
+Rcpp::NumericVector core_kde_log_mean(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_log_mean(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_log_mean(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_cdf
+Rcpp::NumericVector core_kde_cdf(const Rcpp::List& fit, const Rcpp::NumericVector& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_cdf(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_cdf(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_mixture_log_density
 Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -252,6 +288,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_regression", (DL_FUNC) &_discern_core_regression, 4},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
+    {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
+    {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
+    {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},

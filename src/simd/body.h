@@ -3,6 +3,7 @@
 
 #include "simd/vector.h"
 // The families build on vector.h.
+#include "simd/kde_body.h"
 #include "simd/math_body.h"
 #include "simd/mixture_body.h"
 #include "simd/tree_body.h"
@@ -12,6 +13,7 @@
 extern const Kernels kKernels;
 const Kernels kKernels = {
     kName,
+    kKdeKernels,
     kMathKernels,
     kMixtureKernels,
     kTreeKernels,

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "simd/kde_kernels.h"
 #include "simd/math_kernels.h"
 #include "simd/mixture_kernels.h"
 #include "simd/tree_kernels.h"
@@ -41,6 +42,7 @@ namespace discern::simd {
 
 struct Kernels {
   const char* name;
+  KdeKernels kde;
   MathKernels math;
   MixtureKernels mixture;
   TreeKernels tree;

@@ -1,0 +1,200 @@
+#' Plot a density
+#'
+#' Draws a curve in one dimension, contours in two, and above that a grid with each column's curve
+#' on the diagonal and each pair's contours below it.
+#'
+#' The contour labelled 50% bounds the smallest region that holds half of the probability. Its level
+#' \eqn{c} solves \eqn{P(f(X) \ge c) = 0.5}, estimated from 20,000 draws, which puts the probability
+#' within about 0.005 of its label. The panels of a grid show marginal densities, smoothed from
+#' those draws. The draws have their own seed, so plotting leaves R's random stream alone.
+#'
+#' @param x A distribution with a density and a sampler, such as the result of [fit_kde()].
+#' @param data `NULL`, or a vector, matrix or data frame with the distribution's columns. At most
+#'   2,000 of its rows are drawn with the density.
+#' @param probs A numeric vector of the probabilities that contours are to hold.
+#' @param columns `NULL`, or the names or numbers of the columns to show, at most 10. The default is
+#'   the first six that hold numbers or dates.
+#' @param ... Graphical parameters for a single panel, such as `main`, `xlab` or `xlim`. A grid
+#'   takes `main`.
+#' @return `x`, invisibly.
+#' @examples
+#' plot(fit_kde(faithful$eruptions))
+#' plot(fit_kde(faithful), probs = c(0.5, 0.9))
+#' plot(fit_kde(trees))
+#' @export
+plot.discern_distribution <- function(x, data = NULL, probs = c(0.25, 0.5, 0.75, 0.95),
+                                      columns = NULL, ...) {
+  check_fit(x)
+  if (!is.numeric(probs) || length(probs) == 0 || !isTRUE(all(probs > 0 & probs < 1))) {
+    abort_expected("probs", "probabilities between 0 and 1", probs)
+  }
+  columns <- plotted_columns(columns, x$schema)
+  if (!is.null(data)) {
+    data <- encode_table(data, x$schema, "data")
+    data <- data[spaced_rows(nrow(data), 2000), , drop = FALSE]
+  }
+  draws <- with_seed(1, draw(x, min(20000, ceiling(2e7 / dimension(x)))))
+  if (length(columns) == 0) {
+    plot_label_shares(draws, data, x$schema, ...)
+  } else if (length(columns) > 2) {
+    plot_density_grid(x, columns, draws, data, probs, ...)
+  } else {
+    local_par()
+    plot_density_panel(density_view(x, columns, draws, data), probs, list(), ...)
+  }
+  invisible(x)
+}
+
+spaced_rows <- function(rows, most) {
+  if (rows <= most) seq_len(rows) else round(seq(1, rows, length.out = most))
+}
+
+plotted_columns <- function(columns, schema) {
+  numeric <- which(!column_kinds(schema) %in% c("label", "logical"))
+  if (is.null(columns)) {
+    return(utils::head(numeric, 6))
+  }
+  places <- if (is.character(columns)) match(columns, schema$names) else columns
+  if (!is.numeric(places) || !length(places) %in% 1:10 || !all(places %in% numeric) ||
+        anyDuplicated(places)) {
+    abort_expected("columns", "up to 10 distinct columns that hold numbers or dates", columns)
+  }
+  places
+}
+
+# What one panel shows: the log density of one or two columns, with the draws and data in them.
+density_view <- function(object, columns, draws, data) {
+  view <- list(
+    names = object$schema$names[columns], descriptions = object$schema$columns[columns],
+    draws = draws[, columns, drop = FALSE], data = data[, columns, drop = FALSE]
+  )
+  if (length(columns) == dimension(object)) {
+    view$log_density <- function(x) log_density(object, x[, order(columns), drop = FALSE])
+  } else {
+    margin <- new_kde(
+      view$draws, numeric_schema(length(columns), view$names), "plugin", tolerance = 1e-3,
+      bounds = if (inherits(object, "discern_kde")) object$bounds[columns, , drop = FALSE]
+    )
+    view$log_density <- function(x) log_density(margin, x)
+  }
+  view
+}
+
+# Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.
+view_range <- function(view, j) {
+  cuts <- stats::quantile(view$draws[, j], c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
+  fences <- cuts[3:4] + c(-1.5, 1.5) * diff(cuts[3:4])
+  ends <- range(cuts[1:2], view$data[, j], finite = TRUE)
+  grDevices::extendrange(pmin(pmax(ends, fences[1]), fences[2]), f = 0.03)
+}
+
+# `look` holds defaults for the panel, and `...` the user's parameters.
+plot_density_panel <- function(view, probs, look, ..., xlim = NULL, ylim = NULL, small = FALSE) {
+  xlim <- if (is.null(xlim)) view_range(view, 1) else as.double(xlim)
+  if (length(view$names) == 1) {
+    plot_density_curve(view, xlim, ylim, look, ...)
+  } else {
+    ylim <- if (is.null(ylim)) view_range(view, 2) else as.double(ylim)
+    plot_density_contours(view, xlim, ylim, probs, small, look, ...)
+  }
+}
+
+axis_values <- function(view, j, values) {
+  decode_column(values, view$descriptions[[j]], round = FALSE)
+}
+
+plot_density_curve <- function(view, xlim, ylim, look, ...) {
+  # Draws gather in narrow peaks that an even grid would step over.
+  inside <- view$draws[view$draws > min(xlim) & view$draws < max(xlim)]
+  x <- sort(c(seq(xlim[1], xlim[2], length.out = 512), utils::head(inside, 512)))
+  y <- exp(view$log_density(matrix(x)))
+  y <- pmin(y, max(0, y[is.finite(y)]))
+  defaults <- utils::modifyList(list(xlab = view$names, ylab = "", xlim = xlim, ylim = ylim), look)
+  open_panel(axis_values(view, 1, xlim), c(0, y), defaults, ...)
+  if (is.null(look$yaxt) && !"ylab" %in% ...names()) {
+    label_vertical_axis("Density")
+  }
+  graphics::polygon(c(x[1], x, x[length(x)]), c(0, y, 0), col = colour("fake", 0.12), border = NA)
+  graphics::lines(x, y, col = colour("fake"), lwd = 2)
+  if (length(view$data) > 0) {
+    graphics::rug(view$data, ticksize = 0.025, lwd = 1, col = colour("real", 0.5), quiet = TRUE)
+  }
+}
+
+# Densities can have long tick labels, so the title goes as far out as the margin allows.
+label_vertical_axis <- function(label) {
+  graphics::title(ylab = label, line = graphics::par("mar")[2] - 1)
+}
+
+plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
+  side <- if (small) 71 else 181
+  x <- seq(min(xlim), max(xlim), length.out = side)
+  y <- seq(min(ylim), max(ylim), length.out = side)
+  heights <- view$log_density(cbind(rep(x, side), rep(y, each = side)))
+  probs <- sort(probs, decreasing = TRUE)
+  scored <- view$draws[spaced_rows(nrow(view$draws), if (small) 4000 else Inf), , drop = FALSE]
+  levels <- stats::quantile(view$log_density(scored), 1 - probs, names = FALSE)
+  heights <- matrix(pmin(pmax(heights, levels[1] - 5), max(levels) + 5), side)
+
+  defaults <- list(xlab = view$names[1], ylab = view$names[2], xlim = xlim, ylim = ylim)
+  open_panel(axis_values(view, 1, xlim), axis_values(view, 2, ylim),
+             utils::modifyList(defaults, look), ...)
+  if (length(view$data) > 0) {
+    fade <- min(0.6, max(0.15, 10 / sqrt(nrow(view$data)) / (1 + small)))
+    graphics::points(view$data, pch = 16, cex = if (small) 0.5 else 0.6, col = colour("real", fade))
+  }
+  if (diff(range(heights)) > 0) {
+    graphics::contour(
+      x, y, heights, levels = levels, labels = paste0(format_number(100 * probs), "%"), add = TRUE,
+      drawlabels = !small, labcex = 0.7, col = colour("fake"), lwd = contour_widths(probs)
+    )
+  }
+}
+
+contour_widths <- function(probs) {
+  2.4 - 1.6 * probs
+}
+
+plot_density_grid <- function(object, columns, draws, data, probs, main = NULL, ...) {
+  k <- length(columns)
+  local_par(mfrow = c(k, k), mar = rep(0.3, 4), oma = c(3.8, 4.6, 2 * !is.null(main), 0))
+  for (i in seq_len(k)) {
+    for (j in seq_len(k)) {
+      if (j > i) {
+        graphics::plot.new()
+        if (i == 1 && j == k) contour_legend(probs)
+        next
+      }
+      view <- density_view(object, unique(columns[c(j, i)]), draws, data)
+      look <- list(xlab = "", ylab = "", xaxt = if (i < k) "n", yaxt = if (j > 1 || i == 1) "n")
+      plot_density_panel(view, probs, look, ..., small = TRUE)
+      if (i == k) graphics::mtext(view$names[1], 1, line = 2.2, cex = 0.75)
+      if (j == 1) graphics::mtext(rev(view$names)[1], 2, line = 3.2, cex = 0.75, las = 0)
+    }
+  }
+  graphics::title(main, outer = TRUE, cex.main = 1.5)
+}
+
+contour_legend <- function(probs) {
+  graphics::legend(
+    "topright", paste0(format_number(100 * probs), "%"), title = "Contours hold",
+    col = colour("fake"), lwd = contour_widths(probs), bty = "n", xpd = NA
+  )
+}
+
+# A distribution of labels alone has no curve, so its columns are shown by their shares.
+plot_label_shares <- function(draws, data, schema, ...) {
+  shown <- seq_len(min(ncol(draws), 6))
+  if (length(shown) > 1) local_par(mfrow = rev(grDevices::n2mfrow(length(shown)))) else local_par()
+  for (j in shown) {
+    values <- sort(unique(draws[, j]))
+    shares <- function(x) tabulate(match(x, values), length(values)) / length(x)
+    defaults <- list(
+      height = rbind(if (length(data) > 0) shares(data[, j]), shares(draws[, j])), beside = TRUE,
+      names.arg = as.character(decode_column(values, schema$columns[[j]])), border = NA,
+      col = colour(c(if (length(data) > 0) "real", "fake")), xlab = schema$names[j],
+      ylab = "Probability"
+    )
+    do.call(graphics::barplot, utils::modifyList(defaults, list(...)), quote = TRUE)
+  }
+}

@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <string>
+
+#include "bind.h"
+#include "density/kernel_index.h"
+#include "density/kernel_sum.h"
+
+namespace {
+
+using discern::field;
+using discern::require_intact;
+using discern::simd::kPointPadding;
+namespace kde = discern::kde;
+
+// A double vector of a fit, read in place. It is absent, with size 0, where the fit holds NULL.
+struct Stored {
+  const double* data = nullptr;
+  std::size_t size = 0;
+};
+
+Stored stored(const Rcpp::List& fit, const char* name) {
+  const Rcpp::RObject value = field<Rcpp::RObject>(fit, name);
+  if (value.isNULL()) return {};
+  require_intact(TYPEOF(value) == REALSXP, name);
+  return {REAL_RO(value), static_cast<std::size_t>(Rf_xlength(value))};
+}
+
+const double* required(const Rcpp::List& fit, const char* name, std::size_t size) {
+  const Stored value = stored(fit, name);
+  require_intact(value.size == size, name);
+  return value.data;
+}
+
+const double* optional(const Rcpp::List& fit, const char* name, std::size_t size) {
+  return stored(fit, name).data == nullptr ? nullptr : required(fit, name, size);
+}
+
+kde::Whitening as_whitening(const Rcpp::List& fit, std::size_t dimension) {
+  return {required(fit, "centre", dimension), required(fit, "bandwidth", dimension),
+          optional(fit, "unmix", dimension * dimension)};
+}
+
+kde::Index as_index(const Rcpp::List& index, std::size_t dimension) {
+  const Stored points = stored(index, "points");
+  const Stored nodes = stored(index, "nodes");
+  const Stored series = stored(index, "series");
+  require_intact(points.size > kPointPadding && (points.size - kPointPadding) % dimension == 0,
+                 "points");
+  const std::size_t rows = (points.size - kPointPadding) / dimension;
+  require_intact(nodes.size > 0 && nodes.size % kde::node_size(dimension) == 0 &&
+                     nodes.data[kde::kBegin] == 0 &&
+                     nodes.data[kde::kEnd] == static_cast<double>(rows) &&
+                     nodes.data[kde::kWeight] > 0,
+                 "nodes");
+  return {{points.data, optional(index, "weights", rows + kPointPadding), rows, dimension, rows},
+          nodes.data,
+          nodes.size / kde::node_size(dimension),
+          series.data,
+          series.size};
+}
+
+discern::simd::Profile as_profile(const std::string& kernel) {
+  using discern::simd::Profile;
+  if (kernel == "epanechnikov") return Profile::kEpanechnikov;
+  if (kernel == "biweight") return Profile::kBiweight;
+  if (kernel == "triangular") return Profile::kTriangular;
+  if (kernel == "uniform") return Profile::kUniform;
+  require_intact(kernel == "gaussian", "kernel");
+  return Profile::kGaussian;
+}
+
+kde::Estimate as_estimate(const Rcpp::List& fit, std::size_t dimension) {
+  kde::Estimate estimate;
+  estimate.whitening = as_whitening(fit, dimension);
+  const Rcpp::RObject index = field<Rcpp::RObject>(fit, "index");
+  require_intact(TYPEOF(index) == VECSXP, "index");
+  estimate.index = as_index(Rcpp::List(index), dimension);
+  estimate.profile = as_profile(field<std::string>(fit, "kernel"));
+  estimate.radius = *required(fit, "radius", 1);
+  estimate.tolerance = *required(fit, "tolerance", 1);
+  require_intact(estimate.tolerance >= 0 && estimate.tolerance < 1, "tolerance");
+  estimate.lower = optional(fit, "bounds", 2 * dimension);
+  if (estimate.lower != nullptr) estimate.upper = estimate.lower + dimension;
+  return estimate;
+}
+
+Rcpp::NumericVector padded(std::size_t size) {
+  Rcpp::NumericVector values(Rcpp::no_init(static_cast<R_xlen_t>(size + kPointPadding)));
+  std::fill(values.end() - kPointPadding, values.end(), 0.0);
+  return values;
+}
+
+}  // namespace
+
+// `layout` is "flat", "tree" or "series".
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job) {
+  const std::size_t dimension = stored(fit, "centre").size;
+  const Stored values = stored(fit, "values");
+  const discern::MatrixView x = {values.data, values.size / dimension, dimension};
+  const double* weights = optional(fit, "weights", x.rows);
+  Rcpp::NumericVector points = padded(values.size);
+  Rcpp::NumericVector sorted = padded(weights == nullptr ? 0 : x.rows);
+  kde::Layout choice = layout == "flat" ? kde::Layout::kFlat : kde::Layout::kTree;
+  if (layout == "series") choice = kde::Layout::kSeries;
+  discern::Team team = discern::start(job);
+  const kde::Tree tree =
+      kde::build_index(x, weights, as_whitening(fit, dimension), choice, points.begin(),
+                       weights == nullptr ? nullptr : sorted.begin(), team);
+  return Rcpp::List::create(
+      Rcpp::Named("points") = points,
+      Rcpp::Named("weights") = weights == nullptr ? Rcpp::RObject() : Rcpp::RObject(sorted),
+      Rcpp::Named("nodes") = tree.nodes, Rcpp::Named("series") = tree.series);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_kde_log_mean(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
+                                      const Rcpp::List& job) {
+  Rcpp::NumericVector result(Rcpp::no_init(x.nrow()));
+  discern::Team team = discern::start(job);
+  kde::log_mean_profile(as_estimate(fit, x.ncol()), discern::view(x), result.begin(), team);
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_kde_cdf(const Rcpp::List& fit, const Rcpp::NumericVector& x,
+                                 const Rcpp::List& job) {
+  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
+  discern::Team team = discern::start(job);
+  kde::unbounded_cdf(as_estimate(fit, 1), {x.begin(), static_cast<std::size_t>(x.size()), 1},
+                     result.begin(), team);
+  return result;
+}

@@ -1,0 +1,211 @@
+namespace kde {
+
+constexpr std::size_t kWidth = kLanes<double>;
+constexpr double kFar = 0x1.fffffffffffffp1023;
+
+// Whether each lane's place, counted from `first`, is below `count`.
+DISCERN_INLINE DoubleBits lanes_below(std::size_t first, std::size_t count) {
+  constexpr double kPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return (DoubleBits)(load(kPlaces) + static_cast<double>(first) < static_cast<double>(count));
+}
+
+DISCERN_INLINE double least_lane(Doubles v) {
+  double least = v[0];
+  DISCERN_UNROLL
+  for (std::size_t i = 1; i < kWidth; ++i) least = min(least, static_cast<double>(v[i]));
+  return least;
+}
+
+// exp(), held above e^-400 so that its products with weights are never subnormal, which is slow.
+DISCERN_INLINE Doubles decay(Doubles x) { return exp(max(x, splat(-400.0))); }
+
+DISCERN_INLINE Doubles weigh(Doubles terms, const double* weights, std::size_t i) {
+  return weights == nullptr ? terms : terms * load(weights + i);
+}
+
+// Vector extensions have no square root. Halving the exponent gives 1 / sqrt(x) within 9%, and
+// each of Newton's steps squares the error.
+DISCERN_INLINE Doubles square_root(Doubles x) {
+  Doubles inverse = (Doubles)(0x5fe8000000000000 - ((DoubleBits)x >> 1));
+  DISCERN_UNROLL
+  for (int step = 0; step < 5; ++step) inverse *= 1.5 - 0.5 * (x * inverse) * inverse;
+  return x * inverse;
+}
+
+double distances(const PointRun& points, const double* query, double* squares) {
+  constexpr std::size_t kTile = 4;
+  const PointRun run = points;
+  Doubles least = splat(kFar);
+  for (std::size_t i = 0; i < run.count; i += kTile * kWidth) {
+    Doubles sums[kTile] = {};
+    for (std::size_t j = 0; j < run.dimension; ++j) {
+      const double* axis = run.coordinates + j * run.stride + i;
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kTile; ++k) {
+        const Doubles gap = load(axis + k * kWidth) - query[j];
+        sums[k] += gap * gap;
+      }
+    }
+    if (i + kTile * kWidth > run.count) {
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kTile; ++k) {
+        sums[k] = lanes_below(i + k * kWidth, run.count) != 0 ? sums[k] : splat(kFar);
+      }
+    }
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kTile; ++k) store(squares + i + k * kWidth, sums[k]);
+    least = min(least, min(min(sums[0], sums[1]), min(sums[2], sums[3])));
+  }
+  return least_lane(least);
+}
+
+void fold(const double* axis, std::size_t count, double query, const double* images,
+          std::size_t image_count, double* squares) {
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    const Doubles x = load(axis + i);
+    Doubles factor = splat(1.0);
+    for (std::size_t k = 0; k < image_count; ++k) {
+      // ((x - query)^2 - (x - image)^2) / 2
+      const Doubles exponent = (images[k] - query) * (x - 0.5 * (images[k] + query));
+      factor += decay(min(exponent, splat(0.0)));
+    }
+    store(squares + i, load(squares + i) - 2 * log(factor));
+  }
+}
+
+double gaussian_sum(const double* squares, const double* weights, std::size_t count, double shift) {
+  Doubles total = {};
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    total += weigh(decay(0.5 * (shift - load(squares + i))), weights, i);
+  }
+  return sum_lanes<double>(total);
+}
+
+double compact_sum(const double* squares, const double* weights, std::size_t count, Profile profile,
+                   double radius) {
+  const double scale = 1 / (radius * radius);
+  Doubles total = {};
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    const Doubles square = load(squares + i) * scale;
+    Doubles height = 1 - (profile == Profile::kTriangular ? square_root(square) : square);
+    if (profile == Profile::kBiweight) height *= height;
+    if (profile == Profile::kUniform) height = splat(1.0);
+    total += weigh(square < 1 ? max(height, Doubles{}) : Doubles{}, weights, i);
+  }
+  return sum_lanes<double>(total);
+}
+
+void affine(const double* x, std::size_t count, double centre, double factor, bool add, double* z) {
+  std::size_t i = 0;
+  for (; i + kWidth <= count; i += kWidth) {
+    store(z + i, (load(x + i) - centre) * factor + (add ? load(z + i) : Doubles{}));
+  }
+  for (; i < count; ++i) z[i] = (x[i] - centre) * factor + (add ? z[i] : 0);
+}
+
+void cells(const double* z, std::size_t count, double cells_per_unit, std::size_t side,
+           std::int32_t* cells) {
+  using Cells = std::int32_t __attribute__((vector_size(kVectorBytes / 2)));
+  const double extent = static_cast<double>(side);
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    const Doubles place = max(load(z + i) * cells_per_unit + extent / 2, Doubles{});
+    const Cells numbers = __builtin_convertvector(min(place, splat(extent - 1)), Cells);
+    __builtin_memcpy(cells + i, &numbers, sizeof numbers);
+  }
+}
+
+void range(const double* x, std::size_t count, double* lower, double* upper) {
+  Doubles least = splat(x[0]);
+  Doubles most = least;
+  for (std::size_t i = 0; i < count; i += kWidth) {
+    const Doubles v = i + kWidth <= count ? load(x + i) : load_first(x + i, count - i, x[0]);
+    least = min(least, v);
+    most = max(most, v);
+  }
+  *lower = least_lane(least);
+  *upper = -least_lane(-most);
+}
+
+// Adds the sums of term * gap^b to row[b].
+DISCERN_INLINE void add_powers(const Doubles* terms, const Doubles* gaps, std::size_t vectors,
+                               double* row) {
+  Doubles sums[kSeriesTerms] = {};
+  for (std::size_t v = 0; v < vectors; ++v) {
+    const Doubles square = gaps[v] * gaps[v];
+    Doubles term = terms[v];
+    DISCERN_UNROLL
+    for (std::size_t b = 0; b < kSeriesTerms; b += 2) {
+      sums[b] += term;
+      sums[b + 1] += term * gaps[v];
+      term *= square;
+    }
+  }
+  DISCERN_UNROLL
+  for (std::size_t b = 0; b < kSeriesTerms; ++b) row[b] += sum_lanes<double>(sums[b]);
+}
+
+void moments(const PointRun& points, const double* centre, double* moments) {
+  constexpr std::size_t kBlock = 128;
+  const std::size_t last = points.dimension - 1;
+  Doubles terms[kBlock];
+  Doubles across[kBlock];
+  Doubles along[kBlock];
+  for (std::size_t i = 0; i < points.count;) {
+    std::size_t vectors = 0;
+    for (; vectors < kBlock && i < points.count; ++vectors, i += kWidth) {
+      const DoubleBits real = lanes_below(i, points.count);
+      const double* x = points.coordinates + i;
+      const Doubles d1 = (Doubles)(real & (DoubleBits)(load(x) - centre[0]));
+      const Doubles d2 =
+          (Doubles)(real & (DoubleBits)(load(x + last * points.stride) - centre[last]));
+      const Doubles square = last == 0 ? d2 * d2 : d1 * d1 + d2 * d2;
+      terms[vectors] = (Doubles)(real & (DoubleBits)weigh(exp(-0.5 * square), points.weights, i));
+      across[vectors] = d1;
+      along[vectors] = d2;
+    }
+    add_powers(terms, along, vectors, moments);
+    for (std::size_t a = 1; a < last * kSeriesTerms; ++a) {
+      for (std::size_t v = 0; v < vectors; ++v) terms[v] *= across[v];
+      add_powers(terms, along, vectors, moments + a * kSeriesTerms);
+    }
+  }
+}
+
+// Estrin's scheme, whose products do not wait for each other as Horner's do. Overwrites `terms`.
+template <typename T>
+DISCERN_INLINE T polynomial(T* terms, double x) {
+  DISCERN_UNROLL
+  for (std::size_t level = 1; level <= 4; ++level) {
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < (kSeriesTerms >> level); ++k) {
+      terms[k] = terms[2 * k] + terms[2 * k + 1] * x;
+    }
+    x *= x;
+  }
+  static_assert(kSeriesTerms == 1U << 4U);
+  return terms[0];
+}
+
+double series(const double* coefficients, std::size_t dimension, const double* t) {
+  double row[kSeriesTerms];
+  for (std::size_t b = 0; b < kSeriesTerms; b += kWidth) {
+    if (dimension == 1) {
+      store(row + b, load(coefficients + b));
+      continue;
+    }
+    Doubles terms[kSeriesTerms];
+    DISCERN_UNROLL
+    for (std::size_t a = 0; a < kSeriesTerms; ++a) {
+      terms[a] = load(coefficients + a * kSeriesTerms + b);
+    }
+    store(row + b, polynomial(terms, t[0]));
+  }
+  return polynomial(row, t[dimension - 1]);
+}
+
+}  // namespace kde
+
+constexpr KdeKernels kKdeKernels = {
+    kde::distances, kde::fold,  kde::gaussian_sum, kde::compact_sum, kde::affine,
+    kde::cells,     kde::range, kde::moments,      kde::series,
+};

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace discern::simd {
+
+// The loops below run past the end of a run of points, so every array that they are given holds
+// this many more finite elements.
+constexpr std::size_t kPointPadding = 32;
+// Terms along each axis of a cell's power series.
+constexpr std::size_t kSeriesTerms = 16;
+
+// Consecutive points of a column-major matrix.
+struct PointRun {
+  const double* coordinates;
+  const double* weights;  // Null where every weight is 1.
+  std::size_t stride;
+  std::size_t dimension;
+  std::size_t count;
+};
+
+// The kernel as a function of r, the distance over the radius of its support.
+enum class Profile {
+  kGaussian,
+  kEpanechnikov,  // 1 - r^2
+  kBiweight,      // (1 - r^2)^2
+  kTriangular,    // 1 - r
+  kUniform,
+};
+
+struct KdeKernels {
+  // Writes the squared distance of each point from `query`, and returns the least. The padding of
+  // `squares` is set so far away that it adds nothing to a sum.
+  double (*distances)(const PointRun& points, const double* query, double* squares);
+  // Lowers the squared distances so that exp(-square / 2) also counts the query's mirror images
+  // along one axis, none of which is nearer to a point than the query is.
+  void (*fold)(const double* axis, std::size_t count, double query, const double* images,
+               std::size_t image_count, double* squares);
+  // The sum of weight * exp((shift - square) / 2).
+  double (*gaussian_sum)(const double* squares, const double* weights, std::size_t count,
+                         double shift);
+  // The sum of weight * profile, for a profile that is 0 past `radius`.
+  double (*compact_sum)(const double* squares, const double* weights, std::size_t count,
+                        Profile profile, double radius);
+  // Sets `z` to (x - centre) * factor, or adds that to it. Needs no padding, nor does range().
+  void (*affine)(const double* x, std::size_t count, double centre, double factor, bool add,
+                 double* z);
+  // Numbers the cells, of a row of `side` about 0, in which the values lie or to which they are
+  // nearest.
+  void (*cells)(const double* z, std::size_t count, double cells_per_unit, std::size_t side,
+                std::int32_t* cells);
+  void (*range)(const double* x, std::size_t count, double* lower, double* upper);
+  // In two dimensions, adds the sum of weight * exp(-|d|^2 / 2) * d1^a * d2^b, for d = point -
+  // centre, to moments[a * kSeriesTerms + b]. In one, adds the row a = 0 alone.
+  void (*moments)(const PointRun& points, const double* centre, double* moments);
+  // The polynomial at `t` whose coefficients are laid out as those moments.
+  double (*series)(const double* coefficients, std::size_t dimension, const double* t);
+};
+
+}  // namespace discern::simd
