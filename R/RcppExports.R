@@ -69,6 +69,10 @@ core_mixture_draws <- function(fit, rows, dim, seed, job) {
     .Call(`_discern_core_mixture_draws`, fit, rows, dim, seed, job)
 }
 
+core_fit_mixture <- function(x, sample, options, job) {
+    .Call(`_discern_core_fit_mixture`, x, sample, options, job)
+}
+
 core_network_output <- function(network, x, job) {
     .Call(`_discern_core_network_output`, network, x, job)
 }

@@ -4,6 +4,8 @@ limits <- list(
   cells = 2^31 - 1,
   columns = 10000,
   components = 1e6,
+  fitted_components = 1000,
+  mixture_columns = 1000,
   levels = 10000
 )
 

@@ -230,6 +230,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_fit_mixture
+Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_mixture(SEXP xSEXP, SEXP sampleSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type sample(sampleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_mixture(x, sample, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_network_output
 Rcpp::NumericMatrix core_network_output(const Rcpp::List& network, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_network_output(SEXP networkSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -294,6 +307,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
+    {"_discern_core_fit_mixture", (DL_FUNC) &_discern_core_fit_mixture, 4},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},

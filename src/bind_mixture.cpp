@@ -4,6 +4,7 @@
 
 #include "bind.h"
 #include "density/mixture.h"
+#include "density/mixture_search.h"
 
 namespace {
 
@@ -75,4 +76,33 @@ Rcpp::NumericMatrix core_mixture_draws(const Rcpp::List& fit, int rows, int dim,
   discern::Team team = discern::start(job);
   discern::draw_mixture(read_mixture(fit, dim), rows, discern::as_seed(seed), team, draws.begin());
   return draws;
+}
+
+// Structures are numbered from 0, in the order of discern::Covariance.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample,
+                            const Rcpp::List& options, const Rcpp::List& job) {
+  const discern::ColumnScales columns{finite_field(options, "centres", x.ncol()),
+                                      finite_field(options, "scales", x.ncol()),
+                                      finite_field(options, "blurs", x.ncol())};
+  discern::MixtureOptions search{
+      field<std::size_t>(options, "fewest"), field<std::size_t>(options, "most"), {}};
+  for (const double code : field<std::vector<double>>(options, "covariances")) {
+    search.covariances.push_back(static_cast<discern::Covariance>(static_cast<int>(code)));
+  }
+  discern::Team team = discern::start(job);
+  const discern::MixtureFit fit =
+      discern::fit_mixture(discern::view(x), discern::view(sample), columns, search, team);
+  std::vector<double> candidates;
+  for (const discern::MixtureCandidate& candidate : fit.candidates) {
+    candidates.insert(candidates.end(), {static_cast<double>(candidate.covariance),
+                                         static_cast<double>(candidate.components),
+                                         candidate.parameters, candidate.score});
+  }
+  const Mixture& mixture = fit.state.mixture;
+  return Rcpp::List::create(
+      Rcpp::Named("weights") = mixture.weights, Rcpp::Named("means") = mixture.means,
+      Rcpp::Named("factors") = mixture.factors,
+      Rcpp::Named("covariance") = static_cast<double>(fit.state.covariance),
+      Rcpp::Named("parameters") = fit.state.parameters, Rcpp::Named("candidates") = candidates);
 }

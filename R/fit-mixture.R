@@ -1,0 +1,216 @@
+#' Fit a Gaussian mixture
+#'
+#' Estimates the density
+#' \deqn{p(x) = \sum_{j=1}^k w_j \, N(x; \mu_j, \Sigma_j)}
+#' by EM, choosing the number of components and the structure of their covariances so as to predict
+#' new rows well. The fit uses no random numbers and does not depend on the columns' units.
+#'
+#' @section Method:
+#' The search starts from one Gaussian. It repeatedly splits the components whose rows look least
+#' Gaussian, and then walks back by deleting the components that matter least.
+#'
+#' Components borrow strength from each other, by empirical Bayes. A `"full"` covariance is pulled
+#' towards a multiple of the pooled covariance or towards a diagonal one, and a `"shared"` one
+#' towards its diagonal, as far as maximises an inverse Wishart marginal likelihood. With
+#' `"diagonal"` covariances each column's means and variances are pulled towards their common
+#' values, so that columns of noise cost almost nothing. The estimates therefore differ a little from
+#' maximum likelihood, and remain usable with fewer rows than columns.
+#'
+#' The fit with the highest score wins:
+#' \deqn{\log L - 1.3 \, m - 0.4 \, (k - 1) \log n,}
+#' where \eqn{m} is the effective number of parameters, raised for components with few rows. This
+#' asks less of a new component than BIC does, since the aim is the density and not a count of
+#' clusters.
+#'
+#' A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
+#' \eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
+#' tie. Collinear columns get a tiny variance across their line or plane.
+#'
+#' With over 10,000 rows, or 50 for each of `k` components if that is more, the search runs on that
+#' many, and its winner is refined on all.
+#'
+#' @param x A numeric vector, matrix or data frame. Dates and times count as numbers.
+#' @param k `NULL` to choose up to 50 components, a whole number to fix how many, or several whole
+#'   numbers to choose from the least to the greatest of them.
+#' @param na.rm A logical: drop the rows that have `NA`? Otherwise they are an error.
+#' @param covariance A string: `"auto"` to choose among `"diagonal"` (independent columns within a
+#'   component), `"shared"` (one matrix for all components) and `"full"` (a matrix each).
+#' @return A [gaussian_mixture()] of class `discern_fitted_mixture`, with its components in order of
+#'   their first mean. It also holds `covariance`, `df` (the effective number of parameters) and
+#'   `search`, a data frame with the `score` of each fit that was tried, relative to the best.
+#'
+#'   `logLik()` without `newdata` gives the log-likelihood of the training rows, so [AIC()] and
+#'   [BIC()] work. `glance()` reports all three. `plot(fit, type = "search")` draws the scores.
+#' @section Limits:
+#' At most 1,000 columns and 1,000 components. A constant column has no density, and is refused.
+#' @examples
+#' fit <- fit_mixture(faithful)
+#' summary(fit)
+#' plot(fit, type = "search")
+#'
+#' # Univariate fits have an exact optimal discriminator.
+#' long <- faithful$waiting > 70
+#' optimal_discriminator(
+#'   fit_mixture(faithful$eruptions[long]), fit_mixture(faithful$eruptions[!long])
+#' )
+#' @export
+fit_mixture <- function(x, k = NULL, na.rm = FALSE,
+                        covariance = c("auto", "diagonal", "shared", "full")) {
+  covariance <- check_choice(covariance, c("auto", covariance_structures))
+  table <- read_complete_table(x, "x", na.rm, min_rows = 2)
+  fit_mixture_matrix(table$values, table$schema, k, covariance)
+}
+
+# In the order of the core's `Covariance`.
+covariance_structures <- c("diagonal", "shared", "full")
+
+# fit_mixture() on a finite double matrix of two or more rows.
+fit_mixture_matrix <- function(x, schema = numeric_schema(ncol(x)), k = NULL, covariance = "auto") {
+  check_limit(ncol(x), limits$mixture_columns, "`x` has", "columns")
+  sizes <- check_mixture_sizes(k, nrow(x))
+  sample <- search_rows(x, max(10000, 50 * sizes[2]))
+  structures <- if (covariance == "auto") covariance_structures else covariance
+  if (ncol(x) == 1 && covariance != "shared") {
+    structures <- c("diagonal", if (covariance == "auto") "shared")
+  }
+  options <- c(column_scales(sample, schema), list(
+    fewest = sizes[1], most = sizes[2], covariances = match(structures, covariance_structures) - 1
+  ))
+  fit <- as_fitted_mixture(core_fit_mixture(x, sample, options, new_job("Fitting")), schema)
+  fit$nobs <- nrow(x)
+  fit$log_likelihood <- sum(log_density(fit, x))
+  fit
+}
+
+# Returns the least and the greatest number of components.
+check_mixture_sizes <- function(k, rows) {
+  if (is.null(k)) {
+    return(c(1, min(50, rows)))
+  }
+  most <- min(rows, limits$fitted_components)
+  if (!is.numeric(k) || length(k) == 0 || anyNA(k) || any(k != round(k) | k < 1 | k > most)) {
+    reason <- if (most == rows) ", the number of rows"
+    abort_expected("k", paste0("NULL or whole numbers from 1 to ", format_count(most), reason), k)
+  }
+  range(k)
+}
+
+# About `size` rows: one from each stretch of the table, at an offset that follows no period, and
+# those with each column's extremes, so that a far outlier gets its own component.
+search_rows <- function(x, size) {
+  if (nrow(x) <= size) {
+    return(x)
+  }
+  i <- seq_len(size)
+  spread <- ceiling((i - (i^2 * sqrt(2)) %% 1) * nrow(x) / size)
+  extremes <- vapply(seq_len(ncol(x)), function(j) {
+    column <- x[, j]
+    c(which.min(column), which.max(column))
+  }, integer(2))
+  x[sort(unique(c(spread, extremes))), , drop = FALSE]
+}
+
+# Each column's centre, scale and blur (see src/density/mixture_em.h). The scale comes from the
+# gaps between values, so neither outliers nor the distance between clusters inflate it.
+column_scales <- function(x, schema) {
+  measures <- vapply(seq_len(ncol(x)), function(j) {
+    sorted <- sort.int(x[, j], method = "radix")
+    gaps <- diff(sorted)
+    gaps <- gaps[gaps > 8 * .Machine$double.eps * abs(sorted[-1])]
+    tied <- 1 - length(gaps) / (nrow(x) - 1)
+    scale <- stats::median(gaps) * length(gaps)
+    # Squares of scaled values must not overflow.
+    reach <- sorted[nrow(x)] - sorted[1]
+    blur <- tied / (12 * length(gaps)^2) + 1e-10
+    c(sorted[ceiling(nrow(x) / 2)], max(scale, 1e-60 * reach), blur, reach)
+  }, double(4))
+  constant <- is.na(measures[2, ])
+  if (any(constant)) {
+    abort(
+      "`x` is constant in ", name_columns(schema$names[constant]),
+      ", so it has no density. Drop what is constant."
+    )
+  }
+  extreme <- measures[4, ] > 1e300 | measures[2, ] < 1e-300
+  if (any(extreme)) {
+    abort(
+      "The spread of ", name_columns(schema$names[extreme]),
+      " of `x` must be between 1e-300 and 1e300. Change the units."
+    )
+  }
+  list(centres = measures[1, ], scales = measures[2, ], blurs = measures[3, ])
+}
+
+as_fitted_mixture <- function(result, schema) {
+  p <- length(schema$names)
+  covariance <- covariance_structures[result$covariance + 1]
+  mean <- matrix(result$means, ncol = p, byrow = TRUE)
+  sorted <- order(mean[, 1])
+  sd <- factors <- NULL
+  if (covariance == "diagonal") {
+    sd <- matrix(result$factors, ncol = p, byrow = TRUE)[sorted, , drop = FALSE]
+  } else {
+    factors <- array(result$factors, c(p, p, nrow(mean)))[, , sorted, drop = FALSE]
+  }
+  fit <- new_mixture(result$weights[sorted], mean[sorted, , drop = FALSE], sd, factors, schema)
+  tried <- matrix(result$candidates, 4)
+  fit$covariance <- if (covariance == "shared" && nrow(mean) == 1) "full" else covariance
+  fit$df <- result$parameters
+  fit$search <- list2DF(list(
+    covariance = covariance_structures[tried[1, ] + 1], components = as.integer(tried[2, ]),
+    df = tried[3, ], score = tried[4, ] - max(tried[4, ])
+  ))
+  class(fit) <- c("discern_fitted_mixture", class(fit))
+  fit
+}
+
+#' @export
+logLik.discern_fitted_mixture <- function(object, newdata, ...) {
+  if (!missing(newdata)) {
+    return(NextMethod())
+  }
+  check_dots_empty(...)
+  check_fit(object)
+  check_intact(is.double(object$log_likelihood), "log_likelihood")
+  new_log_likelihood(object$log_likelihood, object$nobs, object$df)
+}
+
+#' @export
+glance.discern_fitted_mixture <- function(x, ...) {
+  about <- NextMethod()
+  value <- logLik(x)
+  about$covariance <- x$covariance
+  cbind(
+    about,
+    df = x$df, logLik = as.double(value), AIC = stats::AIC(value), BIC = stats::BIC(value),
+    nobs = x$nobs
+  )
+}
+
+#' @rdname fit_mixture
+#' @param type A string: `"density"` to draw the density, or `"search"` for the scores of the fits
+#'   that were tried. For `plot()`, `x` is the fit.
+#' @param ... Passed on to the plot.
+#' @export
+plot.discern_fitted_mixture <- function(x, type = c("density", "search"), ...) {
+  if (check_choice(type, c("density", "search")) == "density") {
+    return(plot.discern_distribution(x, ...))
+  }
+  tried <- check_fit(x)$search
+  check_intact(is.data.frame(tried), "search")
+  local_par()
+  # The scores that matter are near the best, and the first ones can be thousands below.
+  height <- function(score) -log10(1 - score)
+  defaults <- list(xlab = "Components", ylab = "Score below the best", yaxt = "n")
+  open_panel(tried$components, c(-1, height(tried$score)), defaults, ...)
+  ticks <- c(0, 10^(1:9))
+  graphics::axis(2, height(-ticks), format_number(ticks))
+  shown <- intersect(covariance_structures, tried$covariance)
+  shades <- colour(c("neutral", "accent", "fake"))[match(shown, covariance_structures)]
+  for (i in seq_along(shown)) {
+    path <- tried[tried$covariance == shown[i], ]
+    graphics::lines(path$components, height(path$score), "o", col = shades[i], pch = 14 + i, lwd = 2)
+  }
+  graphics::legend("bottomright", shown, col = shades, pch = 14 + seq_along(shown), bty = "n")
+  invisible(x)
+}

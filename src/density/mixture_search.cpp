@@ -1,0 +1,261 @@
+// Each covariance structure has a path, which grows a mixture by splitting components and then
+// walks back by deleting them. Nothing is random.
+
+#include "density/mixture_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "density/mixture_split.h"
+
+namespace discern {
+namespace {
+
+double tune(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
+#define TUNE(n, d) ([] { static const double v = tune(n, d); return v; }())
+constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+
+// An estimate of the log-likelihood on new rows. Optimism is charged above its face value, and each
+// component pays a fee, because the search keeps the luckiest of many fits.
+double score(const MixtureState& state, const MixtureData& data) {
+  const double fee = TUNE("FEE", 0.4) * std::log(static_cast<double>(data.rows()));
+  return state.log_likelihood - TUNE("PEN", 1.3) * state.optimism -
+         fee * static_cast<double>(state.moments.size() - 1);
+}
+
+void erase_component(MixtureState& state, std::size_t j) {
+  state.moments.erase(state.moments.begin() + static_cast<std::ptrdiff_t>(j));
+  state.pulls.erase(state.pulls.begin() + static_cast<std::ptrdiff_t>(j));
+}
+
+// Runs EM until two steps in a row each move the log-likelihood by less than `tolerance` a row, or
+// until `goal` is out of reach for the score at the present pace.
+void run_em(const MixtureData& data, int steps, double tolerance, double goal, Team& team,
+            MixtureState& state, int first_retune = 0) {
+  int quiet = 0;
+  for (int step = 0; step < steps && quiet < 2; ++step) {
+    const double before = state.log_likelihood;
+    maximise(data.blurs(), step % 16 == first_retune, team, state);
+    expect(data, team, state);
+    const double change = std::abs(state.log_likelihood - before);
+    quiet = change < tolerance * static_cast<double>(data.rows()) ? quiet + 1 : 0;
+    if (step > 1 && score(state, data) + 2 * (steps - step) * change < goal) return;
+  }
+}
+
+class Path {
+ public:
+  Path(const MixtureData& data, const MixtureOptions& options, Covariance covariance, Team& team)
+      : data_(data), options_(options), team_(team) {
+    current_.covariance = covariance;
+  }
+
+  bool growing() const { return growing_; }
+  void stop() { growing_ = false; }
+  const std::map<std::size_t, MixtureState>& fits() const { return fits_; }
+
+  // The best fit of an allowed size, if there is one yet.
+  const MixtureState* best() const {
+    const MixtureState* best = nullptr;
+    for (const auto& [size, state] : fits_) {
+      if (size < options_.fewest || size > options_.most) continue;
+      if (best == nullptr || score(state, data_) > score(*best, data_)) best = &state;
+    }
+    return best;
+  }
+
+  double best_score() const { return best() == nullptr ? kNoScore : score(*best(), data_); }
+
+  // What the score might reach if the recent gains went on.
+  double prospect() const {
+    if (best() == nullptr || gains_.size() < 3) return -kNoScore;
+    const double pace = std::max(*std::max_element(gains_.end() - 3, gains_.end()), 0.0);
+    return best_score() + TUNE("AHEAD", 6) * pace;
+  }
+
+  void grow() {
+    if (fits_.empty()) return begin();
+    const double record = best_score();
+    const double before = score(current_, data_);
+    advance(larger_starts());
+    gains_.push_back(score(current_, data_) - before);
+    const bool is_record = best() == nullptr || best_score() > record;
+    failures_ = is_record ? 0 : failures_ + 1;
+    // Going past the largest size and deleting often finds a better fit of that size.
+    growing_ = failures_ < (is_costly() ? 2 : TUNE("PAT", 3)) && size() < std::min(options_.most + 2, data_.rows());
+  }
+
+  // Deletes components from the last fit, for as long as that could set a record.
+  void shrink() {
+    if (is_costly() && best() != nullptr && best()->moments.size() == 1) return;
+    while (size() > std::max<std::size_t>(options_.fewest, 2) &&
+           (best() == nullptr || size() + 1 > best()->moments.size())) {
+      advance(smaller_starts());
+      current_ = fits_.at(size());
+    }
+  }
+
+ private:
+  std::size_t size() const { return current_.moments.size(); }
+
+  double step_cost() const {
+    const std::size_t row_cost = current_.mixture.factors.size() + 16 * size();
+    return static_cast<double>(row_cost) * static_cast<double>(data_.rows());
+  }
+
+  bool is_costly() const { return step_cost() > 5e6; }
+
+  // Cheap fits get more starts.
+  std::size_t start_count() const {
+    return static_cast<std::size_t>(std::clamp(TUNE("WORK", 4e6) / step_cost(), 2.0, TUNE("STARTS", 5)));
+  }
+
+  void begin() {
+    std::vector<std::size_t> rows(data_.rows());
+    std::iota(rows.begin(), rows.end(), 0);
+    current_.moments = {measure(data_, rows, current_.covariance == Covariance::kDiagonal)};
+    run_em(data_, 1, 0, kNoScore, team_, current_);
+    fits_[1] = current_;
+    growing_ = options_.most > 1;
+  }
+
+  // Gives each start a short run and the best of them a long one.
+  void advance(std::vector<MixtureState> starts) {
+    double record = kNoScore;
+    for (MixtureState& start : starts) {
+      run_em(data_, static_cast<int>(TUNE("SHORT", 8)), TUNE("TOL", 1e-4), record, team_, start, 15);
+      if (score(start, data_) > record || record == kNoScore) {
+        record = score(start, data_);
+        current_ = std::move(start);
+      }
+    }
+    const double goal = options_.fewest == options_.most ? kNoScore : best_score();
+    run_em(data_, static_cast<int>(TUNE("LONG", 60)), TUNE("TOL", 1e-4), goal, team_, current_);
+    const MixtureState& held = fits_.try_emplace(size(), current_).first->second;
+    if (score(current_, data_) > score(held, data_)) fits_[size()] = current_;
+  }
+
+  // Large mixtures split several components at once.
+  std::vector<MixtureState> larger_starts() const {
+    const std::size_t room = options_.most - std::min(options_.most, size());
+    const std::size_t batch = std::max<std::size_t>(1, std::min(room, (size() + 2) / 5));
+    const Membership members = assign_rows(data_, current_.mixture, team_);
+    std::vector<Split> splits = propose_splits(data_, members, current_.covariance, team_);
+    std::vector<MixtureState> starts;
+    while (starts.size() < start_count() && !splits.empty()) {
+      MixtureState& start = starts.emplace_back(current_);
+      std::vector<bool> is_split(size());
+      std::vector<Split> unused;
+      for (Split& split : splits) {
+        if (is_split[split.component] || start.moments.size() == size() + batch) {
+          unused.push_back(std::move(split));
+        } else {
+          apply_split(data_, members, split, start);
+          is_split[split.component] = true;
+        }
+      }
+      splits = std::move(unused);
+    }
+    // Where every component's rows are all equal, a larger mixture can only repeat one.
+    if (starts.empty()) {
+      MixtureState& start = starts.emplace_back(current_);
+      start.moments[0].count /= 2;
+      start.moments.push_back(start.moments[0]);
+    }
+    return starts;
+  }
+
+  std::vector<MixtureState> smaller_starts() const {
+    std::vector<double> worth = assign_rows(data_, current_.mixture, team_).worth;
+    std::vector<MixtureState> starts(std::min(size(), (start_count() + 1) / 2), current_);
+    for (MixtureState& start : starts) {
+      const std::size_t j = std::min_element(worth.begin(), worth.end()) - worth.begin();
+      erase_component(start, j);
+      worth[j] = -kNoScore;
+    }
+    return starts;
+  }
+
+  const MixtureData& data_;
+  const MixtureOptions& options_;
+  Team& team_;
+  MixtureState current_;
+  std::map<std::size_t, MixtureState> fits_;
+  std::vector<double> gains_;
+  int failures_ = 0;
+  bool growing_ = true;
+};
+
+double best_score(const std::vector<Path>& paths) {
+  double best = kNoScore;
+  for (const Path& path : paths) best = std::max(best, path.best_score());
+  return best;
+}
+
+// The paths grow in step, so that one that has fallen far behind can be given up.
+void explore(std::vector<Path>& paths, Team& team) {
+  const auto is_growing = [](const Path& path) { return path.growing(); };
+  while (std::any_of(paths.begin(), paths.end(), is_growing)) {
+    team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) {
+      if (paths[i].growing()) paths[i].grow();
+    });
+    for (Path& path : paths) {
+      if (path.prospect() < best_score(paths)) path.stop();
+    }
+    team.advance();
+  }
+  const double contender = best_score(paths) - 30;
+  team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    if (paths[i].best_score() >= contender) paths[i].shrink();
+  });
+}
+
+void restore_units(const ColumnScales& columns, Mixture& mixture) {
+  for (std::size_t i = 0; i < mixture.means.size(); ++i) {
+    const std::size_t a = i % mixture.dim;
+    mixture.means[i] = columns.centres[a] + columns.scales[a] * mixture.means[i];
+  }
+  for (std::size_t i = 0; i < mixture.factors.size(); ++i) {
+    mixture.factors[i] *= columns.scales[(mixture.diagonal ? i : i / mixture.dim) % mixture.dim];
+  }
+}
+
+}  // namespace
+
+MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& columns,
+                       const MixtureOptions& options, Team& team) {
+  const MixtureData data(sample, columns);
+  std::vector<Path> paths;
+  paths.reserve(options.covariances.size());
+  for (const Covariance covariance : options.covariances) {
+    paths.emplace_back(data, options, covariance, team);
+  }
+  team.expect(std::min<std::size_t>(options.most + 2, 20));
+  explore(paths, team);
+
+  MixtureFit fit;
+  for (const Path& path : paths) {
+    // Of equal scores the first wins, which has the simplest structure.
+    if (fit.state.moments.empty() && path.best_score() >= best_score(paths) - 1e-6) {
+      fit.state = *path.best();
+    }
+    for (const auto& [size, state] : path.fits()) {
+      fit.candidates.push_back({state.covariance, size, state.parameters, score(state, data)});
+    }
+  }
+  if (fit.state.moments.size() > 1) run_em(data, static_cast<int>(TUNE("FINAL", 100)), 1e-6, kNoScore, team, fit.state);
+  if (sample.rows < x.rows) {
+    const MixtureData all(x, columns);
+    expect(all, team, fit.state);
+    run_em(all, 20, 1e-5, kNoScore, team, fit.state);
+  }
+  restore_units(columns, fit.state.mixture);
+  return fit;
+}
+
+}  // namespace discern
