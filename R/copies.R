@@ -50,13 +50,13 @@ is_point_mass <- function(counts) {
   counts > stats::qpois(0.01 / length(present), stats::median(present) + 0.5, lower.tail = FALSE)
 }
 
-# Whether each of the distinct rows that are `tied` would be unlikely to come up twice, if columns
+# Whether each of the distinct rows that are `tied` would be expected less than once, if columns
 # were independent.
 too_rare_to_repeat <- function(x, distinct, tied, counts, schema) {
   labelled <- column_kinds(schema) == "label"
   expected <- rep(nrow(x), sum(tied))
   for (j in seq_len(ncol(x))) {
-    if (all(expected < 0.05)) {
+    if (all(expected < 1)) {
       break
     }
     values <- x[distinct, j]
@@ -65,7 +65,7 @@ too_rare_to_repeat <- function(x, distinct, tied, counts, schema) {
       repeat_chance(values[tied], values[counts[, 2] > 0], labelled[j])
     )
   }
-  expected < 0.05
+  expected < 1
 }
 
 # The chance that a new draw equals each of `at`, judged by `values`, one from each distinct row.

@@ -4,6 +4,7 @@
 #   members   for each member, its model from each turn
 #   rows, scores  all the rows left out, and each member's log ratio at them
 cross_fit <- function(samples, rows, classifier, folds, complete = TRUE, eager = FALSE) {
+  release_memory(samples)
   smaller <- min(class_sizes(samples$y[rows]))
   folds <- min(folds, smaller)
   turns <- folds
@@ -19,6 +20,7 @@ cross_fit <- function(samples, rows, classifier, folds, complete = TRUE, eager =
   job <- new_job("Predicting")
   left_out <- unlist(held_out)
   scores <- vapply(members, function(models) {
+    release_memory(samples)
     parts <- Map(model_log_ratio, models, list(samples$x), held_out, list(job))
     clamp(unlist(parts), max_log_ratio)
   }, double(length(left_out)))
@@ -60,7 +62,7 @@ final_model <- function(samples, crossed, rows) {
       model
     })
   })
-  refitted <- c(if (length(rows) <= 1e5) "logistic", "forest", "user")
+  refitted <- c(if (length(rows) <= 50000) "logistic", "forest", "user")
   for (name in intersect(names(members), refitted)) {
     learner <- if (name == "user") crossed$classifier else name
     members[name] <- learn_members(samples, list(list(rows = rows)), crossed$features, learner)
@@ -98,6 +100,7 @@ check_log_ratio_model <- function(model) {
   check_intact(finite(stack$weights, length(model$members)) && is_number(stack$intercept), "stack")
   if (!is.null(stack$curve)) {
     size <- if (is.list(stack$curve)) length(stack$curve$knots) else 0
-    check_intact(size > 1 && finite(stack$curve$knots, size) && finite(stack$curve$values, size), "curve")
+    complete <- size > 1 && finite(stack$curve$knots, size) && finite(stack$curve$values, size)
+    check_intact(complete && !is.unsorted(stack$curve$knots, strictly = TRUE), "curve")
   }
 }

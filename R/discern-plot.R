@@ -13,10 +13,14 @@ plot.discern <- function(x, columns = NULL, ...) {
   y <- rep(1:0, sizes)
   # Two columns can differ together though neither does alone.
   paired <- length(places) > 1
-  panels <- 2 + length(places) + paired
-  local_par(mfrow = if (panels <= 4) c(2, 2) else c(ceiling(panels / 3), 3), cex = 0.75)
+  ranked <- length(schema$names) > 1
+  panels <- 1 + ranked + paired + length(places)
+  across <- if (panels <= 4) 2 else 3
+  local_par(mfrow = c(ceiling(panels / across), across), cex = 0.75)
   plot_scores(x$discriminator$histogram, ...)
-  plot_importance(utils::head(x$importance, 10))
+  if (ranked) {
+    plot_importance(utils::head(x$importance, 10))
+  }
   if (paired) {
     plot_column_pair(x$values[, places[1:2]], y, schema$columns[places[1:2]], columns[1:2])
   }
@@ -34,8 +38,8 @@ bin_shares <- function(bins, y, count) {
   )
 }
 
-score_histogram <- function(log_ratios, y) {
-  bin_shares(pmin.int(floor(25 * stats::plogis(log_ratios)) + 1, 25), y, 25)
+score_histogram <- function(log_ratios) {
+  tabulate(findInterval(log_ratios, stats::qlogis(0:24 / 25)), 25) / length(log_ratios)
 }
 
 draw_histograms <- function(breaks, shares) {
@@ -71,14 +75,14 @@ plot_bars <- function(lengths, labels, fill, ...) {
   graphics::barplot(
     t(lengths[upward, rev(seq_along(fill)), drop = FALSE]),
     names.arg = labels[upward], beside = TRUE, horiz = TRUE, col = rev(fill), border = NA,
-    space = c(0, 0.4), xlim = c(0, max(lengths, 1e-3)), ...
+    space = c(0, 0.4), xlim = range(pretty(c(0, lengths, 1e-3))), ...
   )
 }
 
 plot_importance <- function(importance) {
   plot_bars(
     cbind(pmax(importance$importance, 0)), importance$variable, colour("neutral"),
-    main = "Importance", xlab = "Rise in log loss when shuffled"
+    main = "Importance", xlab = "Rise in log loss"
   )
 }
 
@@ -98,7 +102,7 @@ plot_column <- function(values, y, description, name) {
   }
   shares <- bin_shares(findInterval(values, breaks, TRUE), y, length(breaks) - 1)
   missing <- format_percent(bin_shares(as.integer(is.na(values)), y, 1))
-  label <- if (anyNA(values)) sprintf("Value (NA: %s real, %s fake)", missing[1], missing[2]) else "Value"
+  label <- if (anyNA(values)) sprintf("NA: %s real, %s fake", missing[1], missing[2]) else "Value"
   open_panel(
     breaks, c(0, shares),
     list(main = shorten(name, 28), xlab = label, ylab = "Share of rows", xaxt = "n")
@@ -121,11 +125,12 @@ plot_range <- function(values) {
 draw_column_axis <- function(side, limits, description) {
   if (is_categorical(description)) {
     at <- if (description$kind == "logical") 0:1 else seq_along(description$labels)
-    graphics::axis(side, at, shorten(category_names(at, description), 8), las = 0)
+    graphics::axis(side, at, shorten(category_names(at, description), 10), las = 0)
   } else if (description$kind %in% c("date", "datetime")) {
-    graphics::Axis(decode_column(range(limits), description, round = FALSE), side = side, las = 0)
+    ticks <- pretty(decode_column(range(limits), description, round = FALSE), 4)
+    graphics::axis(side, as.double(ticks), attr(ticks, "labels"), las = 0)
   } else {
-    graphics::axis(side)
+    graphics::axis(side, las = 0)
   }
 }
 

@@ -7,7 +7,8 @@
 #' The rows are cut into folds (ten for a small table, two for a very large one), and each fold is scored by models
 #' fitted to the others. With \eqn{d} the calibrated probability that a row is real, and
 #' \eqn{m = (p + q) / 2}:
-#' * `tv`, the total variation distance \eqn{E_m |2d - 1|}, from 0 to 1. The best possible
+#' * `tv`, the total variation distance \eqn{E_m |2d - 1|}, from 0 to 1, and never below its
+#'   confidence bound. The best possible
 #'   classifier is right in a share \eqn{(1 + TV) / 2} of cases.
 #' * `js`, the Jensen-Shannon divergence \eqn{\log 2 + (E_p \log d + E_q \log(1 - d)) / 2}.
 #' * `kl`, the Kullback-Leibler divergence \eqn{E_p \log(d / (1 - d))}, and `kl_reverse`, that of
@@ -62,18 +63,19 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
   samples <- read_samples(real, fake)
 
   crossed <- cross_fit(samples, samples$rows, classifier, fold_count(samples))
-  s <- stack_scores(crossed$stack, crossed$scores)
-  y <- samples$y[crossed$rows]
-  estimates <- estimate_divergences(s, y)
+  scores <- held_out_scores(samples, crossed)
+  estimates <- estimate_divergences(samples, scores)
+  log_ratios <- double(length(samples$y))
+  log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
   discriminator <- new_fitted_discriminator(samples, crossed)
   test <- test_two_samples(samples, classifier, conf.level)
+  estimates["tv", "estimate"] <- max(estimates["tv", "estimate"], test$lower)
   # A difference too faint to estimate can still be significant, and then it needs a place.
   if (all(crossed$stack$weights == 0) && test$p.value <= 1 - conf.level) {
     crossed <- restack(samples, crossed, eager = TRUE)
   }
 
-  log_ratios <- replace(double(length(samples$y)), crossed$rows, s)
-  separated <- samples_separate(s, y)
+  separated <- samples_separate(scores$real, scores$fake)
   fields <- list(
     statistic = c(accuracy = test$accuracy),
     p.value = test$p.value,

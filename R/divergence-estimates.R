@@ -1,79 +1,108 @@
-# Divergences from the held-out log ratios s = log(p / q) of real (y = 1) and fake (y = 0) rows.
+# Divergences from `real` and `fake`, the held-out log ratios s = log(p / q) of each sample's rows.
+# Each estimator returns its `estimate` and `se`.
 
-# A matrix with a row for each measure, and the columns `estimate` and `se`.
-estimate_divergences <- function(s, y) {
-  # When there is no difference, first-order errors vanish, and twice the estimate of KL behaves
-  # as (1 / n_real + 1 / n_fake) times a chi-square.
-  null_se <- sum(1 / class_sizes(y)) / sqrt(2)
-  separated <- samples_separate(s, y)
-  estimates <- rbind(
-    tv = estimate_tv(s, y),
-    js = widen(mean_of_classes(log(2) - row_losses(s, y), y), null_se / 4),
-    kl = widen(estimate_kl(s, y, separated), null_se),
-    kl_reverse = widen(estimate_kl(-s, 1 - y, separated), null_se),
-    auc = area_under_curve(s, y)
+held_out_scores <- function(samples, crossed) {
+  s <- stack_scores(crossed$stack, crossed$scores)
+  real <- samples$y[crossed$rows] == 1
+  list(real = s[real], fake = s[!real])
+}
+
+# A matrix with a row for each measure.
+estimate_divergences <- function(samples, scores) {
+  estimators <- list(
+    tv = estimate_tv, js = estimate_js, kl = estimate_kl,
+    kl_reverse = function(real, fake) estimate_kl(-fake, -real), auc = estimate_auc
   )
+  estimates <- t(vapply(estimators, function(estimator) {
+    release_memory(samples)
+    estimator(scores$real, scores$fake)
+  }, c(estimate = 0, se = 0)))
   estimates[, "estimate"] <- pmin(pmax(estimates[, "estimate"], 0), c(1, log(2), Inf, Inf, 1))
   estimates
 }
 
-widen <- function(estimate, se) {
-  c(estimate = estimate[["estimate"]], se = sqrt(estimate[["se"]]^2 + se^2))
+samples_separate <- function(real, fake) {
+  min(real) > max(fake)
 }
 
-# The standard error of the sum of the two classes' means of `values`.
-se_of_class_means <- function(values, y) {
-  sqrt(stats::var(values[y == 1]) / sum(y == 1) + stats::var(values[y == 0]) / sum(y == 0))
+is_flat <- function(real, fake) {
+  all(real == 0) && all(fake == 0)
 }
 
-mean_of_classes <- function(values, y) {
+# The variance of the difference of two means, for each unit of variance in a row.
+sampling_variance <- function(real, fake) {
+  1 / length(real) + 1 / length(fake)
+}
+
+# With no difference, first-order errors vanish, and twice the estimate of KL behaves as the
+# sampling variance times a chi-square. JS is then a quarter of KL.
+null_kl_variance <- function(real, fake) {
+  sampling_variance(real, fake)^2 / 2
+}
+
+variance_of_means <- function(real, fake) {
+  stats::var(real) / length(real) + stats::var(fake) / length(fake)
+}
+
+# The mean over an equal mixture of the samples of a function of the log odds of the right answer.
+mixture_mean <- function(f, real, fake, extra_variance) {
+  real <- f(real)
+  fake <- f(-fake)
   c(
-    estimate = (mean(values[y == 1]) + mean(values[y == 0])) / 2,
-    se = se_of_class_means(values, y) / 2
+    estimate = (mean(real) + mean(fake)) / 2,
+    se = sqrt(variance_of_means(real, fake) / 4 + extra_variance)
   )
-}
-
-samples_separate <- function(s, y) {
-  min(s[y == 1]) > max(s[y == 0])
 }
 
 # TV is the mean of |2d - 1|, and also twice the accuracy less 1. The first is the steadier, but
 # trusts the calibration; the second needs no trust, but falls with every flaw in the boundary.
-# So each row's |2d - 1| is corrected by its residual, more fully the further it is from the boundary.
-estimate_tv <- function(s, y) {
-  lean <- tanh(s / 2)
-  trust <- tanh(2 * s / max(1e-8, min(1, sqrt(mean(s^2)))))
-  estimate <- mean_of_classes(abs(lean) + trust * (2 * y - 1 - lean), y)
-  if (all(s == 0)) widen(estimate, sqrt(sum(1 / class_sizes(y))) / 2) else estimate
+# So a row's |2d - 1| is corrected by its residual, more fully the further it is from the boundary.
+estimate_tv <- function(real, fake) {
+  spread <- max(1e-8, min(1, sqrt((mean(real^2) + mean(fake^2)) / 2)))
+  corrected <- function(s) {
+    lean <- tanh(s / 2)
+    abs(lean) + tanh(2 * s / spread) * (1 - lean)
+  }
+  mixture_mean(corrected, real, fake, is_flat(real, fake) * sampling_variance(real, fake) / 4)
+}
+
+estimate_js <- function(real, fake) {
+  gain <- function(s) log(2) + stats::plogis(s, log.p = TRUE)
+  mixture_mean(gain, real, fake, null_kl_variance(real, fake) / 16)
 }
 
 # KL is the mean of s over real rows. Its error has a second part, from the fitted scale and
-# intercept of s, found by the delta method on a logistic regression of y on s.
-estimate_kl <- function(s, y, separated) {
-  sizes <- class_sizes(y)
-  estimate <- mean(s[y == 1])
-  if (separated) {
-    # All that the data show is a set that holds every real row and no fake one.
-    return(c(estimate = log(sizes[["fake"]] + 1), se = 1))
+# intercept of s, found by the delta method on a logistic regression of the labels on s.
+estimate_kl <- function(real, fake) {
+  if (samples_separate(real, fake)) {
+    # All that the data show is a set that holds the real rows and under one in n of the fake ones.
+    return(c(estimate = log(length(fake) + 1), se = 1))
   }
-  d <- stats::plogis(s)
-  curvature <- d * (1 - d) / unname(sizes)[2 - y]
-  centre <- sum(curvature * s) / sum(curvature)
-  slope <- (estimate - centre) / max(sum(curvature * (s - centre)^2), 1e-12)
-  influence <- y * s + (y - d) * (1 / sum(curvature) + slope * (s - centre))
-  c(estimate = estimate, se = if (all(s == 0)) 0 else se_of_class_means(influence, y))
+  if (is_flat(real, fake)) {
+    return(c(estimate = 0, se = sqrt(null_kl_variance(real, fake))))
+  }
+  curvatures <- list(real = stats::dlogis(real), fake = stats::dlogis(fake))
+  moment <- function(f) mean(curvatures$real * f(real)) + mean(curvatures$fake * f(fake))
+  total <- moment(function(s) 1)
+  centre <- moment(identity) / total
+  slope <- (mean(real) - centre) / max(moment(function(s) (s - centre)^2), 1e-12)
+  lever <- function(s) 1 / total + slope * (s - centre)
+  variance <- variance_of_means(
+    real + stats::plogis(-real) * lever(real), stats::plogis(fake) * lever(fake)
+  )
+  c(estimate = mean(real), se = sqrt(variance + null_kl_variance(real, fake)))
 }
 
 # The chance that a real row outscores a fake one, with ties as half, and DeLong's standard error.
-area_under_curve <- function(s, y) {
-  real <- sort.int(s[y == 1], method = "radix")
-  fake <- sort.int(s[y == 0], method = "radix")
+estimate_auc <- function(real, fake) {
+  real <- sort.int(real, method = "radix")
+  fake <- sort.int(fake, method = "radix")
   share_below <- function(at, sorted) {
-    (findInterval(at, sorted) + findInterval(at, sorted, left.open = TRUE)) / (2 * length(sorted))
+    (as.double(findInterval(at, sorted)) + findInterval(at, sorted, left.open = TRUE)) / (2 * length(sorted))
   }
   wins <- share_below(real, fake)
-  variance <- stats::var(wins) / length(real) + stats::var(share_below(fake, real)) / length(fake)
-  c(estimate = mean(wins), se = sqrt(if (all(s == 0)) sum(1 / class_sizes(y)) / 12 else variance))
+  variance <- variance_of_means(wins, share_below(fake, real))
+  c(estimate = mean(wins), se = sqrt(variance + is_flat(real, fake) * sampling_variance(real, fake) / 12))
 }
 
 # The estimate of "tv", "kl" or "js" between two samples or distributions.
@@ -85,12 +114,11 @@ sample_divergence <- function(p, q, measure) {
   as_sample <- function(side) if (is_distribution(side)) simulate(side, draws) else side
   samples <- read_samples(as_sample(p), as_sample(q), c("p", "q"))
   crossed <- cross_fit(samples, samples$rows, "auto", fold_count(samples))
-  s <- stack_scores(crossed$stack, crossed$scores)
-  y <- samples$y[crossed$rows]
-  if (measure == "kl" && samples_separate(s, y)) {
+  scores <- held_out_scores(samples, crossed)
+  if (measure == "kl" && samples_separate(scores$real, scores$fake)) {
     warning(warningCondition(separation_note, class = "discern_warning"))
   }
-  estimates <- estimate_divergences(s, y)
+  estimates <- estimate_divergences(samples, scores)
   new_estimate(estimates[[measure, "estimate"]], estimates[[measure, "se"]])
 }
 

@@ -49,11 +49,9 @@ column_features <- function(values, ordered, most_labels) {
   }
   marked <- marked_values(runs$lengths, most_labels)
   missing <- length(values) - length(sorted)
-  Map(
-    indicator_feature,
-    c(runs$values[marked], if (missing > 0 && distinct > 0) NA_real_),
-    c(runs$lengths[marked], if (missing > 0 && distinct > 0) missing) / length(values)
-  ) |> c(features)
+  flagged <- missing > 0 && distinct > 0
+  shares <- c(runs$lengths[marked], if (flagged) missing) / length(values)
+  c(features, Map(indicator_feature, c(runs$values[marked], if (flagged) NA_real_), shares))
 }
 
 # Which of a column's distinct values, with these counts, get an indicator.
@@ -77,6 +75,10 @@ sorted_quantiles <- function(sorted, probs) {
   sorted[round(1 + probs * (length(sorted) - 1))]
 }
 
+typical_values <- function(sorted) {
+  sorted_quantiles(sorted, (1:200 - 0.5) / 200)
+}
+
 # The values themselves, held within six robust standard deviations of their median.
 line_feature <- function(sorted) {
   q <- sorted_quantiles(sorted, c(0, 0.05, 0.25, 0.5, 0.75, 0.95, 1))
@@ -96,14 +98,14 @@ score_feature <- function(sorted, line) {
   }
   last <- cumsum(ties$lengths)
   curve <- standardise_curve(ties$values, (scores[last] + scores[last - ties$lengths + 1]) / 2, sorted)
-  points <- sorted_quantiles(sorted, stats::ppoints(200))
+  points <- typical_values(sorted)
   both <- cbind(follow_curve(curve, points), follow_curve(line, points))
   covariance <- stats::cov(both)
   if (covariance[1, 2]^2 < 0.94 * covariance[1, 1] * covariance[2, 2]) curve
 }
 
 standardise_curve <- function(knots, values, sorted) {
-  points <- sorted_quantiles(sorted, stats::ppoints(200))
+  points <- typical_values(sorted)
   heights <- follow_curve(list(knots = knots, values = values), points)
   scale <- max(stats::sd(heights), (values[length(values)] - values[1]) / 15)
   list(knots = knots, values = (values - mean(heights)) / scale)
@@ -111,7 +113,10 @@ standardise_curve <- function(knots, values, sorted) {
 
 # Linear between the knots, and constant past them.
 follow_curve <- function(curve, x) {
-  stats::approx(curve$knots, curve$values, x, rule = 2, ties = "ordered")$y
+  knots <- curve$knots
+  piece <- findInterval(x, knots, all.inside = TRUE)
+  along <- pmin.int(pmax.int((x - knots[piece]) / (knots[piece + 1] - knots[piece]), 0), 1)
+  (1 - along) * curve$values[piece] + along * curve$values[piece + 1]
 }
 
 # Where a column nearly follows from a few others, as a total does from its parts, what is left of

@@ -58,8 +58,8 @@ fit_discriminator <- function(real, fake, classifier = "auto") {
 }
 
 new_fitted_discriminator <- function(samples, crossed) {
-  y <- samples$y[crossed$rows]
-  log_ratios <- stack_scores(crossed$stack, crossed$scores)
+  release_memory(samples)
+  scores <- held_out_scores(samples, crossed)
   columns <- lapply(crossed$members, function(models) {
     unique(unlist(lapply(models, .subset2, "columns")))
   })
@@ -70,9 +70,9 @@ new_fitted_discriminator <- function(samples, crossed) {
     learners = data.frame(
       learner = names(columns), weight = crossed$stack$weights, columns = unname(lengths(columns))
     ),
-    log_loss = balanced_loss(log_ratios, y),
-    auc = area_under_curve(log_ratios, y)[["estimate"]],
-    histogram = score_histogram(log_ratios, y)
+    log_loss = log(2) - estimate_js(scores$real, scores$fake)[["estimate"]],
+    auc = estimate_auc(scores$real, scores$fake)[["estimate"]],
+    histogram = vapply(scores, score_histogram, double(25))
   )
   new_discriminator(fields, samples$schema, "discern_fitted_discriminator")
 }

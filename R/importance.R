@@ -1,5 +1,6 @@
 # For each column, the rise in held-out log loss when its values are shuffled among the rows.
 permutation_importance <- function(samples, crossed) {
+  release_memory(samples)
   stack <- crossed$stack
   members <- crossed$members[stack$weights > 0]
   weights <- stack$weights[stack$weights > 0]
@@ -12,28 +13,46 @@ permutation_importance <- function(samples, crossed) {
     rows <- thin_rows(samples, crossed$held_out[[turn]], rows_a_turn)
     # A small fold is shuffled several times over.
     rows <- rep(rows, ceiling(200 / length(rows)))
-    x <- samples$x[rows, , drop = FALSE]
-    y <- samples$y[rows]
     models <- lapply(members, .subset2, turn)
-    score <- function(model) clamp(model_log_ratio(model, x, seq_along(y), job), max_log_ratio)
-    # The limit keeps a few confident mistakes from outweighing many plain ones.
-    loss <- function(scores) balanced_loss(clamp(apply_stack(stack, drop(scores %*% weights)), 5), y)
-    scores <- vapply(models, score, double(length(y)))
-    before <- loss(scores)
-    shuffled <- sample.int(length(y))
-    rise <- double(width)
-    for (j in unique(unlist(lapply(models, .subset2, "columns")))) {
-      x[, j] <- x[shuffled, j]
-      readers <- vapply(models, function(model) j %in% model$columns, TRUE)
-      changed <- scores
-      changed[, readers] <- vapply(models[readers], score, double(length(y)))
-      rise[j] <- loss(changed) - before
-      x[, j] <- samples$x[rows, j]
-    }
-    rise
+    loss_rises(models, weights, stack, samples$x[rows, , drop = FALSE], samples$y[rows], job)
   }, double(width))
 
   importance <- rowMeans(matrix(rises, width))
   ranked <- order(importance, decreasing = TRUE)
   data.frame(variable = samples$schema$names[ranked], importance = importance[ranked])
+}
+
+loss_rises <- function(models, weights, stack, x, y, job) {
+  score <- function(model) model_log_ratio(model, x, seq_along(y), job)
+  loss <- function(scores) {
+    total <- drop(matrix(clamp(scores, max_log_ratio), length(y)) %*% weights)
+    # The limit keeps a few confident mistakes from outweighing many plain ones.
+    balanced_loss(clamp(apply_stack(stack, total), 5), y)
+  }
+  scores <- vapply(models, score, double(length(y)))
+  shuffled <- sample.int(length(y))
+  rises <- double(ncol(x))
+  columns <- unique(unlist(lapply(models, .subset2, "columns")))
+  before <- if (length(columns) > 0) loss(scores)
+  for (j in columns) {
+    changed <- scores
+    original <- x[, j]
+    for (m in which(vapply(models, function(model) j %in% model$columns, TRUE))) {
+      # Only the terms that read the column change, and a wide table has thousands that do not.
+      partial <- models[[m]]$kind == "polynomial"
+      part <- if (partial) polynomial_part(models[[m]], j) else models[[m]]
+      rest <- if (partial) scores[, m] - score(part) else 0
+      x[, j] <- original[shuffled]
+      changed[, m] <- rest + score(part)
+      x[, j] <- original
+    }
+    rises[j] <- loss(changed) - before
+  }
+  rises
+}
+
+polynomial_part <- function(model, column) {
+  reads <- c(FALSE, colSums(model$features$columns == column) > 0)
+  kept <- colSums(matrix(reads[model$terms + 1], nrow(model$terms))) > 0
+  new_polynomial(model$terms[, kept, drop = FALSE], model$coefficients[kept], model$features)
 }

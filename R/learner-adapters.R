@@ -3,11 +3,14 @@
 # The lasso on the features and on the products of pairs of the first 40, with the penalty that
 # does best on the watched rows.
 learn_lasso <- function(samples, splits, features) {
+  if (feature_count(features) == 0) {
+    return(vector("list", length(splits)))
+  }
   paired <- seq_len(min(40, feature_count(features)))
   pairs <- rbind(sequence(paired), rep(paired, paired))
   terms <- rbind(cbind(rbind(seq_len(feature_count(features)), 0L), pairs), 0L)
   lapply(splits, function(split) {
-    if (length(paired) == 0 || !can_stop_early(samples, split)) {
+    if (!can_stop_early(samples, split)) {
       return(NULL)
     }
     expand <- function(rows) {

@@ -18,8 +18,9 @@ model_log_ratio <- function(model, x, rows, job) {
 }
 
 learn_logistic <- function(samples, splits, features) {
-  most <- max(2000, min(1e5, 5e6 %/% max(1, feature_count(features))))
+  most <- max(2000, min(50000, 3e6 %/% max(1, feature_count(features))))
   row_sets <- lapply(splits, function(split) thin_rows(samples, split$rows, most))
+  release_memory(samples)
   fits <- core_fit_logistic(samples$x, samples$y, features, row_sets, new_job("Picking terms"))
   lapply(fits, function(fit) new_polynomial(fit$terms, fit$coefficients, features))
 }
@@ -52,6 +53,7 @@ learn_network <- function(samples, splits, features, columns = every_column(samp
     }
   }, splits, columns)
   wanted <- lengths(tasks) > 0
+  release_memory(samples)
   networks <- core_fit_mlp(samples$x, samples$y, tasks[wanted], new_seed(), new_job("Training"))
   tasks[wanted] <- Map(function(task, network) {
     features <- task$features
@@ -88,6 +90,7 @@ learn_trees <- function(samples, splits, columns = every_column(samples, splits)
     grow <- function(part) {
       fit_boost(samples$x, y, NULL, levels, part$train, part$valid, offset, columns, ...)
     }
+    release_memory(samples)
     first <- grow(split)
     found <- first$rounds > 0 && (first$losses[1] - first$loss) * length(split$valid) > 1
     spares <- if (found || length(split$valid) < 200) split$spares
@@ -133,8 +136,8 @@ learn_auto <- function(samples, splits, features) {
     boost_screened = if (rows >= 40 && rows < 1e5) {
       learn_trees(samples, splits, screened, leaves = 24, min_leaf = 5, bins = 255)
     },
-    mlp_screened = if (rows >= 60 && narrowed) learn_network(samples, splits, features, screened),
-    mlp = if (rows >= 60 && (!narrowed || feature_count(features) <= 300)) {
+    mlp_screened = if (rows >= 60 && narrowed && max(lengths(screened)) <= 500) learn_network(samples, splits, features, screened),
+    mlp = if (rows >= 60 && feature_count(features) <= (if (narrowed) 300 else 1000)) {
       learn_network(samples, splits, features)
     }
   )

@@ -7,9 +7,7 @@
 max_log_ratio <- 30
 
 clamp <- function(x, limit) {
-  x[x > limit] <- limit
-  x[x < -limit] <- -limit
-  x
+  if (isTRUE(max(x) <= limit && min(x) >= -limit)) x else pmin.int(pmax.int(x, -limit), limit)
 }
 
 row_losses <- function(log_ratios, y) {

@@ -5,11 +5,13 @@
 shuffle_count <- 999L
 
 test_two_samples <- function(samples, classifier, conf.level) {
+  release_memory(samples)
   rows <- samples$rows
   seen <- deal_folds(samples, rows, max(2, length(rows) %/% 250000)) == 1
   folds <- if (fold_count(samples) > 5) 5 else 3
   crossed <- cross_fit(samples, rows[seen], classifier, folds, complete = FALSE, eager = TRUE)
   judged <- rows[!seen]
+  release_memory(samples)
   s <- predict_log_ratio(final_model(samples, crossed, rows[seen]), samples$x, judged)
   y <- samples$y[judged]
   sizes <- class_sizes(y)

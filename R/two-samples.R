@@ -6,8 +6,7 @@ min_sample_rows <- 5L
 #   original, twin  see find_copies(); NULL if there are no copies
 stack_samples <- function(real, fake, schema) {
   check_limit(length(real) + as.double(length(fake)), limits$cells, "The samples have", "cells")
-  x <- rbind(real, fake, deparse.level = 0)
-  dimnames(x) <- NULL
+  x <- core_stack_rows(real, fake, new_job("Reading"))
   y <- rep(1:0, c(nrow(real), nrow(fake)))
   copies <- find_copies(x, y, schema)
   rows <- if (is.null(copies)) seq_along(y) else which(copies$original == seq_along(y))
@@ -17,6 +16,13 @@ stack_samples <- function(real, fake, schema) {
 read_samples <- function(real, fake, args = c("real", "fake")) {
   pair <- read_table_pair(real, fake, args, min_sample_rows)
   stack_samples(pair$values[[1]], pair$values[[2]], pair$schema)
+}
+
+# R lets garbage grow in step with the data that it holds, and the core's own memory comes on top.
+release_memory <- function(samples) {
+  if (length(samples$x) > 1e7) {
+    gc(verbose = FALSE)
+  }
 }
 
 # The numbers of real and of fake rows.

@@ -255,3 +255,13 @@ Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rc
   find_first_equal_rows(view(x), team, first.begin());
   return first;
 }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom,
+                                    const Rcpp::List& job) {
+  require_intact(top.ncol() == bottom.ncol(), "schema");
+  Rcpp::NumericMatrix result(Rcpp::no_init(top.nrow() + bottom.nrow(), top.ncol()));
+  Team team = start(job);
+  stack_rows(view(top), view(bottom), team, result.begin());
+  return result;
+}

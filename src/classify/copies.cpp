@@ -1,5 +1,6 @@
 #include "classify/copies.h"
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +28,28 @@ bool rows_equal(const MatrixView& x, std::size_t a, std::size_t b) {
   return true;
 }
 
+// Powers of ten are exact up to 10^22, so the quotient is the decimal correctly rounded.
+double nearest_short_decimal(double value, const std::array<double, 23>& powers_of_ten) {
+  const int exponent = static_cast<int>((canonical_bits(value) >> 52U) & 0x7ffU) - 1023;
+  const int decimals = 11 - exponent * 3 / 10;
+  if (decimals < 0 || decimals > 22) return value;
+  const double scaled = value * powers_of_ten[decimals];
+  const double whole = static_cast<double>(static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled)));
+  return std::abs(whole - scaled) <= kRoundingError * std::abs(scaled) ? whole / powers_of_ten[decimals] : value;
+}
+
 }  // namespace
+
+void stack_rows(const MatrixView& top, const MatrixView& bottom, Team& team, double* out) {
+  std::array<double, 23> powers_of_ten{1};
+  for (std::size_t k = 1; k < powers_of_ten.size(); ++k) powers_of_ten[k] = 10 * powers_of_ten[k - 1];
+  team.for_each(top.cols, [&](std::size_t j, std::size_t) {
+    double* next = out + j * (top.rows + bottom.rows);
+    for (const MatrixView& part : {top, bottom}) {
+      for (std::size_t i = 0; i < part.rows; ++i) *next++ = nearest_short_decimal(part(i, j), powers_of_ten);
+    }
+  });
+}
 
 void find_first_equal_rows(const MatrixView& x, Team& team, int* first) {
   std::vector<std::uint64_t> hashes(x.rows, 1);

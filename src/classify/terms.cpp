@@ -11,14 +11,15 @@ namespace {
 // Rows times terms, for each scan of the pairs and of the triples.
 constexpr double kPairBudget = 2e8;
 constexpr double kTripleBudget = 8e7;
-constexpr double kMaxTerms = 1e5;
+// Few rows cannot pick one term out of very many.
+constexpr double kTermsPerRow = 30;
 constexpr std::size_t kBatch = 8;
 // A term that varies in a row or two cannot be told from chance.
 constexpr double kMinInformation = 0.1;
 
 // How many features have no more products of `degree` than the budget allows.
 std::size_t affordable_width(double budget, std::size_t rows, std::size_t degree) {
-  const double terms = std::min(kMaxTerms, budget / static_cast<double>(rows));
+  const double terms = std::min(kTermsPerRow * rows, budget / static_cast<double>(rows));
   return static_cast<std::size_t>(degree == 2 ? std::sqrt(2 * terms) : std::cbrt(6 * terms));
 }
 

@@ -1,0 +1,74 @@
+copies_in <- function(real, fake) {
+  unname(count_copies(read_samples(real, fake)))
+}
+
+test_that("equal rows are found as match() finds them", {
+  withr::local_seed(1)
+  x <- matrix(sample(c(0, -0, 1, NA, NaN), 3000, TRUE), 1000)
+  keys <- apply(replace(x, is.na(x), NA) + 0, 1, toString)
+  expect_identical(core_first_equal_rows(x, new_job("")), match(keys, keys))
+})
+
+test_that("a sample against itself shares its rows and shows no difference", {
+  withr::local_seed(1)
+  x <- normal_table(200, 3)
+  for (pair in list(list(x, x), list(x, x[sample(200), ]), list(faithful, faithful))) {
+    result <- discern(pair[[1]], pair[[2]])
+    expect_no_difference(result, 0)
+    expect_match(result$notes[1], "The samples share")
+    expect_near(predict(result$discriminator, pair[[1]], type = "ratio"), 1, 1e-9)
+  }
+})
+
+test_that("a shared row is never in two folds, and folds are even", {
+  withr::local_seed(1)
+  x <- normal_table(100, 2)
+  samples <- read_samples(x, rbind(x[sample(100, 80, TRUE), ], normal_table(50, 2)))
+  folds <- deal_folds(samples, samples$rows, 5)
+  expect_equal(max(tapply(folds, samples$x[samples$rows, 1], function(f) length(unique(f)))), 1)
+  expect_lte(max(apply(table(folds, samples$y[samples$rows]), 2, function(n) diff(range(n)))), 1)
+})
+
+test_that("resampled rows count once", {
+  withr::local_seed(1)
+  picks <- sample(300, 900, TRUE)
+  repeats <- sum(duplicated(picks))
+  expect_equal(copies_in(rnorm(300)[picks], rnorm(300)), c(repeats, 0, 0))
+  result <- discern(normal_table(300, 3), normal_table(300, 3)[picks, ])
+  expect_no_difference(result)
+  expect_match(result$notes, paste("fake sample,", repeats, "copies"))
+  expect_equal(nrow(augment(result)), 1200)
+})
+
+test_that("resampling causes no excess of false alarms", {
+  withr::local_seed(1)
+  p_values <- replicate(100, discern(sample(rnorm(25), 75, TRUE), rnorm(25), "logistic")$p.value)
+  expect_lte(sum(p_values <= 0.05), qbinom(0.99, 100, 0.05))
+})
+
+test_that("rows that are equal by chance all count", {
+  withr::local_seed(1)
+  none <- c(0, 0, 0)
+  expect_equal(copies_in(round(rnorm(1000), 2), round(rnorm(300), 2)), none)
+  expect_equal(copies_in(log(rpois(500, 30)), log(rpois(500, 35))), none)
+  expect_equal(copies_in(quakes$mag, rnorm(1000, 4.6)), none)
+  expect_equal(copies_in(rep(1:5, 20), rep(6:10, 20)), none)
+  result <- discern(rep(0:1, c(450, 50)), rep(0:1, c(50, 450)))
+  expect_near(result$estimate[["tv"]], 0.8, 0.01)
+  expect_length(result$notes, 0)
+})
+
+test_that("a point mass in one sample is a difference, not a copy", {
+  withr::local_seed(1)
+  result <- discern(c(rep(0, 150), rnorm(350)), rnorm(500))
+  expect_near(result$estimate[["tv"]], 0.3, 0.04)
+})
+
+test_that("rounding error is no difference", {
+  withr::local_seed(1)
+  tenths <- function() sample(30, 400, TRUE)
+  expect_no_difference(discern(tenths() * 0.1, tenths() / 10))
+  expect_no_difference(discern(rep(0.1 + 0.2, 50), rep(0.3, 50)))
+  x <- cbind(c(rnorm(1000) * 10^runif(1000, -300, 300), NA, 0))
+  expect_equal(core_stack_rows(x, x, new_job("")) / rbind(x, x), rbind(x, x) / rbind(x, x), tolerance = 1e-14)
+})

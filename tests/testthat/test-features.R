@@ -1,0 +1,44 @@
+feature_values <- function(table, at = table) {
+  read <- read_table(table, "x")
+  features <- design_features(read$values, seq_len(nrow(read$values)), read$schema)
+  at <- encode_table(at, read$schema, "at")
+  core_feature_matrix(features, at, seq_len(nrow(at)))
+}
+
+test_that("a normal column becomes itself, standardised", {
+  x <- qnorm(ppoints(500), 1e6, 3)
+  values <- feature_values(x)
+  expect_equal(ncol(values), 1)
+  expect_near(values, scale(x), 0.03)
+})
+
+test_that("features are bounded, whatever the outliers or the new rows", {
+  x <- c(qnorm(ppoints(500)), 1e200)
+  expect_lt(max(abs(feature_values(x, c(x, -Inf, Inf, NA)))), 8)
+})
+
+test_that("a skewed column gets normal scores too", {
+  z <- qnorm(ppoints(1000))
+  expect_gt(max(cor(feature_values(exp(2 * z)), z)), 0.99)
+})
+
+test_that("labels, point masses and NA get indicators", {
+  indicates <- function(x, event) max(abs(cor(feature_values(x), event)))
+  labels <- rep(c("a", "b", "c"), 20)
+  expect_equal(indicates(labels, labels == "b"), 1)
+  x <- c(rep(0, 30), rep(NA, 10), qnorm(ppoints(100)))
+  expect_equal(indicates(x, x %in% 0), 1)
+  expect_equal(indicates(x, is.na(x)), 1)
+})
+
+test_that("what is left of a column that others nearly determine is a feature", {
+  withr::local_seed(1)
+  x <- normal_table(1000, 3)
+  noise <- rnorm(1000, sd = 0.05)
+  expect_gt(max(abs(cor(feature_values(cbind(x, total = rowSums(x) + noise)), noise))), 0.99)
+  expect_equal(ncol(feature_values(cbind(x, total = rowSums(x)))), 4)
+})
+
+test_that("constant columns give no features", {
+  expect_equal(ncol(feature_values(data.frame(a = rep(1, 9), b = "x", c = NA))), 0)
+})
