@@ -45,6 +45,10 @@ core_first_equal_rows <- function(x, job) {
     .Call(`_discern_core_first_equal_rows`, x, job)
 }
 
+core_stack_rows <- function(top, bottom, job) {
+    .Call(`_discern_core_stack_rows`, top, bottom, job)
+}
+
 core_kde_index <- function(fit, layout, job) {
     .Call(`_discern_core_kde_index`, fit, layout, job)
 }

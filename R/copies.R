@@ -16,7 +16,9 @@ find_copies <- function(x, y, schema) {
   overlap <- too_evenly_shared(counts[tied, , drop = FALSE], mean(y))
   copied <- tied & !is_point_mass(counts[, 1]) & !is_point_mass(counts[, 2])
   copied[copied] <- too_rare_to_repeat(x, distinct, copied, counts, schema)
-  if (!overlap && tied_by_chance(counts[copied, , drop = FALSE], mean(y))) {
+  # Among many coincidences, a few will be of rare rows.
+  few <- sum(copied) < 0.2 * sum(tied)
+  if (!overlap && (few || tied_by_chance(counts[copied, , drop = FALSE], mean(y)))) {
     return(NULL)
   }
 
@@ -96,6 +98,5 @@ tied_by_chance <- function(counts, share) {
   across <- sum(counts[, 1] > 0 & counts[, 2] > 0)
   chances <- 1 - share^sizes - (1 - share)^sizes
   excess <- across - sum(chances)
-  nrow(counts) == 0 ||
-    (across > 0.25 * sum(chances) && excess < 3 * sqrt(sum(chances * (1 - chances))))
+  across > 0.25 * sum(chances) && excess < 3 * sqrt(sum(chances * (1 - chances)))
 }

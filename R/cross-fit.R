@@ -90,6 +90,7 @@ predict_log_ratio <- function(model, x, rows = seq_len(nrow(x))) {
       total <- total + share * clamp(model_log_ratio(one, x, rows, job), max_log_ratio)
     }
   }
+  check_intact(!anyNA(total), "models")
   apply_stack(model$stack, total)
 }
 

@@ -156,6 +156,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_stack_rows
+Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
+RcppExport SEXP _discern_core_stack_rows(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_stack_rows(top, bottom, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_index
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
@@ -301,6 +313,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_regression", (DL_FUNC) &_discern_core_regression, 4},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
+    {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 3},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},

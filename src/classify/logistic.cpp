@@ -31,6 +31,30 @@ Family family_of(const Term& term) {
   return term.factors[0] == term.factors[1] ? kSquare : kPair;
 }
 
+// The scores of terms whose coefficients are taken to be N(0, 1 / ridge), so that each chi-square
+// has a mean of 1 + information / ridge.
+struct Group {
+  double size = 0;
+  double excess = 0;
+  double information = 0;
+
+  void add(double chi_square, double term_information) {
+    size += 1;
+    excess += chi_square - 1;
+    information += term_information;
+  }
+  bool stands_out() const { return excess > 3 * std::sqrt(2 * size) + 2; }
+  double ridge() const { return information / excess; }
+  double largest_plausible() const { return (1 + excess / size) * (2 * std::log(size) + 3); }
+};
+
+// How many indicators each column has, by its number from 1.
+std::vector<std::size_t> count_indicators(const Features& features, std::size_t width) {
+  std::vector<std::size_t> counts(width + 1);
+  for (const Feature& feature : features) counts[*feature.columns] += feature.is_indicator() ? 1 : 0;
+  return counts;
+}
+
 Response make_response(const Labelled& data, const RowList& rows) {
   Response response{zero_column(rows.size()), zero_column(rows.size()), zero_column(rows.size())};
   const double prior = prior_log_odds(data, rows);
@@ -42,11 +66,18 @@ Response make_response(const Labelled& data, const RowList& rows) {
   return response;
 }
 
+double ridge_penalty(const std::vector<double>& coefficients, const std::vector<double>& ridges) {
+  double total = 0;
+  for (std::size_t j = 0; j < ridges.size(); ++j) total += ridges[j] / 2 * coefficients[j] * coefficients[j];
+  return total;
+}
+
 class Search {
  public:
   Search(const Labelled& data, const Features& features, const RowList& rows, Team& team)
       : features_(&features),
         team_(&team),
+        indicators_(count_indicators(features, data.x.cols)),
         columns_(feature_columns(features, data.x, rows.data(), rows.size())),
         response_(make_response(data, rows)),
         terms_(1),
@@ -195,39 +226,45 @@ class Search {
     }
   }
 
-  // The terms outside the model that may share a prior: the indicators of each column that has
-  // many, the other features, their squares, and their pairs.
-  std::map<std::size_t, std::vector<ScoredTerm>> groups() const {
-    std::map<int, std::size_t> indicators;
-    for (const Feature& feature : *features_) indicators[*feature.columns] += feature.is_indicator();
-    std::map<std::size_t, std::vector<ScoredTerm>> groups;
-    for (const ScoredTerm& scored : candidates_) {
-      const Family family = family_of(scored.term);
-      const int column = *(*features_)[scored.term.factors[0]].columns;
-      const bool own_group = family == kLinear && indicators[column] >= kLeastIndicators;
-      if (family != kTriple) groups[own_group ? kFamilies + column : family].push_back(scored);
-    }
-    return groups;
+  // Terms that may share a prior: the indicators of each column that has many, the other features,
+  // their squares, and their pairs.
+  std::size_t group_of(const Term& term) const {
+    const Family family = family_of(term);
+    const std::size_t column = *(*features_)[term.factors[0]].columns;
+    return family == kLinear && indicators_[column] >= kLeastIndicators ? kFamilies + column : family;
   }
 
-  // If coefficients are N(0, 1 / ridge), a score's chi-square has mean 1 + information / ridge.
-  // That gives the ridge of each group whose chi-squares are clearly above 1.
+  // Gives each group that stands out a ridge, under which all of its terms join the model.
   void add_groups(Polynomial& model) const {
+    std::map<std::size_t, Group> groups;
+    for (const ScoredTerm& scored : candidates_) {
+      if (scored.term.degree < 3) groups[group_of(scored.term)].add(scored.chi_square(), scored.information);
+    }
+    // A picked term that is no larger than the best of its group would be was picked by luck.
+    std::vector<std::size_t> lucky;
+    const std::map<std::size_t, Group> unpicked = groups;
+    for (std::size_t j = 1; j < terms_.size(); ++j) {
+      const std::size_t key = group_of(terms_[j]);
+      const double chi_square = std::pow(fit_.z_value(j), 2);
+      if (unpicked.count(key) == 0 || chi_square > unpicked.at(key).largest_plausible()) continue;
+      groups[key].add(chi_square, chi_square / std::pow(model.coefficients[j], 2));
+      lucky.push_back(j);
+    }
+
     std::vector<double> ridges(terms_.size(), kRidge);
-    for (const auto& [key, group] : groups()) {
-      double excess = 0;
-      double information = 0;
-      for (const ScoredTerm& scored : group) {
-        excess += scored.chi_square() - 1;
-        information += scored.information;
-      }
-      if (excess <= 3 * std::sqrt(2.0 * group.size()) + 2) continue;
-      if (group.size() * response_.y.size() > kGroupBudget) continue;
-      for (const ScoredTerm& scored : group) {
-        model.terms.push_back(scored.term);
-        model.coefficients.push_back(0);
-        ridges.push_back(information / excess);
-      }
+    const auto joins = [&](const Group& group) {
+      return group.stands_out() && group.size * response_.y.size() <= kGroupBudget;
+    };
+    for (const std::size_t j : lucky) {
+      const Group& group = groups[group_of(terms_[j])];
+      if (joins(group)) ridges[j] = group.ridge();
+    }
+    for (const ScoredTerm& scored : candidates_) {
+      const Group& group = groups[group_of(scored.term)];
+      if (!joins(group)) continue;
+      model.terms.push_back(scored.term);
+      model.coefficients.push_back(0);
+      ridges.push_back(group.ridge());
     }
     if (model.terms.size() > terms_.size()) descend(model, ridges);
   }
@@ -237,13 +274,12 @@ class Search {
     constexpr int sweeps = 10;
     Column log_odds = fit_.log_odds();
     LogLoss loss = fit_.loss();
-    double objective = fit_.objective();
+    double objective = loss.value + ridge_penalty(model.coefficients, ridges);
     Column weighted(log_odds.size());
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       team_->poll();
       std::vector<double> next = model.coefficients;
       const double total_curvature = dot(loss.curvature, response_.weight);
-      double penalty = 0;
       for (std::size_t j = 0; j < next.size(); ++j) {
         // A term moves about its mean, or the intercept would take many sweeps to follow it.
         Column column = column_of(model.terms[j]);
@@ -256,10 +292,9 @@ class Search {
         next[0] -= step * mean;
         add_scaled(step, column, log_odds);
         add_scaled(-step, weighted, loss.residual);
-        penalty += ridges[j] / 2 * next[j] * next[j];
       }
       loss.update(response_, log_odds);
-      const double fall = objective - loss.value - penalty;
+      const double fall = objective - loss.value - ridge_penalty(next, ridges);
       if (fall > 0) model.coefficients = std::move(next);
       if (!(fall > 0.05)) return;
       objective -= fall;
@@ -268,6 +303,7 @@ class Search {
 
   const Features* features_;
   Team* team_;
+  std::vector<std::size_t> indicators_;
   std::vector<Column> columns_;
   Response response_;
   std::vector<Term> terms_;

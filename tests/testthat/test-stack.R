@@ -30,12 +30,12 @@ test_that("scaled, split and bent scores are all calibrated", {
   withr::local_seed(1)
   data <- shifted_scores()
   error <- function(scores) {
-    root_mean_square(stack_scores(fit_stack(scores, data$y), scores) - data$truth)
+    root_mean_square(plogis(stack_scores(fit_stack(scores, data$y), scores)) - plogis(data$truth))
   }
   noise <- rnorm(6000)
-  expect_lt(error(cbind(5 * data$truth + 2)), 0.06)
-  expect_lt(error(cbind(data$truth + noise, data$truth - noise)), 0.08)
-  expect_lt(error(cbind(data$truth^3)), 0.25)
+  expect_lt(error(cbind(5 * data$truth + 2)), 0.015)
+  expect_lt(error(cbind(data$truth + noise, data$truth - noise)), 0.02)
+  expect_lt(error(cbind(data$truth^3)), 0.03)
 })
 
 test_that("the balanced loss ignores the sizes of the classes", {
