@@ -34,7 +34,8 @@ check_callback <- function(f, arg, arguments) {
   }
   formals <- names(formals(args(f)))
   if (!"..." %in% formals && length(formals) < length(arguments)) {
-    abort(code(arg), " must be ", expected, ", but takes ", count_of(length(formals), "argument"), ".")
+    taken <- count_of(length(formals), "argument")
+    abort(code(arg), " must be ", expected, ", but takes ", taken, ".")
   }
 }
 

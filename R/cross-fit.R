@@ -38,7 +38,7 @@ restack <- function(samples, crossed, eager) {
   crossed
 }
 
-# With more rows, a model loses less by leaving out a larger share of them, and each fold costs more.
+# With more rows, a model loses less by leaving out a larger share, and each fold costs more.
 fold_count <- function(samples) {
   rows <- length(samples$rows)
   if (rows >= 100 && rows * max(10, ncol(samples$x)) <= 20000) {

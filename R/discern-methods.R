@@ -36,10 +36,11 @@ print.discern <- function(x, ...) {
     shown[c("kl", "kl_reverse")] <- sprintf("about %.1f or more", x$estimate[c("kl", "kl_reverse")])
   }
   p_value <- if (x$p.value < 1e-15) "p < 1e-15" else paste("p =", format_number(x$p.value, 2))
+  verdict <- if (differ) "the samples differ" else "no difference found"
   telling <- telling_columns(x$importance)
   print_fields(x$method, c(
     Samples = format_samples(x$discriminator),
-    Verdict = paste0(if (differ) "the samples differ" else "no difference found", " (", p_value, ")"),
+    Verdict = paste0(verdict, " (", p_value, ")"),
     "Total variation" = sprintf(
       "%s; at least %.3f with %s%% confidence",
       shown[["tv"]], floor(1000 * x$conf.int[1]) / 1000, format_number(100 * level, 6)

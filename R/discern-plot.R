@@ -52,8 +52,10 @@ draw_histograms <- function(breaks, shares) {
 }
 
 plot_scores <- function(shares, ...) {
-  labels <- list(main = "Held-out scores", xlab = "Probability of being real", ylab = "Share of rows")
-  open_panel(c(0, 1), c(0, 1.2 * max(shares)), labels, ...)
+  open_panel(
+    c(0, 1), c(0, 1.2 * max(shares)),
+    list(main = "Held-out scores", xlab = "Probability of being real", ylab = "Share of rows"), ...
+  )
   draw_histograms(seq(0, 1, length.out = nrow(shares) + 1), shares)
   roles <- colnames(shares)
   graphics::legend(

@@ -98,11 +98,13 @@ estimate_auc <- function(real, fake) {
   real <- sort.int(real, method = "radix")
   fake <- sort.int(fake, method = "radix")
   share_below <- function(at, sorted) {
-    (as.double(findInterval(at, sorted)) + findInterval(at, sorted, left.open = TRUE)) / (2 * length(sorted))
+    middle <- findInterval(at, sorted) / 2 + findInterval(at, sorted, left.open = TRUE) / 2
+    middle / length(sorted)
   }
   wins <- share_below(real, fake)
   variance <- variance_of_means(wins, share_below(fake, real))
-  c(estimate = mean(wins), se = sqrt(variance + is_flat(real, fake) * sampling_variance(real, fake) / 12))
+  null_variance <- is_flat(real, fake) * sampling_variance(real, fake) / 12
+  c(estimate = mean(wins), se = sqrt(variance + null_variance))
 }
 
 # The estimate of "tv", "kl" or "js" between two samples or distributions.

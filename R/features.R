@@ -83,7 +83,8 @@ typical_values <- function(sorted) {
 line_feature <- function(sorted) {
   q <- sorted_quantiles(sorted, c(0, 0.05, 0.25, 0.5, 0.75, 0.95, 1))
   spread <- max((q[5] - q[3]) / 1.35, (q[6] - q[2]) / 3.29)
-  knots <- if (spread > 0) c(max(q[1], q[4] - 6 * spread), min(q[7], q[4] + 6 * spread)) else q[c(1, 7)]
+  reach <- if (spread > 0) 6 * spread else Inf
+  knots <- c(max(q[1], q[4] - reach), min(q[7], q[4] + reach))
   width <- knots[2] - knots[1]
   if (is.finite(width) && width > max(8 * .Machine$double.eps * abs(knots), 1e-300)) {
     standardise_curve(knots, c(0, 1), sorted)
@@ -97,7 +98,8 @@ score_feature <- function(sorted, line) {
     return(NULL)
   }
   last <- cumsum(ties$lengths)
-  curve <- standardise_curve(ties$values, (scores[last] + scores[last - ties$lengths + 1]) / 2, sorted)
+  middles <- (scores[last] + scores[last - ties$lengths + 1]) / 2
+  curve <- standardise_curve(ties$values, middles, sorted)
   points <- typical_values(sorted)
   both <- cbind(follow_curve(curve, points), follow_curve(line, points))
   covariance <- stats::cov(both)
@@ -134,10 +136,10 @@ contrast_features <- function(x, rows, lines) {
     weights <- slopes * c(1, -solve(covariance[others, others], covariance[others, set[1]]))
     columns <- vapply(lines[set], .subset2, 0L, "columns")
     sorted <- sort.int(drop(x[rows, columns] %*% weights), method = "radix")
+    line <- if (length(sorted) > 2) line_feature(sorted)
     # An exact relation leaves only rounding error.
-    if (length(sorted) > 2 && sorted[length(sorted)] - sorted[1] > 1e-5) {
-      line <- line_feature(sorted)
-      if (!is.null(line) && diff(line$knots) > 1e-5) c(line, list(columns = columns, weights = weights))
+    if (!is.null(line) && diff(line$knots) > 1e-5) {
+      c(line, list(columns = columns, weights = weights))
     }
   })
   contrasts[lengths(contrasts) > 0]

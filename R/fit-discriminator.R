@@ -100,7 +100,8 @@ print.discern_fitted_discriminator <- function(x, ...) {
 
 format_samples <- function(discriminator) {
   sizes <- format_count(discriminator$sizes)
-  paste(sizes[1], "real and", sizes[2], "fake rows of", count_of(dimension(discriminator), "column"))
+  columns <- count_of(dimension(discriminator), "column")
+  paste(sizes[1], "real and", sizes[2], "fake rows of", columns)
 }
 
 format_classifier <- function(discriminator) {

@@ -25,7 +25,10 @@ learn_lasso <- function(samples, splits, features) {
       return(NULL)
     }
     y <- samples$y[train]
-    path <- glmnet::glmnet(design, cbind(1 - y, y), "binomial", nlambda = 40, lambda.min.ratio = 0.003)
+    path <- glmnet::glmnet(
+      design, cbind(1 - y, y), "binomial",
+      nlambda = 40, lambda.min.ratio = 0.003
+    )
     coefficients <- rbind(path$a0 - prior_log_odds(y), as.matrix(path$beta), deparse.level = 0)
     losses <- apply(cbind(1, expand(valid)) %*% coefficients, 2, balanced_loss, samples$y[valid])
     best <- unname(coefficients[, which.min(losses)])

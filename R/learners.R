@@ -124,7 +124,8 @@ screen_columns <- function(samples, split, logistic) {
   if (length(columns) > 0) columns else which(margins == max(margins))
 }
 
-# The members of "auto", each a list with a model for each split.
+# The members of "auto", each a list with a model for each split. A member is left out where it
+# has too few rows to learn from, or so many rows or columns that the others do its job for less.
 learn_auto <- function(samples, splits, features) {
   logistic <- learn_logistic(samples, splits, features)
   screened <- Map(function(split, model) screen_columns(samples, split, model), splits, logistic)
@@ -136,7 +137,9 @@ learn_auto <- function(samples, splits, features) {
     boost_screened = if (rows >= 40 && rows < 1e5) {
       learn_trees(samples, splits, screened, leaves = 24, min_leaf = 5, bins = 255)
     },
-    mlp_screened = if (rows >= 60 && narrowed && max(lengths(screened)) <= 500) learn_network(samples, splits, features, screened),
+    mlp_screened = if (rows >= 60 && narrowed && max(lengths(screened)) <= 500) {
+      learn_network(samples, splits, features, screened)
+    },
     mlp = if (rows >= 60 && feature_count(features) <= (if (narrowed) 300 else 1000)) {
       learn_network(samples, splits, features)
     }

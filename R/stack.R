@@ -63,8 +63,8 @@ fit_stack <- function(scores, y, eager = FALSE) {
 }
 
 # Logistic regression on `columns` of the design, which drops those whose coefficient is negative or
-# under `least_z` standard errors. Labels move a quarter of a row towards each other, so that samples
-# which separate still get odds that their size can support.
+# under `least_z` standard errors. Labels move a quarter of a row towards each other, so that
+# samples which separate still get odds that their size can support.
 nonnegative_regression <- function(design, y, weights, columns, least_z) {
   soft <- y + (1 - 2 * y) * 0.25 / (sum(weights) / 2 + 1)
   repeat {

@@ -1,7 +1,9 @@
 # Pairs of distributions whose log ratio is known, so that their divergences are too. A case has
 # samplers `p` and `q` of a number of rows, and `log_ratio`, log(p / q) at the rows of a table.
 
-normals <- function(n, width) matrix(rnorm(n * width), n, dimnames = list(NULL, paste0("x", 1:width)))
+normals <- function(n, width) {
+  matrix(rnorm(n * width), n, dimnames = list(NULL, paste0("x", 1:width)))
+}
 
 # The first columns come from `draw`, with density exp(log_density), instead of being normal.
 against_normal <- function(width, draw, log_density) {
@@ -21,7 +23,8 @@ gaussian_case <- function(width, mean, covariance = diag(length(mean))) {
   against_normal(
     width, function(n) t(mean + t(normals(n, length(mean)) %*% root)),
     function(u) {
-      colSums(dnorm(backsolve(root, t(u) - mean, transpose = TRUE), log = TRUE)) - sum(log(diag(root)))
+      z <- backsolve(root, t(u) - mean, transpose = TRUE)
+      colSums(dnorm(z, log = TRUE)) - sum(log(diag(root)))
     }
   )
 }
@@ -109,7 +112,9 @@ thin_mixing <- chol(equicorrelated(10, 0.95))
 
 other_cases <- list(
   "t(2), 1 of 10" = against_normal(10, function(n) rt(n, 2), function(u) dt(u, 2, log = TRUE)),
-  "skewed, 1 of 10" = against_normal(10, function(n) rexp(n) - 1, function(u) dexp(u + 1, log = TRUE)),
+  "skewed, 1 of 10" = against_normal(
+    10, function(n) rexp(n) - 1, function(u) dexp(u + 1, log = TRUE)
+  ),
   "uniform, 1 of 10" = against_normal(
     10, function(n) runif(n, -sqrt(3), sqrt(3)), function(u) dunif(u, -sqrt(3), sqrt(3), log = TRUE)
   ),
@@ -118,7 +123,8 @@ other_cases <- list(
     function(u) log((dnorm(u, -0.9, 0.4) + dnorm(u, 0.9, 0.4)) / 2)
   ),
   "10% outliers" = against_normal(
-    10, function(n) rnorm(n, 5 * (runif(n) < 0.1)), function(u) log(0.9 * dnorm(u) + 0.1 * dnorm(u, 5))
+    10, function(n) rnorm(n, 5 * (runif(n) < 0.1)),
+    function(u) log(0.9 * dnorm(u) + 0.1 * dnorm(u, 5))
   ),
   "banana, 2 of 10" = against_normal(
     10, function(n) (function(x) cbind(x, rnorm(n, x^2 - 1, 0.5)))(rnorm(n)),
@@ -126,7 +132,9 @@ other_cases <- list(
   ),
   "ripples, 1 of 10" = tilted_case(ten_normals, function(x) 1 + 0.9 * sin(6 * x[, 1])),
   "XOR, 2 of 10" = tilted_case(ten_normals, function(x) 1 + 0.8 * sign(x[, 1] * x[, 2])),
-  "parity, 3 of 10" = tilted_case(ten_normals, function(x) 1 + 0.8 * sign(x[, 1] * x[, 2] * x[, 3])),
+  "parity, 3 of 10" = tilted_case(ten_normals, function(x) {
+    1 + 0.8 * sign(x[, 1] * x[, 2] * x[, 3])
+  }),
   "checkerboard, 2 of 10" = tilted_case(ten_normals, function(x) {
     1 + 0.8 * (-1)^rowSums(floor(4 * pnorm(x[, 1:2])))
   }),
@@ -142,11 +150,15 @@ other_cases <- list(
     gaussian_case(10, c(0, 0), diag(c(1, 4))),
     function(x) x %*% thin_mixing, function(x) x %*% solve(thin_mixing)
   ),
-  "log-normal shift" = mapped_case(gaussian_case(10, c(0.6, 0.6)), function(x) exp(2 * x), function(x) log(x) / 2),
+  "log-normal shift" = mapped_case(
+    gaussian_case(10, c(0.6, 0.6)), function(x) exp(2 * x), function(x) log(x) / 2
+  ),
   "discrete, interaction" = tilted_case(survey, function(x) {
     1 + 0.6 * plus_minus(x$a == "yes") * plus_minus(x$c %in% c("a", "b"))
   }),
-  "discrete, 40 labels" = tilted_case(survey, function(x) 1 + (as.integer(as.character(x$d)) - 20.5) / 25),
+  "discrete, 40 labels" = tilted_case(survey, function(x) {
+    1 + (as.integer(as.character(x$d)) - 20.5) / 25
+  }),
   "mixed, NA with zeros" = tilted_case(mixed, function(x) {
     1 + 0.7 * plus_minus(is.na(x$age)) * plus_minus(x$cost == 0)
   })

@@ -213,8 +213,9 @@ Rcpp::NumericVector core_predict_mlp(const Rcpp::List& model, const Rcpp::Numeri
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y,
-                                      const Rcpp::IntegerVector& rows,
-                                      const Rcpp::NumericVector& log_ratio, const Rcpp::List& job) {
+                                        const Rcpp::IntegerVector& rows,
+                                        const Rcpp::NumericVector& log_ratio,
+                                        const Rcpp::List& job) {
   require_intact(log_ratio.size() == rows.size(), "rows");
   Team team = start(job);
   return screen_columns(as_labelled(x, y), as_rows(rows, view(x)), log_ratio.begin(), team);
@@ -257,8 +258,8 @@ Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rc
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom,
-                                    const Rcpp::List& job) {
+Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top,
+                                    const Rcpp::NumericMatrix& bottom, const Rcpp::List& job) {
   require_intact(top.ncol() == bottom.ncol(), "schema");
   Rcpp::NumericMatrix result(Rcpp::no_init(top.nrow() + bottom.nrow(), top.ncol()));
   Team team = start(job);

@@ -34,19 +34,24 @@ double nearest_short_decimal(double value, const std::array<double, 23>& powers_
   const int decimals = 11 - exponent * 3 / 10;
   if (decimals < 0 || decimals > 22) return value;
   const double scaled = value * powers_of_ten[decimals];
-  const double whole = static_cast<double>(static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled)));
-  return std::abs(whole - scaled) <= kRoundingError * std::abs(scaled) ? whole / powers_of_ten[decimals] : value;
+  const double whole =
+      static_cast<double>(static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled)));
+  return std::abs(whole - scaled) <= kRoundingError * std::abs(scaled)
+             ? whole / powers_of_ten[decimals]
+             : value;
 }
 
 }  // namespace
 
 void stack_rows(const MatrixView& top, const MatrixView& bottom, Team& team, double* out) {
   std::array<double, 23> powers_of_ten{1};
-  for (std::size_t k = 1; k < powers_of_ten.size(); ++k) powers_of_ten[k] = 10 * powers_of_ten[k - 1];
+  for (std::size_t k = 1; k < powers_of_ten.size(); ++k)
+    powers_of_ten[k] = 10 * powers_of_ten[k - 1];
   team.for_each(top.cols, [&](std::size_t j, std::size_t) {
     double* next = out + j * (top.rows + bottom.rows);
     for (const MatrixView& part : {top, bottom}) {
-      for (std::size_t i = 0; i < part.rows; ++i) *next++ = nearest_short_decimal(part(i, j), powers_of_ten);
+      for (std::size_t i = 0; i < part.rows; ++i)
+        *next++ = nearest_short_decimal(part(i, j), powers_of_ten);
     }
   });
 }

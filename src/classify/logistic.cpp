@@ -51,7 +51,8 @@ struct Group {
 // How many indicators each column has, by its number from 1.
 std::vector<std::size_t> count_indicators(const Features& features, std::size_t width) {
   std::vector<std::size_t> counts(width + 1);
-  for (const Feature& feature : features) counts[*feature.columns] += feature.is_indicator() ? 1 : 0;
+  for (const Feature& feature : features)
+    counts[*feature.columns] += feature.is_indicator() ? 1 : 0;
   return counts;
 }
 
@@ -68,7 +69,8 @@ Response make_response(const Labelled& data, const RowList& rows) {
 
 double ridge_penalty(const std::vector<double>& coefficients, const std::vector<double>& ridges) {
   double total = 0;
-  for (std::size_t j = 0; j < ridges.size(); ++j) total += ridges[j] / 2 * coefficients[j] * coefficients[j];
+  for (std::size_t j = 0; j < ridges.size(); ++j)
+    total += ridges[j] / 2 * coefficients[j] * coefficients[j];
   return total;
 }
 
@@ -231,14 +233,16 @@ class Search {
   std::size_t group_of(const Term& term) const {
     const Family family = family_of(term);
     const std::size_t column = *(*features_)[term.factors[0]].columns;
-    return family == kLinear && indicators_[column] >= kLeastIndicators ? kFamilies + column : family;
+    return family == kLinear && indicators_[column] >= kLeastIndicators ? kFamilies + column
+                                                                        : family;
   }
 
   // Gives each group that stands out a ridge, under which all of its terms join the model.
   void add_groups(Polynomial& model) const {
     std::map<std::size_t, Group> groups;
     for (const ScoredTerm& scored : candidates_) {
-      if (scored.term.degree < 3) groups[group_of(scored.term)].add(scored.chi_square(), scored.information);
+      if (scored.term.degree < 3)
+        groups[group_of(scored.term)].add(scored.chi_square(), scored.information);
     }
     // A picked term that is no larger than the best of its group would be was picked by luck.
     std::vector<std::size_t> lucky;

@@ -144,7 +144,8 @@ void find_input_penalty(const Network& network, double penalty, AlignedVector<fl
     const float* weights = &network.parameters()[layer.row(i)];
     const float square = std::inner_product(weights, weights + layer.outputs, weights, 1e-4F);
     const float factor = static_cast<float>(penalty) / std::sqrt(square);
-    for (std::size_t j = 0; j < layer.outputs; ++j) gradient[layer.row(i) + j] = factor * weights[j];
+    for (std::size_t j = 0; j < layer.outputs; ++j)
+      gradient[layer.row(i) + j] = factor * weights[j];
   }
 }
 
@@ -162,7 +163,8 @@ Network fit_mlp(const Labelled& data, const Features& features, const RowList& t
   adam.weight_decay = options.weight_decay;
   adam.average_rate = 0.5 / static_cast<double>(options.check_every);
   Optimizer optimizer(network, adam);
-  Batches batches(network, Examples(data, features, train), options.batch_size, prior_log_odds(data, train));
+  Batches batches(network, Examples(data, features, train), options.batch_size,
+                  prior_log_odds(data, train));
   Validation validation(data, features, valid);
 
   Network best = network;

@@ -123,8 +123,8 @@ double threshold(double tests) { return std::sqrt(2 * std::log(tests) + 3); }
 
 }  // namespace
 
-std::vector<double> screen_columns(const Labelled& data, const RowList& rows, const double* log_ratio,
-                                 Team& team) {
+std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
+                                   const double* log_ratio, Team& team) {
   const double prior = prior_log_odds(data, rows);
   std::vector<Cell> residuals(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {

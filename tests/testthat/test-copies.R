@@ -69,6 +69,6 @@ test_that("rounding error is no difference", {
   tenths <- function() sample(30, 400, TRUE)
   expect_no_difference(discern(tenths() * 0.1, tenths() / 10))
   expect_no_difference(discern(rep(0.1 + 0.2, 50), rep(0.3, 50)))
-  x <- cbind(c(rnorm(1000) * 10^runif(1000, -300, 300), NA, 0))
-  expect_equal(core_stack_rows(x, x, new_job("")) / rbind(x, x), rbind(x, x) / rbind(x, x), tolerance = 1e-14)
+  x <- cbind(c(rnorm(1000) * 10^runif(1000, -300, 300), rnorm(1e4)))
+  expect_near(core_stack_rows(x, -x, new_job("")) / rbind(x, -x), 1, 3e-15)
 })

@@ -1,7 +1,7 @@
 test_that("a shift in one of ten columns is measured, bounded and located", {
   withr::local_seed(1)
   result <- discern(normal_table(2000, 10, 1), normal_table(2000, 10))
-  truth <- c(tv = 2 * pnorm(0.5) - 1, js = 0.1114, kl = 0.5, kl_reverse = 0.5, auc = pnorm(sqrt(0.5)))
+  truth <- c(tv = 2 * pnorm(0.5) - 1, js = 0.1114, kl = 0.5, kl_reverse = 0.5, auc = 0.7602)
   expect_s3_class(result, "htest")
   expect_named(result$estimate, names(truth))
   expect_near((result$estimate - truth) / result$se, 0, 3)
@@ -53,7 +53,9 @@ test_that("columns are compared by value and by name", {
   dressed <- transform(fake, kind = factor(kind, c("z", "c", "b", "a")), flag = as.integer(flag))
   dressed$count <- structure(as.double(fake$count), label = "Count", class = "labelled")
   attr(dressed$time, "tzone") <- "Asia/Tokyo"
-  run <- function(fake) withr::with_seed(1, discern(real, fake))[c("estimate", "p.value", "importance")]
+  run <- function(fake) {
+    withr::with_seed(1, discern(real, fake))[c("estimate", "p.value", "importance")]
+  }
   expect_identical(run(rev(dressed)), run(fake))
   expect_equal(run(fake)$importance$variable[1], "amount")
 })

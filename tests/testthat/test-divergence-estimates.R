@@ -27,7 +27,8 @@ test_that("standard errors match the spread of the estimates", {
   runs <- replicate(300, {
     u <- c(rnorm(300, 1), rnorm(600))
     y <- rep(1:0, c(300, 600))
-    s <- drop(cbind(1, u) %*% core_regression(cbind(1, u), y, balancing_weights(y), 1e-6)$coefficients)
+    fit <- core_regression(cbind(1, u), y, balancing_weights(y), 1e-6)
+    s <- fit$coefficients[1] + fit$coefficients[2] * u
     estimate_divergences(NULL, list(real = s[y == 1], fake = s[y == 0]))
   })
   expect_near(rowMeans(runs[, "se", ]) / apply(runs[, "estimate", ], 1, sd), 1, 0.15)
@@ -49,7 +50,7 @@ test_that("divergences take samples, or a sample and a distribution", {
 
 test_that("KL between separate samples says that it is a lower bound", {
   withr::local_seed(1)
-  expect_warning(kl <- kl_divergence(1:20, 101:120), "bounded from below", class = "discern_warning")
+  expect_warning(kl <- kl_divergence(1:20, 101:120), "from below", class = "discern_warning")
   expect_near(kl, log(21), 1e-9)
   expect_refusal(tv_distance(1:3, 1:9), "`p` must have at least 5 rows")
 })

@@ -36,7 +36,7 @@ test_that("faint differences in many columns are pooled", {
 
 test_that("the screen finds a pair that no column and no product shows", {
   withr::local_seed(1)
-  board <- function(x) 1 + 0.8 * (-1)^rowSums(floor(3 * pnorm(x[, c(2, 7)]))) * 0.9 - 0.08
+  board <- function(x) 1 + 0.8 * (-1)^rowSums(floor(4 * pnorm(x[, c(2, 7)])))
   samples <- read_samples(tilted_table(1000, 8, board), normal_table(1000, 8))
   expect_equal(screen_columns(samples, list(rows = samples$rows), NULL), c(2, 7))
 })
@@ -45,7 +45,8 @@ test_that("a network reads only the columns that it is given", {
   withr::local_seed(1)
   samples <- read_samples(normal_table(300, 4, 2), normal_table(300, 4))
   features <- design_features(samples$x, samples$rows, samples$schema)
-  model <- learn_network(samples, list(new_split(samples, samples$rows)), features, list(c(1, 3)))[[1]]
+  split <- new_split(samples, samples$rows)
+  model <- learn_network(samples, list(split), features, list(c(1, 3)))[[1]]
   score <- function(x) model_log_ratio(model, x, samples$rows, new_job(""))
   expect_identical(score(samples$x), score(samples$x * rep(c(1, NA, 1, 0), each = 600)))
   expect_lt(balanced_loss(score(samples$x), samples$y), 0.45)
