@@ -69,7 +69,7 @@ shorten <- function(labels, most = 14) {
 }
 
 # Horizontal bars, the first on top, with room on the left for their labels.
-plot_bars <- function(lengths, labels, fill, ...) {
+plot_horizontal_bars <- function(lengths, labels, fill, ...) {
   labels <- shorten(labels)
   room <- max(graphics::strwidth(labels, "inches", cex = 0.85)) / graphics::par("csi")
   local_par(mar = c(3.6, max(3.9, room + 1.5), 2.2, 1))
@@ -82,18 +82,18 @@ plot_bars <- function(lengths, labels, fill, ...) {
 }
 
 plot_importance <- function(importance) {
-  plot_bars(
+  plot_horizontal_bars(
     cbind(pmax(importance$importance, 0)), importance$variable, colour("neutral"),
     main = "Importance", xlab = "Rise in log loss"
   )
 }
 
-is_categorical <- function(description) {
+holds_categories <- function(description) {
   description$kind %in% c("label", "logical")
 }
 
 plot_column <- function(values, y, description, name) {
-  if (is_categorical(description) || all(is.na(values))) {
+  if (holds_categories(description) || all(is.na(values))) {
     return(plot_categories(values, y, description, name))
   }
   limits <- plot_range(values)
@@ -125,7 +125,7 @@ plot_range <- function(values) {
 }
 
 draw_column_axis <- function(side, limits, description) {
-  if (is_categorical(description)) {
+  if (holds_categories(description)) {
     at <- if (description$kind == "logical") 0:1 else seq_along(description$labels)
     graphics::axis(side, at, shorten(category_names(at, description), 10), las = 0)
   } else if (description$kind %in% c("date", "datetime")) {
@@ -145,7 +145,7 @@ plot_categories <- function(values, y, description, name) {
   present <- sort(unique(values), na.last = TRUE)
   shares <- bin_shares(match(values, present), y, length(present))
   shown <- sort(utils::head(order(-abs(shares[, 1] - shares[, 2])), 8))
-  plot_bars(
+  plot_horizontal_bars(
     shares[shown, , drop = FALSE], category_names(present[shown], description),
     colour(colnames(shares), 0.8),
     main = shorten(name, 28), xlab = "Share of rows"
@@ -158,7 +158,7 @@ plot_column_pair <- function(values, y, descriptions, names) {
   spaced <- function(rows) rows[round(seq(1, length(rows), length.out = count))]
   rows <- c(rbind(spaced(which(y == 1)), spaced(which(y == 0))))
   points <- values[rows, ]
-  for (k in which(vapply(descriptions, is_categorical, TRUE))) {
+  for (k in which(vapply(descriptions, holds_categories, TRUE))) {
     # Multiples of an irrational number spread points evenly, and leave R's random stream alone.
     points[, k] <- points[, k] + 0.6 * ((seq_along(rows) * sqrt(k + 1)) %% 1 - 0.5)
   }

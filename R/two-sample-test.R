@@ -19,7 +19,7 @@ test_two_samples <- function(samples, classifier, conf.level) {
 
   # Bonferroni's rule with fixed shares. Fisher's test is there for p-values too small to reach by
   # shuffling; once it has given one, the shuffles cannot change the result.
-  shares <- if (is.character(classifier)) c(0.1, 0.4, 0.5) else c(0.1, 0.9)
+  shares <- if (is.character(classifier)) c(0.1, 0.25, 0.65) else c(0.1, 0.9)
   p_values <- stats::phyper(called_real[1] - 1, sizes[1], sizes[2], sum(called_real), FALSE)
   if (p_values / shares[1] > 1 / (shuffle_count + 1) / max(shares)) {
     kept <- match(thin_rows(samples, judged, 50000), judged)
