@@ -37,12 +37,12 @@ distributions \eqn{p} and \eqn{q} from how well it does on rows that it has not 
 }
 \section{Estimates}{
 
-The rows are cut into folds (ten for a small table, two for a very large one), and each fold is scored by models
-fitted to the others. With \eqn{d} the calibrated probability that a row is real, and
-\eqn{m = (p + q) / 2}:
+The rows are cut into folds (ten for a small table, two for a very large one), and each fold is
+scored by models fitted to the others. With \eqn{d} the calibrated probability that a row is
+real, and \eqn{m = (p + q) / 2}:
 \itemize{
-\item \code{tv}, the total variation distance \eqn{E_m |2d - 1|}, from 0 to 1. The best possible
-classifier is right in a share \eqn{(1 + TV) / 2} of cases.
+\item \code{tv}, the total variation distance \eqn{E_m |2d - 1|}, from 0 to 1, and never below its
+confidence bound. The best possible classifier is right in a share \eqn{(1 + TV) / 2} of cases.
 \item \code{js}, the Jensen-Shannon divergence \eqn{\log 2 + (E_p \log d + E_q \log(1 - d)) / 2}.
 \item \code{kl}, the Kullback-Leibler divergence \eqn{E_p \log(d / (1 - d))}, and \code{kl_reverse}, that of
 \eqn{q} from \eqn{p}. Where the samples separate completely they may be infinite, and

@@ -153,7 +153,7 @@ std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
       pair_zs[a * paired + b] = pair_z(bins[ranked[a].second], bins[ranked[b].second], residuals);
     }
   });
-  const double bar = threshold(kPairGrids.size() * pair_zs.size() / 2);
+  const double bar = threshold(0.5 * kPairGrids.size() * pair_zs.size());
   for (std::size_t k = 0; k < pair_zs.size(); ++k) {
     for (const std::size_t place : {k / paired, k % paired}) {
       double& margin = margins[ranked[place].second];
