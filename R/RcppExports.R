@@ -49,6 +49,18 @@ core_stack_rows <- function(top, bottom, job) {
     .Call(`_discern_core_stack_rows`, top, bottom, job)
 }
 
+core_optimal_intervals <- function(p, q, threshold, job) {
+    .Call(`_discern_core_optimal_intervals`, p, q, threshold, job)
+}
+
+core_interval_mass <- function(mixture, ends) {
+    .Call(`_discern_core_interval_mass`, mixture, ends)
+}
+
+core_train_mixture <- function(target, start, ends, options, job) {
+    .Call(`_discern_core_train_mixture`, target, start, ends, options, job)
+}
+
 core_kde_index <- function(fit, layout, job) {
     .Call(`_discern_core_kde_index`, fit, layout, job)
 }

@@ -34,7 +34,7 @@ categorical <- function(prob) {
   new_distribution(list(prob = prob), describe_table(column, "prob"), "discern_categorical")
 }
 
-is_categorical <- function(x) {
+is_categorical_distribution <- function(x) {
   inherits(x, "discern_categorical")
 }
 
@@ -111,12 +111,12 @@ glance.discern_categorical <- function(x, ...) {
 #' @export
 plot.discern_categorical <- function(x, ...) {
   table <- tidy(x)
-  plot_bars(table$value, list(fake = table$prob), list(ylab = "Probability"), ...)
+  plot_probability_bars(table$value, list(fake = table$prob), list(ylab = "Probability"), ...)
   invisible(x)
 }
 
 # Bars side by side at each value. `heights` is a list named by the roles of the colours.
-plot_bars <- function(values, heights, defaults, ...) {
+plot_probability_bars <- function(values, heights, defaults, ...) {
   local_par()
   places <- seq_along(values)
   defaults <- c(defaults, xlab = "Value", xaxt = "n")

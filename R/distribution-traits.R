@@ -26,3 +26,31 @@ breaks_from_draws <- function(object) {
   draws <- sort(with_seed(1, draw(object, 4096)))
   unique(draws[c(1:8, seq(16, 4080, by = 16), 4089:4096)])
 }
+
+# A compact kernel has a corner or a jump at each edge, and perhaps one at its centre.
+#' @export
+landmarks.discern_kde <- function(object) {
+  points <- unique(as.vector(check_kde(object)$values))
+  reach <- object$radius * object$bandwidth
+  breaks <- if (is.finite(reach) && length(points) <= 20000) {
+    c(points - reach, points, points + reach)
+  } else {
+    bump_breaks(points, object$bandwidth)
+  }
+  bounds <- if (is.null(object$bounds)) c(-Inf, Inf) else as.vector(object$bounds)
+  list(
+    breaks = sort(reflect_into(matrix(breaks), object$bounds)),
+    support = c(max(bounds[1], min(points) - reach), min(bounds[2], max(points) + reach))
+  )
+}
+
+# Whether draw() can be called.
+has_sampler <- function(object) {
+  !inherits(object, "discern_custom") || !is.null(object$sampler) || dimension(object) == 1
+}
+
+# Whether the distribution has a density on the real line, for quadrature.
+is_on_line <- function(object) {
+  dimension(object) == 1 && has_density(object) && !is_categorical_distribution(object) &&
+    !column_kinds(object$schema) %in% c("label", "logical")
+}

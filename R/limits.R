@@ -6,6 +6,8 @@ limits <- list(
   components = 1e6,
   fitted_components = 1000,
   mixture_columns = 1000,
+  path_cells = 1e8,
+  unroll = 10000,
   levels = 10000
 )
 

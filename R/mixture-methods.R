@@ -23,7 +23,7 @@ draw.discern_mixture <- function(object, n, ...) {
 
 #' @export
 as_mixture.discern_mixture <- function(object) {
-  if (dimension(object) == 1) unclass(check_mixture(object))[c("mean", "sd", "weights")]
+  if (dimension(object) == 1) .subset(object, c("mean", "sd", "weights"))
 }
 
 #' @export
@@ -34,7 +34,7 @@ cdf.discern_mixture <- function(object, x) {
 # An upper quantile is a lower one of the mirror image, where the CDF keeps its relative accuracy.
 #' @export
 inverse_cdf.discern_mixture <- function(object, probs) {
-  mixture <- as_mixture(object)
+  mixture <- as_mixture(check_mixture(object))
   upper <- probs > 0.5
   result <- double(length(probs))
   result[!upper] <- lower_quantiles(mixture, probs[!upper])
@@ -57,6 +57,7 @@ lower_quantiles <- function(mixture, probs) {
 
 #' @export
 landmarks.discern_mixture <- function(object) {
+  check_mixture(object)
   list(breaks = bump_breaks(object$mean, object$sd), support = c(-Inf, Inf))
 }
 

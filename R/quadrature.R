@@ -32,15 +32,17 @@ integrate_panels <- function(f, lower, upper) {
   )
 }
 
-# Halves the worst panels between `breaks` until every integral is within `tolerance` (relative) or
-# `floor` (absolute). Returns the totals `value` and `error`, and the final panels.
-integrate_adaptively <- function(f, breaks, tolerance = 1e-11, floor = 1e-15) {
+# Halves the worst panels between `breaks` until every integral is within 1e-11 of its size, or
+# within `noise`, a function of the sizes that gives what rounding allows. Returns the totals
+# `value` and `error`, and the final panels.
+integrate_adaptively <- function(f, breaks, noise = function(size) 1e-15) {
   lower <- breaks[-length(breaks)]
   upper <- breaks[-1]
   panels <- integrate_panels(f, lower, upper)
   most <- length(lower) + 20000
   repeat {
-    allowed <- pmax(tolerance * colSums(abs(panels$value)), floor)
+    size <- colSums(abs(panels$value))
+    allowed <- pmax(1e-11 * size, noise(size))
     divisible <- upper - lower > pmax(1e-15 * abs(lower), 1e-300)
     shares <- divisible * panels$error / rep(allowed, each = length(lower))
     excess <- rowSums(shares[, colSums(shares) > 1, drop = FALSE])

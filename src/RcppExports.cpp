@@ -168,6 +168,44 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_optimal_intervals
+Rcpp::List core_optimal_intervals(const Rcpp::List& p, const Rcpp::List& q, double threshold, const Rcpp::List& job);
+RcppExport SEXP _discern_core_optimal_intervals(SEXP pSEXP, SEXP qSEXP, SEXP thresholdSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type p(pSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type q(qSEXP);
+    Rcpp::traits::input_parameter< double >::type threshold(thresholdSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_optimal_intervals(p, q, threshold, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_interval_mass
+double core_interval_mass(const Rcpp::List& mixture, const std::vector<double>& ends);
+RcppExport SEXP _discern_core_interval_mass(SEXP mixtureSEXP, SEXP endsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type mixture(mixtureSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type ends(endsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_interval_mass(mixture, ends));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_train_mixture
+Rcpp::List core_train_mixture(const Rcpp::List& target, const Rcpp::List& start, const std::vector<double>& ends, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_train_mixture(SEXP targetSEXP, SEXP startSEXP, SEXP endsSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_train_mixture(target, start, ends, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_index
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
@@ -314,6 +352,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
     {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 3},
+    {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
+    {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
+    {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},

@@ -54,6 +54,9 @@ struct Pull {
   // The weight of the target over that of the data; negative until it has been chosen.
   double strength = -1;
   bool to_pooled = false;
+  // How much a typical row shortens its own squared distance, and the loss on rows left out.
+  double leverage = 0;
+  double loss = 0;
 };
 
 struct MixtureState {
@@ -67,6 +70,8 @@ struct MixtureState {
   // on the training rows alone.
   double parameters = 0;
   double optimism = 0;
+  // The factor by which each covariance understates the spread of new rows about its mean.
+  std::vector<double> stretches;
   // The expected log-likelihood of the blurred rows.
   double log_likelihood = 0;
 };

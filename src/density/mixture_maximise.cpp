@@ -1,4 +1,4 @@
-// The M step, by empirical Bayes: each estimate is pulled towards what the components have in
+// The M step. Each estimate is pulled towards what the components have in
 // common, as far as the differences between them look like noise.
 
 #include <algorithm>
@@ -19,13 +19,12 @@ double freedom(const Moments& moments) { return std::max(moments.count - 1, 0.01
 // happen to be close must not make a spike.
 double most_trust(double freedom) { return -std::expm1(-freedom / 4); }
 
-// A fitted variance flatters its own rows by more than AIC's one nat when they are few.
-double small_sample_factor(double rows, double dim) {
-  return rows / std::max(rows - dim - 2, rows / 4);
-}
+// How much further a new row is from a fitted Gaussian, in squared distance, than its own rows.
+double stretch(double leverage) { return 1 / std::max(1 - leverage, 0.25); }
 
 // Shrinks estimates, whose errors have the variances `noise`, towards their common mean. The
-// variance between them is DerSimonian and Laird's. Returns each one's share of the parameters.
+// variance between them is DerSimonian and Laird's. `limits` cap the trust in estimates below the
+// mean. Returns each one's share of the parameters.
 Values pool(Values& estimates, const Values& noise, const Values& limits) {
   const std::size_t k = estimates.size();
   if (k == 1) return {1};
@@ -50,7 +49,8 @@ Values pool(Values& estimates, const Values& noise, const Values& limits) {
   centre = weighted_mean(between, total);
   Values shares(k);
   for (std::size_t j = 0; j < k; ++j) {
-    const double trust = std::min(between / (between + noise[j]), limits[j]);
+    const double trust =
+        std::min(between / (between + noise[j]), estimates[j] < centre ? limits[j] : 1);
     estimates[j] = centre + trust * (estimates[j] - centre);
     shares[j] = trust + (1 - trust) / ((noise[j] + between) * total);
   }
@@ -73,13 +73,6 @@ Values pool_variances(Values& variances, const std::vector<Moments>& moments, do
   return shares;
 }
 
-// Stirling's series, since std::lgamma() writes to a global.
-double log_gamma(double x) {
-  double product = 1;
-  for (; x < 6; x += 1) product *= x;
-  return (x - 0.5) * std::log(x) - x + (1 - 1 / (30 * x * x)) / (12 * x) - std::log(product);
-}
-
 Values blend(const Values& sample, const Values& target, double strength) {
   Values result(sample.size());
   const double own = 1 / (1 + strength);
@@ -89,48 +82,58 @@ Values blend(const Values& sample, const Values& target, double strength) {
   return result;
 }
 
-struct Evidence {
-  double strength;
-  double value;
-};
-
-// The strength that maximises the marginal likelihood of a sample covariance, under an inverse
-// Wishart prior whose mean is `target` and which weighs as much as strength * freedom rows.
-Evidence best_strength(const Values& sample, const Values& target, std::size_t dim, double freedom,
-                       Team& team) {
-  const double p = static_cast<double>(dim);
-  const double target_log_determinant = factorise(Values(target).data(), dim);
-  const auto evidence = [&](double log_strength) {
-    if (dim > 30) team.poll();
-    const double strength = std::exp(log_strength);
-    const double prior = strength * freedom + p + 1;
-    const double log_determinant = factorise(blend(sample, target, strength).data(), dim);
-    double value = prior / 2 * (target_log_determinant + p * log_strength) -
-                   (prior + freedom) / 2 * (log_determinant + p * std::log1p(strength));
-    for (std::size_t a = 0; a < dim; ++a) {
-      const double half = (prior - static_cast<double>(a)) / 2;
-      value += log_gamma(half + freedom / 2) - log_gamma(half);
+// The inverse of the covariance R'R, with the entries off the diagonal doubled, so that its inner
+// product with an upper triangle is the trace of a product.
+Values trace_weights(const Values& factor, std::size_t dim) {
+  const Values inverse = invert_factor(factor.data(), dim);
+  Values weights(dim * dim);
+  for (std::size_t b = 0; b < dim; ++b) {
+    for (std::size_t a = 0; a <= b; ++a) {
+      weights[b * dim + a] = (a == b ? 1 : 2) * precision(inverse, dim, a, b);
     }
-    return value;
+  }
+  return weights;
+}
+
+double dot(const Values& a, const Values& b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// Chooses how far to pull the sample covariance of `rows` rows towards `target`, which itself
+// spent `borrowed` parameters on those rows. The loss is -2 log density at a row that is left out.
+// By the Sherman-Morrison formula, leaving it out stretches its squared distance, d on average,
+// to about d / (1 - leverage).
+Pull best_pull(const Values& sample, const Values& target, std::size_t dim, double rows,
+               double borrowed, Team& team) {
+  const auto judge = [&](double log_strength) {
+    if (dim > 30) team.poll();
+    Pull pull;
+    pull.strength = std::exp(log_strength);
+    const double trust = 1 / (1 + pull.strength);
+    Values factor = blend(sample, target, pull.strength);
+    const double log_determinant = factorise(factor.data(), dim);
+    const double distance = std::max(dot(trace_weights(factor, dim), sample), 0.0);
+    pull.leverage = trust * (distance + 1) / std::max(rows - 1, 0.01);
+    const double room = std::max(1 - pull.leverage, 1e-3 / (1 + pull.leverage));
+    pull.loss = log_determinant + distance / room + 2 * (1 - trust) * borrowed / rows;
+    return pull;
   };
-  // Golden-section search, which keeps `inner` as the best point between the two ends.
-  double near = std::log(std::max(1 / most_trust(freedom) - 1, 1e-12));
+  // Golden-section search, which keeps `best` at the golden point between the two ends.
+  double near = std::log(std::max(1 / most_trust(std::max(rows - 1, 0.01)) - 1, 1e-12));
   double far = std::log(1e3);
-  double inner = near + 0.618 * (far - near);
-  double best = evidence(inner);
-  while (std::abs(far - near) > 0.5) {
+  Pull best = judge(near + 0.618 * (far - near));
+  while (std::abs(far - near) > 0.7) {
     const double probe = near + 0.382 * (far - near);
-    const double value = evidence(probe);
-    if (value > best) {
-      far = inner;
-      inner = probe;
-      best = value;
+    const Pull pull = judge(probe);
+    if (pull.loss < best.loss) {
+      far = std::log(best.strength);
+      best = pull;
     } else {
       near = far;
       far = probe;
     }
   }
-  return {std::exp(inner), best};
+  return best;
 }
 
 class Maximiser {
@@ -157,6 +160,7 @@ class Maximiser {
       for (std::size_t a = 0; a < dim_; ++a) samples_.back()[diagonal_place(a)] += blurs[a];
     }
     state.pulls.resize(k_);
+    state.stretches.clear();
     state.parameters = state.optimism = static_cast<double>(k_ - 1);
   }
 
@@ -165,16 +169,19 @@ class Maximiser {
     const Values shares = pool_columns();
     for (std::size_t j = 0; j < k_; ++j) {
       for (const double variance : variances_[j]) mixture_.factors.push_back(std::sqrt(variance));
-      count(shares[j], small_sample_factor(moments_[j].count, 1));
+      const double factor = stretch((1 + 2 * shares[j] / p_) / moments_[j].count);
+      count(shares[j], factor);
+      state_.stretches.push_back(factor);
     }
   }
 
   void fit_shared() {
     count(static_cast<double>(k_) * p_, 1);
     Values pooled = pooled_covariance(Values(k_, 1));
-    count_pooled(1);
+    count(pooled_parameters(), stretch(state_.pooled_pull.leverage));
     factorise(pooled.data(), dim_);
     for (std::size_t j = 0; j < k_; ++j) append_factor(pooled);
+    state_.stretches.assign(k_, stretch(state_.pooled_pull.leverage + static_cast<double>(k_) / rows_));
   }
 
   // Each covariance is pulled towards a multiple of the pooled one, or towards a diagonal one.
@@ -184,24 +191,29 @@ class Maximiser {
     const Values pooled = pooled_covariance(geometric_sizes());
     Values sizes = sizes_relative_to(pooled);
     const Values size_shares = pool_variances(sizes, moments_, p_);
-    double pooled_use = 0;
     for (std::size_t j = 0; j < k_; ++j) {
       Values scaled = pooled;
       for (double& entry : scaled) entry *= sizes[j];
       const Values diagonal = diagonal_matrix(variances_[j]);
       Pull& pull = state_.pulls[j];
-      if (retune_ || pull.strength < 0) pull = choose_pull(j, scaled, diagonal);
+      // A component is part of the pooled covariance, in proportion to its weight.
+      const double pooled_share = size_shares[j] + mixture_.weights[j] * pooled_parameters();
+      if (retune_ || pull.strength < 0) {
+        const double rows = moments_[j].count;
+        pull = best_pull(samples_[j], scaled, dim_, rows, pooled_share, team_);
+        pull.to_pooled = true;
+        const Pull other = best_pull(samples_[j], diagonal, dim_, rows, diagonal_shares[j], team_);
+        if (other.loss < pull.loss) pull = other;
+      }
       Values covariance = blend(samples_[j], pull.to_pooled ? scaled : diagonal, pull.strength);
       factorise(covariance.data(), dim_);
       append_factor(covariance);
 
       const double trust = 1 / (1 + pull.strength);
-      const double borrowed = pull.to_pooled ? size_shares[j] : diagonal_shares[j];
-      count(trust * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed,
-            small_sample_factor(moments_[j].count / trust, p_));
-      if (pull.to_pooled) pooled_use += (1 - trust) * mixture_.weights[j];
+      const double borrowed = pull.to_pooled ? pooled_share : diagonal_shares[j];
+      count(trust * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed, stretch(pull.leverage));
+      state_.stretches.push_back(stretch(pull.leverage + 1 / moments_[j].count));
     }
-    count_pooled(pooled_use);
   }
 
  private:
@@ -212,9 +224,8 @@ class Maximiser {
     state_.optimism += parameters * factor;
   }
 
-  void count_pooled(double use) {
-    const double trust = 1 / (1 + state_.pooled_pull.strength);
-    count(use * (p_ + trust * p_ * (p_ - 1) / 2), small_sample_factor(rows_ / trust, p_));
+  double pooled_parameters() const {
+    return p_ + p_ * (p_ - 1) / 2 / (1 + state_.pooled_pull.strength);
   }
 
   void append_factor(const Values& factor) {
@@ -276,17 +287,11 @@ class Maximiser {
   // tr(sample / pooled) / p for each component.
   Values sizes_relative_to(Values pooled) const {
     factorise(pooled.data(), dim_);
-    const Values inverse = invert_factor(pooled.data(), dim_);
+    const Values weights = trace_weights(pooled, dim_);
     Values sizes(k_);
-    for (std::size_t b = 0; b < dim_; ++b) {
-      for (std::size_t a = 0; a <= b; ++a) {
-        const double weight = (a == b ? 1 : 2) * precision(inverse, dim_, a, b) / p_;
-        for (std::size_t j = 0; j < k_; ++j) sizes[j] += weight * samples_[j][b * dim_ + a];
-      }
-    }
-    // Rounding can spoil the trace where columns are collinear.
     for (std::size_t j = 0; j < k_; ++j) {
-      sizes[j] = std::max(sizes[j], samples_[j][0] * inverse[0] * inverse[0] / p_);
+      // Rounding can spoil the trace where columns are collinear. Its first term is a lower bound.
+      sizes[j] = std::max(dot(weights, samples_[j]), samples_[j][0] / (pooled[0] * pooled[0])) / p_;
     }
     return sizes;
   }
@@ -303,19 +308,11 @@ class Maximiser {
     Values variances(dim_);
     for (std::size_t a = 0; a < dim_; ++a) variances[a] = pooled[a * dim_ + a];
     const Values diagonal = diagonal_matrix(variances);
-    double& strength = state_.pooled_pull.strength;
-    if (retune_ || strength < 0) {
-      strength = best_strength(pooled, diagonal, dim_, degrees, team_).strength;
+    Pull& pull = state_.pooled_pull;
+    if (retune_ || pull.strength < 0) {
+      pull = best_pull(pooled, diagonal, dim_, degrees + 1, p_, team_);
     }
-    return blend(pooled, diagonal, strength);
-  }
-
-  Pull choose_pull(std::size_t j, const Values& pooled, const Values& diagonal) const {
-    const double degrees = freedom(moments_[j]);
-    const Evidence to_pooled = best_strength(samples_[j], pooled, dim_, degrees, team_);
-    const Evidence to_diagonal = best_strength(samples_[j], diagonal, dim_, degrees, team_);
-    const bool is_pooled = to_pooled.value >= to_diagonal.value;
-    return {(is_pooled ? to_pooled : to_diagonal).strength, is_pooled};
+    return blend(pooled, diagonal, pull.strength);
   }
 
   bool retune_;

@@ -215,6 +215,13 @@ void explore(std::vector<Path>& paths, Team& team) {
   });
 }
 
+void widen_for_new_rows(MixtureState& state) {
+  Mixture& mixture = state.mixture;
+  for (std::size_t i = 0; i < mixture.factors.size(); ++i) {
+    mixture.factors[i] *= std::pow(state.stretches[i / mixture.factor_size()], TUNE("WIDE", 0.5));
+  }
+}
+
 void restore_units(const ColumnScales& columns, Mixture& mixture) {
   for (std::size_t i = 0; i < mixture.means.size(); ++i) {
     const std::size_t a = i % mixture.dim;
@@ -254,6 +261,7 @@ MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& colu
     expect(all, team, fit.state);
     run_em(all, 20, 1e-5, kNoScore, team, fit.state);
   }
+  widen_for_new_rows(fit.state);
   restore_units(columns, fit.state.mixture);
   return fit;
 }
