@@ -93,6 +93,22 @@ core_network_output <- function(network, x, job) {
     .Call(`_discern_core_network_output`, network, x, job)
 }
 
+core_fit_margins <- function(x, block, normal_scores, job) {
+    .Call(`_discern_core_fit_margins`, x, block, normal_scores, job)
+}
+
+core_fit_classes <- function(block, trials, classes, seed, job) {
+    .Call(`_discern_core_fit_classes`, block, trials, classes, seed, job)
+}
+
+core_proposal_log_density <- function(fit, x, job) {
+    .Call(`_discern_core_proposal_log_density`, fit, x, job)
+}
+
+core_proposal_draws <- function(fit, rows, width, seed, job) {
+    .Call(`_discern_core_proposal_draws`, fit, rows, width, seed, job)
+}
+
 core_simd <- function() {
     .Call(`_discern_core_simd`)
 }

@@ -4,6 +4,7 @@ limits <- list(
   cells = 2^31 - 1,
   columns = 10000,
   components = 1e6,
+  density_columns = 1000,
   fitted_components = 1000,
   mixture_columns = 1000,
   path_cells = 1e8,

@@ -305,6 +305,59 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_fit_margins
+Rcpp::List core_fit_margins(const Rcpp::NumericMatrix& x, const Rcpp::List& block, const std::vector<double>& normal_scores, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_margins(SEXP xSEXP, SEXP blockSEXP, SEXP normal_scoresSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type normal_scores(normal_scoresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_margins(x, block, normal_scores, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_classes
+Rcpp::List core_fit_classes(const Rcpp::List& block, const Rcpp::List& trials, int classes, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_classes(SEXP blockSEXP, SEXP trialsSEXP, SEXP classesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type trials(trialsSEXP);
+    Rcpp::traits::input_parameter< int >::type classes(classesSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_classes(block, trials, classes, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_proposal_log_density
+Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_proposal_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_proposal_log_density(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_proposal_draws
+Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_proposal_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP widthSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_proposal_draws(fit, rows, width, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_simd
 std::string core_simd();
 RcppExport SEXP _discern_core_simd() {
@@ -363,6 +416,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
     {"_discern_core_fit_mixture", (DL_FUNC) &_discern_core_fit_mixture, 4},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
+    {"_discern_core_fit_margins", (DL_FUNC) &_discern_core_fit_margins, 4},
+    {"_discern_core_fit_classes", (DL_FUNC) &_discern_core_fit_classes, 5},
+    {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
+    {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},

@@ -1,0 +1,154 @@
+#' Estimate a density by classification
+#'
+#' Draws fake rows from a proposal \eqn{q}, trains a classifier \eqn{d} to tell the real rows from
+#' them, and corrects the proposal by the classifier's odds:
+#' \deqn{\hat p(x) = \frac{1}{Z} \, q(x) \, \frac{d(x)}{1 - d(x)}.}
+#' It suits tables that are too wide for [fit_kde()], and takes factors, characters and logicals
+#' beside numbers. `vignette("density-by-classification")` derives it.
+#'
+#' # The default proposal
+#'
+#' Columns are split into blocks that show no dependence on each other, after a rotation where that
+#' does better. A block is an average of latent class models, in which a class is Gaussian in the
+#' numbers, or in their normal scores, and has a table for each factor. The number of classes, their
+#' shrinkage and the models' weights are chosen on held-out rows. The tails fall as a power, so
+#' every finite row with known labels has a finite log density.
+#'
+#' # Rounds
+#'
+#' A fifth of the rows is held out (a tenth above 20,000 rows). Each round trains the classifier
+#' against draws from the density so far, and is kept only if it raises the held-out log density by
+#' clearly more than its standard error. If none does, the fit is its proposal. A round never lowers
+#' the density by more than a factor of about the number of rows, so the proposal's tails survive.
+#'
+#' \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3% where a million
+#' draws (ten million cells) allow. The corrected density is capped at 200 times the density of the
+#' candidates, which makes `simulate()` exact rejection sampling. With a `proposal` of your own,
+#' half of the candidates come from the default proposal, so yours may lie far from the data.
+#'
+#' # Ties and labels
+#'
+#' Tied numbers are taken as rounded, and are spread over the gap to the nearest other value; make a
+#' column a factor to model its values as categories. Copies of a row count once, unless their
+#' numbers vary as weights would. For labels the density is a probability, and one that `x` does not
+#' have gets 0.
+#'
+#' # Limits
+#'
+#' `x` needs at least 5 rows and at most 1,000 columns, none of them a constant number. A random
+#' 250,000 rows (or ten million cells) of a larger table are used. `type = "cdf"` and `quantile()`
+#' work by quadrature, for one continuous column.
+#'
+#' @param x A vector, matrix or data frame of numbers, dates, factors, characters or logicals.
+#' @param proposal `NULL` to fit one, or a distribution with a density and a sampler, such as the
+#'   result of [gaussian_mixture()], [distribution()] or [fit_kde()]. It must be positive at every
+#'   row of `x`. One that was fitted to these same rows looks better on them than it is.
+#' @param classifier A string (`"auto"`, `"logistic"`, `"boost"`, `"mlp"`, `"lasso"` or `"forest"`),
+#'   or the result of [classifier()].
+#' @param na.rm A logical: drop incomplete rows? Otherwise they are an error.
+#' @param rounds A whole number, at most 100: the most rounds to run. 0 gives the proposal.
+#' @return A distribution of class `discern_classifier_density`, which answers the
+#'   [distribution_verbs]. Its `$proposal` is a distribution too.
+#' * `tidy()` has a row for the proposal and for each round: the `learners`, the number of `columns`
+#'   that they read, the `step` (the power to which the odds are raised), the mean held-out
+#'   `log_density`, and the round's `gain` with its `std.error`. The held-out rows also chose the
+#'   model, so these are a little optimistic.
+#' * `glance()` has `nobs`, `dimensions`, `classifier`, `rounds`, the held-out `log_density` and
+#'   `proposal_log_density`, the `normaliser` \eqn{Z} with its standard error `normaliser_se`, and
+#'   the share of candidates that `simulate()` keeps, `acceptance`.
+#' @seealso [fit_kde()] and [fit_mixture()] for few numeric columns; [fit_gan()] for draws alone.
+#' @examples
+#' set.seed(1)
+#' fit <- fit_classifier_density(iris)
+#' fit
+#' predict(fit, iris[1:3, ], type = "log_density")
+#' simulate(fit, 3)
+#'
+#' # A classifier turns one Gaussian into two modes.
+#' x <- rnorm(1000, c(-2, 2))
+#' fit <- fit_classifier_density(x, proposal = gaussian_mixture(0, 2.5))
+#' tidy(fit)
+#' plot(fit, data = x)
+#' @export
+fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.rm = FALSE,
+                                   rounds = 12) {
+  classifier <- check_classifier(classifier)
+  rounds <- check_count(rounds, max = 100)
+  table <- read_complete_table(x, "x", na.rm, min_rows = 5, discrete = TRUE)
+  schema <- table$schema
+  check_limit(ncol(table$values), limits$density_columns, "`x` has", "columns")
+  dealt <- deal_rows(table$values, schema)
+  x <- unname(table$values[dealt$rows, , drop = FALSE])
+  folds <- dealt$folds
+  fit <- new_distribution(list(
+    proposal = proposal, own_proposal = is.null(proposal), classifier = classifier_name(classifier),
+    rounds = list(), log_normaliser = 0, normaliser_se = 0, nobs = nrow(table$values),
+    held_out = sum(folds == 1)
+  ), schema, "discern_classifier_density")
+
+  fit$lattice <- !is.null(proposal) && has_point_masses(check_proposal(fit, x))
+  if (!fit$lattice) {
+    x <- spread_within_proposal(fit, x)
+    own <- fit_proposal(x, schema, folds)
+    fit[[if (fit$own_proposal) "proposal" else "guide"]] <- own$trial
+  }
+  real <- list(train = x[folds != 1, , drop = FALSE], valid = x[folds == 1, , drop = FALSE])
+  fit$proposal_score <- mean(proposal_log_density(fit, real$valid))
+  fit <- add_rounds(fit, real, classifier, if (fit$held_out >= 3) rounds else 0)
+  if (fit$own_proposal) {
+    fit$proposal <- own$final
+  }
+  if (length(fit$rounds) == 0) {
+    fit$guide <- NULL
+    return(fit)
+  }
+  normalise(fit)
+}
+
+# The `rows` to use and their `folds`. A huge table is sampled. Copies that count share a fold, or
+# a model that memorised rows would look good.
+deal_rows <- function(x, schema) {
+  most <- min(250000, 1e7 %/% ncol(x))
+  rows <- if (nrow(x) > most) sample.int(nrow(x), most) else seq_len(nrow(x))
+  originals <- find_originals(x[rows, , drop = FALSE], schema)
+  kept <- drop_copies(originals)
+  units <- unique(originals[kept])
+  folds <- sample(rep_len(seq_len(if (length(units) > 20000) 10 else 5), length(units)))
+  list(rows = rows[kept], folds = folds[match(originals[kept], units)])
+}
+
+# Returns draws from the user's proposal.
+check_proposal <- function(fit, x) {
+  proposal <- fit$proposal
+  if (!is_distribution(proposal)) {
+    abort_expected("proposal", "NULL or a distribution, such as gaussian_mixture()", proposal)
+  }
+  if (!has_density(check_fit(proposal))) {
+    abort("`proposal` must have a density as well as a sampler, but this one has none.")
+  }
+  if (dimension(proposal) != dimension(fit)) {
+    abort(
+      "`proposal` must have ", count_of(dimension(fit), "column"), ", as `x` has, not ",
+      dimension(proposal), "."
+    )
+  }
+  draws <- draw_from_proposal(fit, 1000)
+  logical <- column_kinds(fit$schema) == "logical"
+  if (!all(draws[, logical] %in% 0:1)) {
+    columns <- name_columns(fit$schema$names[logical])
+    abort("`proposal` must draw only TRUE and FALSE in ", columns, ".")
+  }
+  impossible <- sum(!is.finite(proposal_log_density(fit, x)))
+  if (impossible > 0) {
+    abort(
+      "`proposal` must have a positive, finite density at every row of `x`, but fails at ",
+      count_of(impossible, "row"), ". Choose a wider one, or leave it NULL."
+    )
+  }
+  draws[, !is_discrete(fit$schema), drop = FALSE]
+}
+
+# Numbers that repeat come from a distribution on a lattice, whose density is a probability.
+has_point_masses <- function(draws) {
+  any(apply(draws, 2, function(column) sum(duplicated(column))) > 10)
+}

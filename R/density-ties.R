@@ -1,0 +1,58 @@
+# Equal rows and equal values in the data of fit_classifier_density().
+
+# For each row, the first row of which it is a copy, or itself. Rows that are equal by chance, and
+# point masses, are not copies; see copies.R.
+find_originals <- function(x, schema) {
+  first <- core_first_equal_rows(x, new_job("Looking for copies"))
+  own <- seq_along(first)
+  distinct <- which(first == own)
+  counts <- tabulate(first)[distinct]
+  copied <- counts > 1 & !is_point_mass(counts)
+  if (length(distinct) < 20 || !any(copied)) {
+    return(own)
+  }
+  copied[copied] <- too_rare_to_repeat(x, distinct, copied, cbind(counts, counts), schema)
+  ifelse(first %in% distinct[copied], first, own)
+}
+
+# Copies count once, unless their numbers vary more than those of a resample, whose counts are
+# Poisson: then they stand for weights. Returns the rows that count.
+drop_copies <- function(originals) {
+  counts <- tabulate(originals)
+  rate <- mean(counts[originals]) - 1
+  weighted <- rate > 0 && mean(counts[counts > 0]) < 0.85 * rate / (1 - exp(-rate))
+  if (weighted) seq_along(originals) else which(counts > 0)
+}
+
+# A row that spreading would carry out of the user's proposal goes the other way, or else stays put.
+spread_within_proposal <- function(fit, x) {
+  spread <- x
+  for (j in which(!is_discrete(fit$schema))) {
+    spread[, j] <- spread_ties(x[, j], fit$schema$names[j])
+  }
+  if (fit$own_proposal) {
+    return(spread)
+  }
+  for (instead in list(x + (x - spread), x)) {
+    outside <- !is.finite(proposal_log_density(fit, spread))
+    spread[outside, ] <- instead[outside, ]
+  }
+  spread
+}
+
+# Tied values have no density. Each is taken as rounded, and spread evenly over an interval as wide
+# as the gap to its nearest neighbour.
+spread_ties <- function(column, name) {
+  places <- order(column)
+  sorted <- column[places]
+  gaps <- diff(sorted)
+  apart <- gaps > 8 * .Machine$double.eps * abs(sorted[-1])
+  if (!any(apart)) {
+    abort("Column ", code(name), " of `x` is constant, so it has no density. Drop it.")
+  }
+  run <- cumsum(c(TRUE, apart))
+  widths <- pmin(c(Inf, gaps[apart]), c(gaps[apart], Inf))
+  tied <- tabulate(run)[run] > 1
+  widths <- replace(double(length(column)), places[tied], widths[run[tied]])
+  column + (stats::runif(length(column)) - 0.5) * widths
+}
