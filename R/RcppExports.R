@@ -73,6 +73,18 @@ core_kde_cdf <- function(fit, x, job) {
     .Call(`_discern_core_kde_cdf`, fit, x, job)
 }
 
+core_kde_score <- function(z, pairs, options, job) {
+    .Call(`_discern_core_kde_score`, z, pairs, options, job)
+}
+
+core_kde_moments <- function(z, pairs, job) {
+    .Call(`_discern_core_kde_moments`, z, pairs, job)
+}
+
+core_kde_pool <- function(x, weights, transform) {
+    .Call(`_discern_core_kde_pool`, x, weights, transform)
+}
+
 core_mixture_log_density <- function(fit, x, job) {
     .Call(`_discern_core_mixture_log_density`, fit, x, job)
 }

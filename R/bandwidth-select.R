@@ -1,11 +1,180 @@
-# The bandwidth that is best for normal data.
+# Applies a named rule. See ?bandwidth for what each does.
 select_bandwidth <- function(values, names, rule, shape, kernel, weights, bounds) {
-  check_row_count(nrow(values), 2, "x")
-  spread <- apply(values, 2, stats::sd)
-  if (any(spread == 0)) {
-    abort("No bandwidth can be chosen for constant ", name_columns(names[spread == 0]), ".")
-  }
+  check_selectable(values, names, rule)
   p <- ncol(values)
-  factor <- (4 / ((p + 2) * nrow(values)))^(1 / (p + 4)) * kernel_bandwidth_factor(kernel, p)
-  new_bandwidth(factor * spread, rule = "silverman", shape = "scalar")
+  if (p == 1) {
+    shape <- "scalar"
+  }
+  if (rule %in% c("silverman", "scott")) {
+    return(rule_of_thumb(values, names, rule, shape, weights, bounds))
+  }
+  sample <- selection_sample(values, names, weights, bounds)
+  shapes <- allowed_shapes(shape, sample$fault, bounds)
+  choice <- switch(rule,
+    auto = choose_automatically(sample, shapes),
+    plugin = choose_by_plugin(sample, shapes[1]),
+    cv = choose_by_likelihood(sample, shapes),
+    lscv = choose_by_search(sample, squared_error_criterion, shapes[1])
+  )
+  root <- choice$root * kernel_bandwidth_factor(kernel, p)
+  kernel <- hide_rounding(root, sample$least, choice$shape)
+  new_bandwidth(
+    within_bounds(kernel$sd * sample$spread, bounds), kernel$mix, rule, choice$shape,
+    method = if (rule == "auto") choice$method else rule
+  )
+}
+
+check_selectable <- function(values, names, rule) {
+  advice <- " Give `bandwidth` as a number"
+  if (nrow(values) < 2) {
+    abort("`x` must have at least 2 rows for a rule to choose a bandwidth, not 1.", advice, ".")
+  }
+  ends <- vapply(seq_along(names), function(j) range(values[, j]), double(2))
+  widths <- ends[2, ] - ends[1, ]
+  constant <- widths <= pmax(2 * rounding_error * abs(ends[1, ]), 1e-290)
+  if (any(constant)) {
+    abort(
+      "No bandwidth can be chosen, since `x` is constant in ", name_columns(names[constant]), ".",
+      advice, if (length(names) > 1) ", or drop what is constant", "."
+    )
+  }
+  if (any(widths > 1e305)) {
+    abort("`x` spans more than 1e305 in ", name_columns(names[widths > 1e305]), ". Rescale it.")
+  }
+  if (rule == "plugin") {
+    check_limit(
+      length(names), limits$plugin_columns, "For `bandwidth = \"plugin\"`, `x` has", "columns",
+      "Use \"cv\"."
+    )
+  }
+}
+
+# The shapes to consider, the richest first. Reflection corrects a boundary only for a kernel that
+# is symmetric about it, so bounds rule out correlation unless it is asked for.
+allowed_shapes <- function(shape, fault, bounds) {
+  if (shape == "full" && !is.null(fault)) {
+    abort("No full bandwidth matrix can be chosen for `x`: ", fault, ". Use `shape = \"diagonal\"`.")
+  }
+  if (shape != "auto") shape else c(if (is.null(fault) && is.null(bounds)) "full", "diagonal")
+}
+
+# A reflected estimate is flat long before its bandwidth reaches the distance between the bounds.
+within_bounds <- function(sd, bounds) {
+  if (is.null(bounds)) sd else pmin(sd, bounds[, 2] - bounds[, 1])
+}
+
+# Widens the kernel along each column to at least `least`. Returns its `sd` and `mix`.
+hide_rounding <- function(root, least, shape) {
+  if (shape == "scalar") {
+    return(list(sd = root * max(1, least / root)))
+  }
+  sd <- pmax(root_sd(root), least)
+  if (shape == "diagonal") {
+    return(list(sd = sd))
+  }
+  # Stacking the rows of two roots adds their covariances.
+  stacked <- rbind(root, diag(sqrt(pmax(sd^2 - root_sd(root)^2, 0))))
+  mix <- qr.R(qr(stacked / rep(sd, each = nrow(stacked)), tol = 0))
+  list(sd = sd, mix = mix * sign(diag(mix)))
+}
+
+rule_of_thumb <- function(values, names, rule, shape, weights, bounds) {
+  p <- ncol(values)
+  n <- effective_count(weights, nrow(values))
+  spread <- vapply(seq_len(p), function(j) weighted_sd(values[, j], weights), 0)
+  mix <- NULL
+  if (p == 1) {
+    from_quartiles <- weighted_iqr(values, weights) / 1.34
+    if (from_quartiles > rounding_error * abs(values[1])) spread <- min(spread, from_quartiles)
+    factor <- c(silverman = 0.9, scott = 1.06)[[rule]] * n^(-1 / 5)
+  } else {
+    factor <- if (rule == "silverman") reference_factor(p, n) else n^(-1 / (p + 4))
+    x <- whiten_rows(values - rep(values[1, ], each = nrow(values)), spread)
+    fault <- full_matrix_fault(x, if (is.null(weights)) rep(1, nrow(x)) else weights, names)
+    shape <- allowed_shapes(shape, fault, bounds)[1]
+    if (shape == "full") mix <- chol(weighted_covariance(x, weights))
+  }
+  new_bandwidth(within_bounds(factor * spread, bounds), mix, rule, shape)
+}
+
+# The best bandwidth for standard normal data.
+reference_factor <- function(p, n) {
+  (4 / ((p + 2) * n))^(1 / (p + 4))
+}
+
+# The root of the sample's own covariance, as far as `shape` can follow it.
+reference_outline <- function(sample, shape) {
+  p <- ncol(sample$x)
+  if (shape != "full") {
+    return(rep(1, p))
+  }
+  chol(weighted_covariance(sample$x, sample$weights * sample$typical) + diag(1e-12, p))
+}
+
+# The best bandwidth shrinks as n^(-1 / (p + 4)), which carries it from a sample to all the data.
+surplus_factor <- function(sample) {
+  sample$surplus^(-1 / (ncol(sample$x) + 4))
+}
+
+choose_by_plugin <- function(sample, shape) {
+  p <- ncol(sample$x)
+  if (p > 2) {
+    sample <- thin_sample(sample, min(all_pairs_size(p), round(12000 / p)))
+  }
+  list(root = plugin_root(sample, shape) * surplus_factor(sample), shape = shape, method = "plugin")
+}
+
+# Above two dimensions the kernel's shape comes from as many rows as can all be paired, and its
+# size from many more.
+choose_by_search <- function(sample, new_criterion, shape, ridge = 0) {
+  p <- ncol(sample$x)
+  few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
+  n <- effective_count(few$weights)
+  start <- reference_outline(sample, shape) * reference_factor(p, n)
+  best <- cross_validate(few, new_criterion, start, shape, ridge = ridge / n)
+  choice <- list(root = best$root * surplus_factor(few), shape = shape, value = best$value, count = n)
+  if (nrow(sample$x) > 1.5 * nrow(few$x)) {
+    start <- choice$root / surplus_factor(sample)
+    criterion <- new_criterion(new_pairs(sample, start, effort = 8))
+    choice$root <- descend(criterion, start, "scalar", steps = 3)$root * surplus_factor(sample)
+  }
+  choice
+}
+
+# Between shapes, Akaike's criterion decides: each correlation must earn one unit of likelihood.
+choose_by_likelihood <- function(sample, shapes, ridge = 0) {
+  sample <- without_outliers(sample)
+  choices <- lapply(shapes, function(shape) {
+    choose_by_search(sample, likelihood_criterion, shape, ridge)
+  })
+  correlations <- choose(ncol(sample$x), 2) * (shapes == "full")
+  charged <- vapply(choices, `[[`, 0, "value") + correlations / choices[[1]]$count
+  c(choices[[which.min(charged)]], method = "cv")
+}
+
+# The plug-in rule is the steadiest in one or two dimensions. In more, its asymptotics need more
+# rows than there are, and the likelihood does better. The ridge holds the kernel near the shape of
+# the data until the rows have something to say.
+choose_automatically <- function(sample, shapes) {
+  p <- ncol(sample$x)
+  if (p > 2 || !is.null(sample$fault)) {
+    return(choose_by_likelihood(sample, shapes, ridge = 20))
+  }
+  choice <- choose_by_plugin(sample, shapes[1])
+  if (p == 1) overrule_plugin(choice, sample) else choice
+}
+
+# The plug-in rule smooths over fine structure that its pilot cannot see. Least-squares
+# cross-validation sees it but is noisy, so it is followed as far as its gain stands clear of that.
+overrule_plugin <- function(choice, sample) {
+  plugin <- choice$root / surplus_factor(sample)
+  rival <- cross_validate(sample, squared_error_criterion, plugin, "scalar")
+  # The standard deviation of a degenerate U-statistic, sqrt(R(f) R(K_h)) / n, up to a constant.
+  noise <- sqrt(abs(rival$value) / (sqrt(2) * min(plugin, rival$root))) /
+    effective_count(sample$weights)
+  # Where the plug-in rule is right, the gain is below half the noise about nine times in ten.
+  trust <- min(max((rival$gain / noise - 0.5) / 5, 0), 1)
+  choice$root <- choice$root * (rival$root / plugin)^trust
+  choice$method <- if (trust > 0.5) "lscv" else "plugin"
+  choice
 }

@@ -1,10 +1,66 @@
-#' The bandwidth of a kernel estimate
+#' The bandwidth of a kernel estimate, and the rules that choose it
+#'
+#' `bandwidth()` reads the kernel's standard deviations, or its covariance matrix \eqn{H}, from a
+#' fit. Either can be given back to [fit_kde()].
+#'
+#' @section Rules:
+#' Below, \eqn{\hat f_{-i}} is the estimate without row \eqn{i}, and \eqn{n} is the effective number
+#' of rows, \eqn{1 / \sum_i w_i^2}. Weights therefore count as sampling weights: to treat them as
+#' counts, repeat the rows.
+#'
+#' * `"cv"` maximises the leave-one-out likelihood \eqn{\sum_i w_i \log \hat f_{-i}(x_i)}. It suits
+#'   log densities, and smooths heavy-tailed data a lot.
+#' * `"lscv"` minimises \eqn{\int \hat f^2 - 2 \sum_i w_i \hat f_{-i}(x_i)}, an unbiased estimate of
+#'   the integrated squared error up to a constant. It finds fine structure, but is noisy.
+#' * `"plugin"` minimises the asymptotic mean integrated squared error, with the density's curvature
+#'   taken from a pilot estimate. In one dimension it is the rule of [stats::bw.SJ()].
+#' * `"silverman"` and `"scott"` suit normal data and oversmooth the rest. In one dimension they are
+#'   [stats::bw.nrd0()] and [stats::bw.nrd()]. In \eqn{p} they multiply the data's standard
+#'   deviations by \eqn{(4 / ((p + 2) n))^{1 / (p + 4)}} and \eqn{n^{-1 / (p + 4)}}.
+#' * `"auto"` is `"plugin"` in one or two dimensions. In one it moves towards `"lscv"` as far as the
+#'   gain in that criterion stands clear of its noise. Above two it is `"cv"`, with a penalty that
+#'   holds the kernel near the shape of the data when rows are few. The fit's `$method` names the
+#'   rule that prevailed.
+#'
+#' `shape = "auto"` is a full matrix, unless there are bounds or the data cannot determine one. The
+#' likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion.
+#'
+#' The searches use the Gaussian kernel, reflected at any bounds. For another kernel their result is
+#' multiplied by the ratio of the two kernels' asymptotically best bandwidths. No rule draws on R's
+#' random stream.
+#'
+#' @section Awkward data:
+#' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, copies of a
+#' row count once, and rounded values are spread over the interval that they stand for. A column
+#' rounded to five or more values gets a bandwidth of at least half its step.
+#'
+#' A gross outlier lies beyond the central 90% of its column by more than three times the width of
+#' that range. It counts neither in a column's spread nor in the likelihood. The estimate itself
+#' always uses every row as it is.
+#'
+#' @section Large data:
+#' In one or two dimensions, more than 2,000 rows a column are pooled on a lattice finer than the
+#' kernel, and the likelihood gets a floor, near \eqn{10^{-8}} of a typical density, for stray rows.
+#' Above two, the kernel's shape comes from up to about 4,000 rows and its size from 16 times as
+#' many; the plug-in rule uses the smaller sample alone. Past those sizes, and past a million rows
+#' in low dimensions, the bandwidth shrinks as \eqn{n^{-1 / (p + 4)}}.
+#'
+#' @section Limits:
+#' `"plugin"` takes at most 10 columns, and a rule chooses a full matrix for at most 100. Every rule
+#' needs two rows and refuses a constant column.
 #'
 #' @param object The result of [fit_kde()].
 #' @param type A string: `"sd"` or `"covariance"`.
-#' @return The kernel's standard deviation along each column, or its covariance matrix.
+#' @return The kernel's standard deviation along each column, or its covariance matrix, named as
+#'   the data's columns were.
+#' @seealso [bandwidth_curve()] for the criterion around the chosen bandwidth.
 #' @examples
-#' bandwidth(fit_kde(faithful))
+#' fit <- fit_kde(faithful)
+#' bandwidth(fit)
+#' bandwidth(fit, type = "covariance")
+#'
+#' # Magnitudes are rounded to tenths, which no rule mistakes for structure.
+#' sapply(c("auto", "cv", "lscv", "plugin"), function(rule) bandwidth(fit_kde(quakes$mag, rule)))
 #' @export
 bandwidth <- function(object, type = c("sd", "covariance")) {
   if (!inherits(object, "discern_kde")) {
@@ -29,8 +85,8 @@ bandwidth_rules <- c(
 # A kernel's standard deviations, and in `mix` the Cholesky factor of its correlation matrix, or
 # NULL for none. Keeping the two apart lets columns differ in scale by any factor.
 new_bandwidth <- function(sd, mix = NULL, rule = "given",
-                          shape = if (is.null(mix)) "diagonal" else "full") {
-  list(bandwidth = as.double(sd), mix = unname(mix), rule = rule, shape = shape)
+                          shape = if (is.null(mix)) "diagonal" else "full", method = rule) {
+  list(bandwidth = as.double(sd), mix = unname(mix), rule = rule, shape = shape, method = method)
 }
 
 check_bandwidth <- function(bandwidth, schema) {

@@ -13,7 +13,8 @@
 #' @param type For `plot()`, a string: `"density"`, or `"cv"` for the cross-validation criterion as
 #'   the bandwidth is scaled up and down (see [bandwidth_curve()]).
 #' @param ... Passed to the method for all distributions: see [distribution_verbs] and
-#'   [plot.discern_distribution()].
+#'   [plot.discern_distribution()]. With `type = "cv"`, the arguments of [bandwidth_curve()] and
+#'   graphical parameters.
 #' @return
 #' * `tidy()`: a data frame with a row for each column: its `variable`, the kernel's `bandwidth`,
 #'   and the `lower` and `upper` bounds.
@@ -34,10 +35,6 @@ NULL
 
 fitted_rows <- function(object) {
   decode_table(check_kde(object)$values, object$schema, round = FALSE)
-}
-
-effective_count <- function(weights, rows) {
-  if (is.null(weights)) rows else sum(weights)^2 / sum(weights^2)
 }
 
 #' @rdname kde_methods
@@ -98,7 +95,8 @@ print.discern_kde <- function(x, ...) {
   labels <- if (several) paste0(columns$variable, " ") else ""
   bounded <- is.finite(columns$lower) | is.finite(columns$upper)
   ranges <- paste0(labels, format_number(columns$lower, 7), " to ", format_number(columns$upper, 7))
-  rule <- if (x$rule == "given") "given" else bandwidth_rules[[x$rule]]
+  labels_of_rules <- c(bandwidth_rules, given = "given")
+  rule <- paste(labels_of_rules[unique(c(x$rule, x$method))], collapse = ", by ")
   print_fields("Kernel density estimate", c(
     Data = paste0(
       count_of(nobs(x), "row"), ", ", count_of(nrow(columns), "column"),
@@ -108,7 +106,7 @@ print.discern_kde <- function(x, ...) {
     ),
     Kernel = kde_kernels[[x$kernel]]$label,
     Bandwidth = enumerate(paste0(labels, format_number(columns$bandwidth))),
-    Rule = paste0(rule, if (several) paste0(", ", x$shape, " matrix")),
+    Rule = paste0(rule, if (several) paste0("; ", x$shape, " matrix")),
     Bounds = if (any(bounded)) enumerate(ranges[bounded])
   ))
   invisible(x)
@@ -117,6 +115,9 @@ print.discern_kde <- function(x, ...) {
 #' @rdname kde_methods
 #' @export
 plot.discern_kde <- function(x, data, type = c("density", "cv"), ...) {
-  type <- check_choice(type, c("density", "cv"))
+  if (check_choice(type, c("density", "cv")) == "cv") {
+    plot_bandwidth_curve(x, ...)
+    return(invisible(x))
+  }
   plot.discern_distribution(x, if (missing(data)) fitted_rows(x) else data, ...)
 }

@@ -6,8 +6,10 @@ limits <- list(
   components = 1e6,
   density_columns = 1000,
   fitted_components = 1000,
+  full_bandwidth_columns = 100,
   mixture_columns = 1000,
   path_cells = 1e8,
+  plugin_columns = 10,
   unroll = 10000,
   levels = 10000
 )

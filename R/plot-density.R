@@ -146,7 +146,8 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
   if (diff(range(heights)) > 0) {
     graphics::contour(
       x, y, heights, levels = levels, labels = paste0(format_number(100 * probs), "%"), add = TRUE,
-      drawlabels = !small, labcex = 0.7, col = colour("fake"), lwd = contour_widths(probs)
+      drawlabels = !small, labcex = 0.7, vfont = NULL,
+      col = colour("fake"), lwd = contour_widths(probs)
     )
   }
 }

@@ -31,7 +31,8 @@
 \item{newdata, data}{A vector, matrix or data frame; by default, the fitted rows.}
 
 \item{...}{Passed to the method for all distributions: see \link{distribution_verbs} and
-\code{\link[=plot.discern_distribution]{plot.discern_distribution()}}.}
+\code{\link[=plot.discern_distribution]{plot.discern_distribution()}}. With \code{type = "cv"}, the arguments of \code{\link[=bandwidth_curve]{bandwidth_curve()}} and
+graphical parameters.}
 
 \item{type}{For \code{plot()}, a string: \code{"density"}, or \code{"cv"} for the cross-validation criterion as
 the bandwidth is scaled up and down (see \code{\link[=bandwidth_curve]{bandwidth_curve()}}).}

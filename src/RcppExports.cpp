@@ -242,6 +242,43 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_kde_score
+Rcpp::List core_kde_score(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_score(SEXP zSEXP, SEXP pairsSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type pairs(pairsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_score(z, pairs, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_moments
+std::vector<double> core_kde_moments(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_moments(SEXP zSEXP, SEXP pairsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type pairs(pairsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_moments(z, pairs, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_pool
+Rcpp::List core_kde_pool(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& weights, const Rcpp::NumericMatrix& transform);
+RcppExport SEXP _discern_core_kde_pool(SEXP xSEXP, SEXP weightsSEXP, SEXP transformSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type transform(transformSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_pool(x, weights, transform));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_mixture_log_density
 Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -411,6 +448,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},
+    {"_discern_core_kde_score", (DL_FUNC) &_discern_core_kde_score, 4},
+    {"_discern_core_kde_moments", (DL_FUNC) &_discern_core_kde_moments, 3},
+    {"_discern_core_kde_pool", (DL_FUNC) &_discern_core_kde_pool, 3},
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "bind.h"
+#include "density/bandwidth_pairs.h"
 #include "density/kernel_index.h"
 #include "density/kernel_sum.h"
 
@@ -90,6 +91,21 @@ Rcpp::NumericVector padded(std::size_t size) {
   return values;
 }
 
+// A view of the result of R's new_pairs(), with its points whitened as `z`.
+kde::Pairs as_pairs(const Rcpp::NumericMatrix& z, const Rcpp::List& list) {
+  kde::Pairs pairs;
+  pairs.points = discern::view(z);
+  pairs.weights = required(list, "weights", pairs.points.rows);
+  pairs.owners = INTEGER_RO(list["owners"]);
+  pairs.scored_count = stored(list, "score_weights").size;
+  pairs.scored = INTEGER_RO(list["scored"]);
+  pairs.score_weights = required(list, "score_weights", pairs.scored_count);
+  pairs.own_weights = required(list, "own_weights", pairs.scored_count);
+  pairs.other_weights = required(list, "other_weights", pairs.scored_count);
+  pairs.reach = *required(list, "reach", 1);
+  return pairs;
+}
+
 }  // namespace
 
 // `layout` is "flat", "tree" or "series".
@@ -130,4 +146,37 @@ Rcpp::NumericVector core_kde_cdf(const Rcpp::List& fit, const Rcpp::NumericVecto
   kde::unbounded_cdf(as_estimate(fit, 1), {x.begin(), static_cast<std::size_t>(x.size()), 1},
                      result.begin(), team);
   return result;
+}
+
+// `options` holds `gradient`, and either the likelihood's `log_floor` or the squared error's
+// `wide`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_kde_score(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs,
+                          const Rcpp::List& options, const Rcpp::List& job) {
+  discern::Team team = discern::start(job);
+  const bool gradient = options["gradient"];
+  const kde::Score score =
+      options.containsElementNamed("wide")
+          ? kde::squared_error_score(as_pairs(z, pairs), options["wide"], gradient, team)
+          : kde::likelihood_score(as_pairs(z, pairs), options["log_floor"], gradient, team);
+  return Rcpp::List::create(Rcpp::Named("value") = score.value,
+                            Rcpp::Named("active") = score.active,
+                            Rcpp::Named("forces") = score.forces);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_kde_moments(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs,
+                                     const Rcpp::List& job) {
+  discern::Team team = discern::start(job);
+  return kde::pair_moments(as_pairs(z, pairs), team);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_kde_pool(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& weights,
+                         const Rcpp::NumericMatrix& transform) {
+  const kde::Pooled pooled =
+      kde::pool_on_lattice(discern::view(x), weights.begin(), discern::view(transform));
+  return Rcpp::List::create(
+      Rcpp::Named("first") = pooled.first, Rcpp::Named("second") = pooled.second,
+      Rcpp::Named("weights") = pooled.weights, Rcpp::Named("squares") = pooled.squared_weights);
 }

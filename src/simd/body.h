@@ -4,6 +4,7 @@
 #include "simd/vector.h"
 // The families build on vector.h.
 #include "simd/kde_body.h"
+#include "simd/pair_body.h"
 #include "simd/math_body.h"
 #include "simd/mixture_body.h"
 #include "simd/tree_body.h"
@@ -14,6 +15,7 @@ extern const Kernels kKernels;
 const Kernels kKernels = {
     kName,
     kKdeKernels,
+    kPairKernels,
     kMathKernels,
     kMixtureKernels,
     kTreeKernels,

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simd/kde_kernels.h"
+#include "simd/pair_kernels.h"
 #include "simd/math_kernels.h"
 #include "simd/mixture_kernels.h"
 #include "simd/tree_kernels.h"
@@ -43,6 +44,7 @@ namespace discern::simd {
 struct Kernels {
   const char* name;
   KdeKernels kde;
+  PairKernels pairs;
   MathKernels math;
   MixtureKernels mixture;
   TreeKernels tree;

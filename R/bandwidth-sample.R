@@ -1,0 +1,217 @@
+# The rows from which a bandwidth is chosen. Ties would pull every cross-validated bandwidth to 0,
+# so here, and only here, copies of a row count once and rounded values are spread out again.
+#   x, weights  the rows, each column centred and divided by its `spread`; the weights sum to 1
+#   bounds      in the same units
+#   least       for each column, the smallest bandwidth that hides its rounding
+#   typical     whether each row is free of outliers
+#   fault       why no full matrix can be chosen, or NULL
+#   surplus     how many times more rows the data have, in effect, than were taken
+selection_sample <- function(values, names, weights, bounds) {
+  sample <- thin_sample(list(x = values, weights = weights, surplus = 1), sample_size(ncol(values)))
+  x <- sample$x
+  weights <- sample$weights
+  columns <- lapply(seq_len(ncol(x)), function(j) profile_column(x[, j], weights))
+  spread <- vapply(columns, `[[`, 0, "spread")
+  # A column whose few other values were all thinned out.
+  for (j in which(spread == 0)) spread[j] <- weighted_sd(values[, j])
+
+  rows <- distinct_rows(lapply(columns, `[[`, "ranks"), vapply(columns, `[[`, NA, "regular"))
+  weights <- if (is.null(weights)) rep(1, length(rows$kept)) else rows$mean_of(weights)
+  weights <- weights / sum(weights)
+  x <- x[rows$kept, , drop = FALSE]
+  typical <- TRUE
+  for (j in seq_along(columns)) {
+    column <- columns[[j]]
+    typical <- typical & x[, j] >= column$fences[1] & x[, j] <= column$fences[2]
+    # Outliers are brought in to where their squares cannot overflow.
+    x[, j] <- pmin(pmax((x[, j] - column$centre) / spread[j], -1e12), 1e12)
+    if (!is.null(bounds)) bounds[j, ] <- (bounds[j, ] - column$centre) / spread[j]
+  }
+  typical <- typical | mean(typical) < 0.5
+  fault <- full_matrix_fault(x, weights * typical, names)
+
+  least <- double(ncol(x))
+  for (j in which(vapply(columns, `[[`, NA, "tied"))) {
+    ties <- tie_offsets(columns[[j]]$levels / spread[j], columns[[j]]$ranks[rows$kept], weights, j)
+    x[, j] <- x[, j] + pmin(pmax(ties$offsets, -1e12), 1e12)
+    least[j] <- ties$least
+  }
+  list(
+    x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds,
+    least = least, typical = typical, fault = fault, surplus = sample$surplus
+  )
+}
+
+# Rows that are pooled on a lattice cost little; others cost in proportion to their number.
+sample_size <- function(p) {
+  if (p <= 2) 2^20 else 16 * all_pairs_size(p)
+}
+
+# The most rows whose pairs are all summed at each step of a search.
+all_pairs_size <- function(p) {
+  if (p <= 2) 2000 * p else round(sqrt(pair_budget(p)))
+}
+
+pair_budget <- function(p) {
+  2.5e8 / (p + 8)
+}
+
+# The same uniform numbers on every call, so that a bandwidth is a function of the data alone.
+fixed_uniforms <- function(count, stream) {
+  stats::pnorm(core_normal_draws(count, stream, new_job("Drawing")))
+}
+
+# Priority sampling: takes `size` items, heavy ones surely, with weights that keep sums unbiased.
+priority_sample <- function(weights, size) {
+  if (length(weights) <= size) {
+    return(list(items = seq_along(weights), weights = weights))
+  }
+  # Thinning twice must not meet the same numbers twice.
+  priority <- weights / fixed_uniforms(length(weights), 1e5 + length(weights))
+  place <- length(weights) - size
+  threshold <- sort.int(priority, partial = place)[place]
+  items <- which(priority > threshold)
+  kept <- pmax(weights[items], threshold)
+  list(items = items, weights = kept / sum(kept))
+}
+
+thin_sample <- function(sample, size) {
+  n <- nrow(sample$x)
+  if (n <= size) {
+    return(sample)
+  }
+  taken <- if (is.null(sample$weights)) {
+    # One row from each of `size` even stretches, which takes no memory for the rows passed over.
+    edges <- floor(seq(0, n, length.out = size + 1))
+    list(items = edges[-1] - floor(diff(edges) * fixed_uniforms(size, 0) * (1 - 1e-9)))
+  } else {
+    priority_sample(sample$weights, size)
+  }
+  sample$surplus <- sample$surplus *
+    effective_count(sample$weights, n) / effective_count(taken$weights, size)
+  sample$x <- sample$x[taken$items, , drop = FALSE]
+  sample$weights <- taken$weights
+  sample$typical <- sample$typical[taken$items]
+  sample
+}
+
+without_outliers <- function(sample) {
+  if (!all(sample$typical)) {
+    sample$x <- sample$x[sample$typical, , drop = FALSE]
+    sample$weights <- sample$weights[sample$typical] / sum(sample$weights[sample$typical])
+    sample$typical <- sample$typical[sample$typical]
+  }
+  sample
+}
+
+# Values this close, relative to their size, differ only by rounding error.
+rounding_error <- 4 * .Machine$double.eps
+
+# A column's distinct `levels`, each row's rank among them, and its centre and spread. The spread is
+# the standard deviation of the values inside the fences, which lie so far out, three times the
+# width of the central 90%, that only gross outliers are beyond them.
+profile_column <- function(x, weights) {
+  order <- order(x, method = "radix")
+  sorted <- x[order]
+  weights <- weights[order]
+  n <- length(x)
+  starts <- c(TRUE, diff(sorted) > rounding_error * abs(sorted[-1]))
+  ranks <- integer(n)
+  ranks[order] <- cumsum(starts)
+
+  count <- effective_count(weights, n)
+  tail <- if (count < 8) 0 else max(0.05, 1.01 / (count - 1))
+  cuts <- sorted_quantile(sorted, weights, c(tail, 1 - tail, 0.5))
+  width <- cuts[2] - cuts[1]
+  is_wide <- width > 2 * rounding_error * max(abs(cuts))
+  fences <- if (is_wide) cuts[1:2] + c(-3, 3) * width else c(-Inf, Inf)
+  inside <- (findInterval(fences[1], sorted, left.open = TRUE) + 1):findInterval(fences[2], sorted)
+
+  tied <- !all(starts)
+  levels <- if (tied) sorted[starts] - cuts[3]
+  list(
+    ranks = ranks, tied = tied, levels = levels, centre = cuts[3], fences = fences,
+    spread = weighted_sd(sorted[inside], weights[inside]),
+    regular = tied && is_evenly_spaced(levels, tabulate(ranks))
+  )
+}
+
+# Rounding leaves tied values evenly spaced, at least locally: a logarithm may have been taken
+# since. Copies of continuous values have random gaps, of which only 20% pass this test.
+is_evenly_spaced <- function(levels, counts) {
+  m <- length(levels)
+  inner <- setdiff(which(counts > 1), c(1, m))
+  ratios <- (levels[inner + 1] - levels[inner]) / (levels[inner] - levels[inner - 1])
+  m <= 2 || length(inner) > 0 && sum(counts[inner]) > 0.02 * sum(counts) &&
+    mean(abs(log(ratios)) < log(1.45)) > 0.4
+}
+
+# The rows in sorted order, which makes the result independent of theirs, with one of each set of
+# copies. Rows that rounding made equal are not copies. They are known by their neighbours: the next
+# cell along the finest column is usually occupied too.
+distinct_rows <- function(ranks, regular) {
+  finest <- which.max(vapply(ranks, max, 0L))
+  order <- do.call(base::order, c(ranks[-finest], ranks[finest], method = "radix"))
+  all_rows <- list(kept = order, mean_of = function(weights) weights[order])
+  steps <- diff(ranks[[finest]][order])
+  for (column in ranks[-finest]) steps[diff(column[order]) != 0] <- 2L
+  if (all(steps != 0)) {
+    return(all_rows)
+  }
+  firsts <- which(c(TRUE, steps != 0))
+  sizes <- diff(c(firsts, length(order) + 1L))
+  touching <- c(steps, 2L)[firsts + sizes - 1L] == 1
+  has_neighbour <- touching | c(FALSE, touching[-length(touching)])
+  if (length(firsts) == 1 || regular[finest] && mean(has_neighbour[sizes > 1]) >= 0.5) {
+    return(all_rows)
+  }
+  list(kept = order[firsts], mean_of = function(weights) {
+    as.vector(rowsum(weights[order], rep.int(seq_along(sizes), sizes), reorder = FALSE)) / sizes
+  })
+}
+
+# Offsets that spread each tied value evenly over the gap to its neighbours. A point mass, such as
+# the zeros in a column of costs, is spread further, until its density is about that of the column.
+tie_offsets <- function(levels, ranks, weights, stream) {
+  counts <- tabulate(ranks, length(levels))
+  if (all(counts <= 1)) {
+    return(list(offsets = 0, least = 0))
+  }
+  gaps <- diff(levels)
+  below <- c(gaps[1], gaps)
+  above <- c(gaps, gaps[length(gaps)])
+  cells <- if (length(gaps) == 0) 0 else pmin((below + above) / 2, 2 * pmin(below, above))
+  # Shuffling within each tie keeps the offsets of different columns unrelated.
+  shuffled <- order(ranks, fixed_uniforms(length(ranks), stream), method = "radix")
+  places <- integer(length(ranks))
+  places[shuffled] <- sequence(counts)
+  mass <- diff(c(0, cumsum(weights[shuffled]))[cumsum(c(1, counts))])
+  shares <- counts / sum(counts)
+  excess <- pmin(mass, shares - 2 * pmax(c(0, shares[-length(shares)]), c(shares[-1], 0)))
+  widths <- pmax(cells, excess) * (counts > 1)
+  # At half a step the ripple left by a lattice is 1.4%. A handful of values is no lattice.
+  is_rounded <- length(levels) >= 5 && sum(counts[counts > 1]) > length(ranks) / 2
+  order <- order(cells)
+  list(
+    offsets = widths[ranks] * ((places - 0.5) / counts[ranks] - 0.5),
+    least = if (is_rounded) sorted_quantile(cells[order], shares[order], 0.5) / 2 else 0
+  )
+}
+
+full_matrix_fault <- function(x, weights, names) {
+  p <- ncol(x)
+  if (p == 1) {
+    return(NULL)
+  }
+  if (nrow(x) <= p) {
+    return(paste0("it has ", count_of(nrow(x), "distinct row"), " for ", p, " columns"))
+  }
+  if (p > limits$full_bandwidth_columns) {
+    return(paste0("it has ", p, " columns; the limit is ", limits$full_bandwidth_columns))
+  }
+  decomposition <- qr(centre_rows(x, weights) * sqrt(weights), tol = 1e-5)
+  if (decomposition$rank < p) {
+    dependent <- names[decomposition$pivot[(decomposition$rank + 1):p]]
+    paste("the other columns determine", name_columns(dependent), "linearly")
+  }
+}
