@@ -129,6 +129,10 @@ core_normal_draws <- function(count, seed, job) {
     .Call(`_discern_core_normal_draws`, count, seed, job)
 }
 
+core_all_finite <- function(doubles) {
+    .Call(`_discern_core_all_finite`, doubles)
+}
+
 core_elementary <- function(x, logarithm, single) {
     .Call(`_discern_core_elementary`, x, logarithm, single)
 }

@@ -59,7 +59,7 @@ check_row_count <- function(rows, min_rows, arg, noun = "row") {
 }
 
 check_no_infinity <- function(values, schema, arg) {
-  if (!is.finite(sum(values, na.rm = TRUE)) && any(is.infinite(values))) {
+  if (!core_all_finite(values) && any(is.infinite(values))) {
     abort(
       code(arg), " must be finite, but has Inf or -Inf in ",
       name_columns(schema$names[colSums(is.infinite(values)) > 0]), "."
@@ -205,12 +205,13 @@ encode_table <- function(x, schema, arg) {
   if (is.matrix(x) && is.double(x) && !is.object(x) && all(column_kinds(schema) == "number")) {
     return(if (identical(places, seq_len(ncol(x)))) x else x[, places, drop = FALSE])
   }
-  values <- vapply(seq_len(width), function(j) {
+  encode <- function(j) {
     name <- schema$names[j]
     encode_column(table_column(x, places[j], name, arg), schema$columns[[j]], name, arg)
-  }, double(height))
-  dim(values) <- c(height, width)
-  values
+  }
+  # Setting attributes this way lets a lone column share the user's memory.
+  cells <- if (width == 1) encode(1) else vapply(seq_len(width), encode, double(height))
+  `attributes<-`(cells, list(dim = c(height, width)))
 }
 
 # The rows of `values` in the user's container, with the user's names and classes.

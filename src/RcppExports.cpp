@@ -416,6 +416,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_all_finite
+bool core_all_finite(const Rcpp::RObject& doubles);
+RcppExport SEXP _discern_core_all_finite(SEXP doublesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type doubles(doublesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_all_finite(doubles));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_elementary
 std::vector<double> core_elementary(std::vector<double> x, bool logarithm, bool single);
 RcppExport SEXP _discern_core_elementary(SEXP xSEXP, SEXP logarithmSEXP, SEXP singleSEXP) {
@@ -462,6 +472,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
+    {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
     {NULL, NULL, 0}
 };
