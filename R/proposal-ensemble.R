@@ -31,13 +31,14 @@ weigh_members <- function(members, weights) {
   }, members, weights)
 }
 
-# More classes are tried while they improve the stack, and while rows and time allow. Each view
-# carries its best shrinkage from one size to the next.
+# More classes are tried while they improve the stack, and while rows, time and memory allow. Each
+# view carries its best shrinkage from one size to the next.
 climb_classes <- function(block, splits, views) {
   rows <- nrow(splits[[1]]$train)
   work <- length(splits) * rows * (20 + length(block$numbers)^2 + 3 * length(block$labels))
   sizes <- c(1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135)
-  sizes <- sizes[sizes <= max(1, min(rows / 4, 3e8 / work))]
+  memory <- length(splits) * (length(block$numbers)^2 + sum(block$levels))
+  sizes <- sizes[sizes <= max(1, min(rows / 4, 3e8 / work, 5e5 / memory))]
   # See Shrinkage in src/density/latent_classes.h.
   start <- c(
     correlations = 2 + 2 * length(block$numbers), pooled = 1e-3, labels = 2, widening = 2,

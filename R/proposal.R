@@ -8,9 +8,11 @@ fit_proposal <- function(x, schema, folds) {
   fit_in <- function(coordinates, z, groups) {
     splits <- make_splits(z, folds)
     blocks <- fit_blocks(groups, levels, splits)
-    lapply(list(trial = 1, final = seq_along(splits)), function(used) {
-      fields <- list(blocks = lapply(blocks, average_folds, used))
-      new_distribution(c(coordinates, fields), schema, "discern_proposal")
+    versions <- list(
+      trial = lapply(blocks, average_folds, 1), final = lapply(blocks, finish_block, z)
+    )
+    lapply(versions, function(blocks) {
+      new_distribution(c(coordinates, list(blocks = blocks)), schema, "discern_proposal")
     })
   }
   coordinates <- standard_coordinates(x, schema)
@@ -40,7 +42,7 @@ make_splits <- function(x, folds) {
   some <- function(rows, most) {
     x[if (length(rows) > most) sample(rows, most) else rows, , drop = FALSE]
   }
-  small <- nrow(x) <= 5000 && length(x) <= 250000
+  small <- nrow(x) <= 5000 && length(x) <= 250000 && ncol(x) <= 200
   lapply(if (small) seq_len(max(folds)) else 1, function(fold) {
     list(train = some(which(folds != fold), 50000), valid = some(which(folds == fold), 10000))
   })
@@ -104,6 +106,18 @@ independent_class <- function(block, x) {
 average_folds <- function(block, used) {
   members <- unlist(block$members[used], recursive = FALSE)
   c(block$columns, list(members = weigh_members(members, 1 / length(used))))
+}
+
+# Averaging over folds smooths a block, unless it is only a Gaussian or a table of labels. One of
+# those is quicker to evaluate when it is fitted once, to all rows.
+finish_block <- function(block, x) {
+  simple <- function(members) length(members) == 1 && all(members[[1]]$knot_counts == 2)
+  if (!all(vapply(block$members, simple, NA))) {
+    return(average_folds(block, seq_along(block$members)))
+  }
+  columns <- block$columns
+  member <- c(fit_margins(x, columns, bent = FALSE), independent_class(columns, x))
+  c(columns, list(members = list(member)))
 }
 
 #' @export

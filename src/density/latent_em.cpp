@@ -246,6 +246,7 @@ std::vector<LatentClasses> fit_latent_classes(const std::vector<ClassRows>& rows
       std::vector<LatentClasses> models;
       models.reserve(shrinkages.size());
       for (const Shrinkage& shrinkage : shrinkages) {
+        team.poll();
         models.push_back(sums.maximise(shrinkage, frequencies));
       }
       return models;
