@@ -58,7 +58,7 @@ mixture_mean <- function(f, real, fake, extra_variance) {
 # trusts the calibration; the second needs no trust, but falls with every flaw in the boundary.
 # So a row's |2d - 1| is corrected by its residual, more fully the further it is from the boundary.
 estimate_tv <- function(real, fake) {
-  spread <- max(1e-8, min(1, sqrt((mean(real^2) + mean(fake^2)) / 2)))
+  spread <- max(1e-8, min(1, (stats::median(abs(real)) + stats::median(abs(fake))) / 2))
   corrected <- function(s) {
     lean <- tanh(s / 2)
     abs(lean) + tanh(2 * s / spread) * (1 - lean)

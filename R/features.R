@@ -91,15 +91,23 @@ line_feature <- function(sorted) {
   }
 }
 
-score_feature <- function(sorted, line) {
-  scores <- seq(-3.2, 3.2, length.out = feature_knots)
+# The knots and values of the map from a column to its normal scores, unless ties leave too few.
+normal_score_curve <- function(sorted) {
+  scores <- seq.int(-3.2, 3.2, length.out = feature_knots)
   ties <- rle(sorted_quantiles(sorted, stats::pnorm(scores)))
-  if (length(ties$values) < 3 || !all(is.finite(1 / diff(ties$values)))) {
+  gaps <- diff(ties$values)
+  if (length(gaps) >= 2 && all(is.finite(gaps + 1 / gaps))) {
+    last <- cumsum(ties$lengths)
+    list(knots = ties$values, values = (scores[last] + scores[last - ties$lengths + 1]) / 2)
+  }
+}
+
+score_feature <- function(sorted, line) {
+  scores <- normal_score_curve(sorted)
+  if (is.null(scores)) {
     return(NULL)
   }
-  last <- cumsum(ties$lengths)
-  middles <- (scores[last] + scores[last - ties$lengths + 1]) / 2
-  curve <- standardise_curve(ties$values, middles, sorted)
+  curve <- standardise_curve(scores$knots, scores$values, sorted)
   points <- typical_values(sorted)
   both <- cbind(follow_curve(curve, points), follow_curve(line, points))
   covariance <- stats::cov(both)
@@ -164,6 +172,11 @@ explaining_set <- function(j, covariance) {
 
 feature_count <- function(features) {
   ncol(features$columns)
+}
+
+# Which features are a line in one column.
+is_line <- function(features) {
+  features$columns[2, ] == 0 & colSums(!is.na(features$knots)) == 2
 }
 
 select_features <- function(features, which) {

@@ -5,13 +5,14 @@
 #' the density ratio \eqn{p / q}: the weights that make fake rows stand in for real ones.
 #'
 #' @section Classifiers:
-#' * `"logistic"`: penalised logistic regression that picks a few columns, squares and products
-#'   stepwise. Where many terms differ faintly, they join as a group under a ridge penalty.
+#' * `"logistic"`: penalised logistic regression that picks a few columns, squares, products and
+#'   curves stepwise. Where many terms differ faintly, they join as a group under a ridge penalty.
 #' * `"boost"`: histogram gradient-boosted trees, stopped early.
 #' * `"mlp"`: a neural network with two hidden layers, stopped early.
 #' * `"auto"` fits the logistic model, screens the columns alone and in pairs for what it has
-#'   missed, and adds trees and networks on the screened columns and on all. It keeps the logistic
-#'   model, a blend, or "no difference", whichever has the best penalised log loss on held-out rows.
+#'   missed, and adds trees and networks on the screened columns and on all, and a curve in each
+#'   row's distance from the centre. It keeps the logistic model, a blend, or "no difference",
+#'   whichever has the best penalised log loss on held-out rows.
 #' * `"lasso"`: the glmnet package, on the columns, their squares and their pairs.
 #' * `"forest"`: a probability forest from the ranger package.
 #' * [classifier()]: your own.

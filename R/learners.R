@@ -11,6 +11,7 @@ model_log_ratio <- function(model, x, rows, job) {
     polynomial = core_predict_logistic(model, x, rows, job),
     network = core_predict_mlp(model, x, rows, job),
     trees = bag_log_ratio(model$bag, x, rows),
+    radial = model_log_ratio(model$inner, row_radii(model, x, rows), seq_along(rows), job),
     forest = forest_log_ratio(model, x, rows),
     user = user_log_ratio(model, x, rows),
     check_intact(FALSE, "models")
@@ -18,10 +19,14 @@ model_log_ratio <- function(model, x, rows, job) {
 }
 
 learn_logistic <- function(samples, splits, features) {
-  most <- max(2000, min(50000, 3e6 %/% max(1, feature_count(features))))
+  shapes <- shape_features(samples$x, splits[[1]]$rows, features)
+  orders <- c(integer(feature_count(features)), rep_len(shape_orders, feature_count(shapes)))
+  features <- Map(cbind, features, shapes)
+  most <- max(2000, min(50000, 5e6 %/% max(1, feature_count(features))))
   row_sets <- lapply(splits, function(split) thin_rows(samples, split$rows, most))
   release_memory(samples)
-  fits <- core_fit_logistic(samples$x, samples$y, features, row_sets, new_job("Picking terms"))
+  job <- new_job("Picking terms")
+  fits <- core_fit_logistic(samples$x, samples$y, features, orders, row_sets, job)
   lapply(fits, function(fit) new_polynomial(fit$terms, fit$coefficients, features))
 }
 
@@ -133,6 +138,7 @@ learn_auto <- function(samples, splits, features) {
   narrowed <- mean(lengths(screened)) < 0.75 * ncol(samples$x)
   members <- list(
     logistic = logistic,
+    logistic_radial = if (rows >= 100) learn_radial(samples, splits, features),
     boost_residual = if (rows >= 40) learn_trees(samples, splits, start = logistic),
     boost_screened = if (rows >= 40 && rows < 1e5) {
       learn_trees(samples, splits, screened, leaves = 24, min_leaf = 5, bins = 255)

@@ -134,17 +134,20 @@ Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::
 // A model for each set of rows.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y,
-                             const Rcpp::List& features, const Rcpp::List& row_sets,
-                             const Rcpp::List& job) {
+                             const Rcpp::List& features, const Rcpp::IntegerVector& shape_orders,
+                             const Rcpp::List& row_sets, const Rcpp::List& job) {
   const Labelled data = as_labelled(x, y);
   const StoredFeatures stored(features, data.x);
+  Features marked = stored.get();
+  require_intact(static_cast<std::size_t>(shape_orders.size()) == marked.size(), "features");
+  for (std::size_t j = 0; j < marked.size(); ++j) marked[j].shape_order = shape_orders[j];
   std::vector<RowList> sets;
   for (R_xlen_t k = 0; k < row_sets.size(); ++k) sets.push_back(as_rows(row_sets[k], data.x));
   std::vector<Polynomial> models(sets.size());
   Team team = start(job);
   team.expect(sets.size());
   team.for_each(sets.size(), [&](std::size_t k, std::size_t) {
-    models[k] = fit_logistic(data, stored.get(), sets[k], team);
+    models[k] = fit_logistic(data, marked, sets[k], team);
     team.advance();
   });
   Rcpp::List result(models.size());

@@ -31,7 +31,10 @@ struct Feature {
   const double* knots = nullptr;
   const double* values = nullptr;
   std::size_t knot_count = 0;
+  // Above 0 for a shape, which refines the effect of its column and is never multiplied.
+  int shape_order = 0;
 
+  bool is_shape() const { return shape_order > 0; }
   bool is_indicator() const { return knot_count == 1; }
   bool has_column_of(const Feature& other) const {
     return part_count == 1 && other.part_count == 1 && columns[0] == other.columns[0];

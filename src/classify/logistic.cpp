@@ -23,13 +23,10 @@ constexpr int kMaxRejections = 3;
 constexpr std::size_t kGroupBudget = 20000000;
 constexpr std::size_t kLeastIndicators = 6;
 
-// A term is related if all of its features are in the model already.
-enum Family : std::size_t { kLinear, kSquare, kPair, kTriple, kRelated, kFamilies };
+// A term is related if all of its features are in the model already, or for a shape, its column.
+enum Family : std::size_t { kLinear, kShape, kSquare, kPair, kTriple, kRelated, kFamilies };
 
-Family family_of(const Term& term) {
-  if (term.degree != 2) return term.degree == 1 ? kLinear : kTriple;
-  return term.factors[0] == term.factors[1] ? kSquare : kPair;
-}
+using GroupKey = std::pair<Family, int>;
 
 // The scores of terms whose coefficients are taken to be N(0, 1 / ridge), so that each chi-square
 // has a mean of 1 + information / ridge.
@@ -104,10 +101,20 @@ class Search {
     return column;
   }
 
+  Family family_of(const Term& term) const {
+    if (term.degree == 1) return (*features_)[term.factors[0]].is_shape() ? kShape : kLinear;
+    if (term.degree == 3) return kTriple;
+    return term.factors[0] == term.factors[1] ? kSquare : kPair;
+  }
+
   std::vector<bool> features_in_use() const {
     std::vector<bool> used(columns_.size());
+    std::vector<bool> used_columns(indicators_.size());
     for (const Term& term : terms_) {
-      for (const std::size_t factor : term) used[factor] = true;
+      for (const std::size_t j : term) used[j] = used_columns[*(*features_)[j].columns] = true;
+    }
+    for (std::size_t j = 0; j < used.size(); ++j) {
+      if ((*features_)[j].is_shape()) used[j] = used_columns[*(*features_)[j].columns];
     }
     return used;
   }
@@ -134,7 +141,7 @@ class Search {
     std::array<double, kFamilies> sizes{};
     for (const ScoredTerm& scored : candidates_) sizes[priced_family(scored.term)] += 1;
     // A curve is less likely than a shift, and a triple less likely still.
-    constexpr std::array<double, kFamilies> surcharges = {0, 0.5, 0.5, 2, 0.5};
+    constexpr std::array<double, kFamilies> surcharges = {0, 0.5, 0.5, 0.5, 2, 0.5};
     for (std::size_t f = 0; f < kFamilies; ++f) {
       costs_[f] = kBaseCost + surcharges[f] + std::log(std::max(1.0, sizes[f]));
     }
@@ -229,26 +236,26 @@ class Search {
   }
 
   // Terms that may share a prior: the indicators of each column that has many, the other features,
-  // their squares, and their pairs.
-  std::size_t group_of(const Term& term) const {
+  // the shapes of each order, the squares, and the pairs.
+  GroupKey group_of(const Term& term) const {
     const Family family = family_of(term);
-    const std::size_t column = *(*features_)[term.factors[0]].columns;
-    return family == kLinear && indicators_[column] >= kLeastIndicators ? kFamilies + column
-                                                                        : family;
+    const Feature& feature = (*features_)[term.factors[0]];
+    const bool own_group = family == kLinear && indicators_[*feature.columns] >= kLeastIndicators;
+    return {family, own_group ? *feature.columns : feature.shape_order};
   }
 
   // Gives each group that stands out a ridge, under which all of its terms join the model.
   void add_groups(Polynomial& model) const {
-    std::map<std::size_t, Group> groups;
+    std::map<GroupKey, Group> groups;
     for (const ScoredTerm& scored : candidates_) {
       if (scored.term.degree < 3)
         groups[group_of(scored.term)].add(scored.chi_square(), scored.information);
     }
     // A picked term that is no larger than the best of its group would be was picked by luck.
     std::vector<std::size_t> lucky;
-    const std::map<std::size_t, Group> unpicked = groups;
+    const std::map<GroupKey, Group> unpicked = groups;
     for (std::size_t j = 1; j < terms_.size(); ++j) {
-      const std::size_t key = group_of(terms_[j]);
+      const GroupKey key = group_of(terms_[j]);
       const double chi_square = std::pow(fit_.z_value(j), 2);
       if (unpicked.count(key) == 0 || chi_square > unpicked.at(key).largest_plausible()) continue;
       groups[key].add(chi_square, chi_square / std::pow(model.coefficients[j], 2));

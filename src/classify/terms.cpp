@@ -41,6 +41,7 @@ class Scanner {
       multiply(square, loss_->curvature, weighted);
       const double second = dot(square, loss_->curvature);
       record({}, j, dot(column, loss_->residual), dot(column, loss_->curvature), second);
+      if ((*features_)[j].is_shape()) continue;
       record(Term().times(j), j, dot(square, loss_->residual), second, dot(square, weighted));
     }
   }
@@ -146,6 +147,8 @@ std::vector<ScoredTerm> score_terms(const Features& features, const std::vector<
   Scanner scanner(features, columns, loss);
   scanner.scan_alone();
   std::vector<std::size_t> order = rank_features(scanner.scored(), favoured);
+  const auto is_shape = [&](std::size_t j) { return features[j].is_shape(); };
+  order.erase(std::remove_if(order.begin(), order.end(), is_shape), order.end());
   order.resize(std::min(order.size(), affordable_width(kPairBudget, rows, 2)));
   scanner.choose(order);
 

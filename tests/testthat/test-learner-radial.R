@@ -1,0 +1,14 @@
+test_that("heavy joint tails are found from the distance to the centre", {
+  withr::local_seed(1)
+  mixing <- chol(0.7^abs(outer(1:12, 1:12, "-")))
+  real <- normal_table(1500, 12) / sqrt(rchisq(1500, 5) / 5)
+  result <- discern(real %*% mixing, normal_table(1500, 12) %*% mixing)
+  # The squared radii are 12 F(12, 5) and chi-square.
+  tv <- integrate(function(r) pmax(dchisq(r, 12) - df(r / 12, 12, 5) / 12, 0), 0, 60)$value
+  expect_near(result$estimate[["tv"]], tv, 0.04)
+  expect_gt(with(tidy(result$discriminator), weight[learner == "logistic_radial"]), 0.5)
+
+  broken <- result$discriminator
+  broken$model$members$logistic_radial[[1]]$whitening <- diag(3)
+  expect_refusal(predict(broken, diag(12)), "damaged")
+})
