@@ -1,8 +1,8 @@
-shape_orders <- 3:6
+shape_orders <- 1:4
 
 # Features (see features.R) for differences in skew, tails and modes, which a column and its square
-# cannot express. For each column with many values they are Hermite functions of its normal scores,
-# one of each order, made orthogonal to each other and to that quadratic.
+# cannot express. For each column with many values they are u^k exp(-u^2 / 2), for its normal
+# scores u and each order k, made orthogonal to each other and to that quadratic.
 shape_features <- function(x, rows, features) {
   lines <- which(is_line(features))
   if (length(rows) < 60 || length(lines) > 300) {
@@ -25,7 +25,7 @@ shape_curves <- function(sorted, line) {
   }
   u <- scores$values
   z <- follow_curve(line, scores$knots)
-  basis <- cbind(1, z, z^2, outer(u, shape_orders, "^") * exp(-u^2 / 4))
+  basis <- cbind(1, z, z^2, outer(u, shape_orders, "^") * exp(-u^2 / 2))
   points <- typical_values(sorted)
   decomposition <- qr(apply(basis, 2, function(values) {
     follow_curve(list(knots = scores$knots, values = values), points)
@@ -34,7 +34,7 @@ shape_curves <- function(sorted, line) {
     return(list())
   }
   orthonormal <- sqrt(length(points)) * basis %*% backsolve(qr.R(decomposition), diag(ncol(basis)))
-  lapply(shape_orders + 1, function(k) {
+  lapply(shape_orders + 3, function(k) {
     list(knots = scores$knots, values = clamp(orthonormal[, k], 6))
   })
 }
