@@ -13,8 +13,8 @@ core_feature_matrix <- function(features, x, rows) {
     .Call(`_discern_core_feature_matrix`, features, x, rows)
 }
 
-core_fit_logistic <- function(x, y, features, row_sets, job) {
-    .Call(`_discern_core_fit_logistic`, x, y, features, row_sets, job)
+core_fit_logistic <- function(x, y, features, shape_orders, row_sets, job) {
+    .Call(`_discern_core_fit_logistic`, x, y, features, shape_orders, row_sets, job)
 }
 
 core_predict_logistic <- function(model, x, rows, job) {

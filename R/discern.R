@@ -20,7 +20,7 @@
 #'
 #' @section The p-value and the bound:
 #' Both are valid at every sample size and for any classifier, provided that rows are independent.
-#' A separate classifier is fitted to half of the rows and judged on the other half. There, its
+#' A separate classifier is fitted to half of the rows and judged on the rest. There, its
 #' true and false positives are binomial, which gives an exact lower confidence bound on TV. No
 #' sample can give an upper bound: a better classifier might always find more.
 #'

@@ -7,7 +7,9 @@ shuffle_count <- 999L
 test_two_samples <- function(samples, classifier, conf.level) {
   release_memory(samples)
   rows <- samples$rows
-  seen <- deal_folds(samples, rows, max(2, length(rows) %/% 250000)) == 1
+  # A very large sample needs less than half of its rows to teach the classifier.
+  parts <- max(2, min(class_sizes(samples$y[rows])) %/% 125000)
+  seen <- deal_folds(samples, rows, parts) == 1
   folds <- if (fold_count(samples) > 5) 5 else 3
   crossed <- cross_fit(samples, rows[seen], classifier, folds, complete = FALSE, eager = TRUE)
   judged <- rows[!seen]

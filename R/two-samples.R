@@ -68,7 +68,7 @@ thin_rows <- function(samples, rows, most) {
 # The rows that one model learns from: all of `rows`, or `train` while it watches `valid`. Few
 # watched rows stop a learner at a haphazard point, so a small split has `spares` that watch others.
 new_split <- function(samples, rows) {
-  fold <- deal_folds(samples, rows, max(7, length(rows) %/% 30000))
+  fold <- deal_folds(samples, rows, max(7, min(class_sizes(samples$y[rows])) %/% 15000))
   watching <- function(k) list(train = rows[fold != k], valid = rows[fold == k])
   spares <- if (length(rows) <= 10000) lapply(2:3, watching)
   c(list(rows = rows), watching(1), list(spares = spares))

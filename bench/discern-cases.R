@@ -122,6 +122,14 @@ other_cases <- list(
     10, function(n) rnorm(n, sample(c(-0.9, 0.9), n, TRUE), 0.4),
     function(u) log((dnorm(u, -0.9, 0.4) + dnorm(u, 0.9, 0.4)) / 2)
   ),
+  "Laplace, all 10" = against_normal(
+    10, function(n) matrix(rexp(10 * n) - rexp(10 * n), n) / sqrt(2),
+    function(u) rowSums(-sqrt(2) * abs(u) - log(2) / 2)
+  ),
+  "multivariate t(5)" = against_normal(
+    10, function(n) normals(n, 10) / sqrt(rchisq(n, 5) / 5),
+    function(u) lgamma(7.5) - lgamma(2.5) - 5 * log(5 * pi) - 7.5 * log1p(rowSums(u^2) / 5)
+  ),
   "10% outliers" = against_normal(
     10, function(n) rnorm(n, 5 * (runif(n) < 0.1)),
     function(u) log(0.9 * dnorm(u) + 0.1 * dnorm(u, 5))

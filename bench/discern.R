@@ -1,6 +1,6 @@
 # discern() beside other ways to compare two samples.
 # Needs ranger, glmnet, FNN, densityratio, energy, ggplot2 and modeldata.
-# Rscript bench/discern.R [gaussian other peers peers_other ratio bound alarms power time million]
+# Rscript bench/discern.R [part ...], with the parts named at the end of this file.
 source("bench/common.R")
 source("bench/discern-cases.R")
 
@@ -86,11 +86,22 @@ random_rows <- function(data, sizes) {
 null_cases <- list(
   "normal, 20 x 5" = function() list(normals(20, 5), normals(20, 5)),
   "discrete, 20 and 60" = function() list(survey(20), survey(60)),
-  "resampled, 30 x 3" = function() list(normals(30, 3)[sample(30, 30, TRUE), ], normals(30, 3)),
+  "resampled, 30 x 3" = function() list(normals(30, 3)[sample(30, 30, TRUE), ], normals(30, 3))
+)
+
+real_null_cases <- list(
   "credit_data, 30" = random_rows(modeldata::credit_data, c(30, 30)),
   "airquality, 40" = random_rows(airquality, c(40, 40)),
-  "quakes, 200" = random_rows(quakes, c(200, 200))
+  "quakes, 100" = random_rows(quakes, c(100, 100))
 )
+
+false_alarms <- function(cases) {
+  report("False alarms in 1000 runs", lapply(names(cases), function(name) {
+    set.seed(1)
+    runs <- replicate(1000, with(do.call(discern, cases[[name]]()), c(p.value, conf.int[1])))
+    data.frame(case = name, p_value = mean(runs[1, ] <= 0.05), bound = mean(runs[2, ] > 0))
+  }))
+}
 
 power_cases <- list(
   "shift 0.4, 1 of 10" = gaussian_case(10, 0.4),
@@ -116,7 +127,9 @@ run_parts(
   },
   ratio = function() {
     from_peer <- function(peer) function(real, fake, at) log_odds(peer(real, fake)$predict(at))
-    discriminator <- function(real, fake, at) predict(fit_discriminator(real, fake), at, "log_ratio")
+    discriminator <- function(real, fake, at) {
+      predict(fit_discriminator(real, fake), at, type = "log_ratio")
+    }
     ulsif <- function(real, fake, at) {
       fit <- densityratio::ulsif(as.data.frame(real), as.data.frame(fake), progressbar = FALSE)
       log(pmax(drop(predict(fit, as.data.frame(at))), 1e-3))
@@ -135,13 +148,8 @@ run_parts(
       mean = mean(bounds), coverage = mean(bounds <= 2 * pnorm(0.5) - 1)
     ))
   },
-  alarms = function() {
-    report("False alarms in 1000 runs", lapply(names(null_cases), function(name) {
-      set.seed(1)
-      runs <- replicate(1000, with(do.call(discern, null_cases[[name]]()), c(p.value, conf.int[1])))
-      data.frame(case = name, p_value = mean(runs[1, ] <= 0.05), bound = mean(runs[2, ] > 0))
-    }))
-  },
+  alarms = function() false_alarms(null_cases),
+  alarms_real = function() false_alarms(real_null_cases),
   power = function() {
     report("Power at the 5% level, 200 rows a side", lapply(names(power_cases), function(name) {
       set.seed(1)

@@ -43,13 +43,14 @@ the density ratio \eqn{p / q}: the weights that make fake rows stand in for real
 \section{Classifiers}{
 
 \itemize{
-\item \code{"logistic"}: penalised logistic regression that picks a few columns, squares and products
-stepwise. Where many terms differ faintly, they join as a group under a ridge penalty.
+\item \code{"logistic"}: penalised logistic regression that picks a few columns, squares, products and
+curves stepwise. Where many terms differ faintly, they join as a group under a ridge penalty.
 \item \code{"boost"}: histogram gradient-boosted trees, stopped early.
 \item \code{"mlp"}: a neural network with two hidden layers, stopped early.
 \item \code{"auto"} fits the logistic model, screens the columns alone and in pairs for what it has
-missed, and adds trees and networks on the screened columns and on all. It keeps the logistic
-model, a blend, or "no difference", whichever has the best penalised log loss on held-out rows.
+missed, and adds trees and networks on the screened columns and on all, and a curve in each
+row's distance from the centre. It keeps the logistic model, a blend, or "no difference",
+whichever has the best penalised log loss on held-out rows.
 \item \code{"lasso"}: the glmnet package, on the columns, their squares and their pairs.
 \item \code{"forest"}: a probability forest from the ranger package.
 \item \code{\link[=classifier]{classifier()}}: your own.

@@ -51,16 +51,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_fit_logistic
-Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& features, const Rcpp::List& row_sets, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_logistic(SEXP xSEXP, SEXP ySEXP, SEXP featuresSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
+Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& features, const Rcpp::IntegerVector& shape_orders, const Rcpp::List& row_sets, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_logistic(SEXP xSEXP, SEXP ySEXP, SEXP featuresSEXP, SEXP shape_ordersSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type shape_orders(shape_ordersSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_logistic(x, y, features, row_sets, job));
+    rcpp_result_gen = Rcpp::wrap(core_fit_logistic(x, y, features, shape_orders, row_sets, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -443,7 +444,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boost", (DL_FUNC) &_discern_core_fit_boost, 4},
     {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
     {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
-    {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 5},
+    {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 6},
     {"_discern_core_predict_logistic", (DL_FUNC) &_discern_core_predict_logistic, 4},
     {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 5},
     {"_discern_core_predict_mlp", (DL_FUNC) &_discern_core_predict_mlp, 4},

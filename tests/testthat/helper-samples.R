@@ -36,3 +36,20 @@ expect_no_difference <- function(result, tv = 0.05) {
 root_mean_square <- function(x) {
   sqrt(mean(x^2))
 }
+
+# Two tables with a random choice of awkward columns, sizes and repeated rows.
+random_table_pair <- function() {
+  makers <- list(
+    function(n, k) rnorm(n, k), function(n, k) rcauchy(n) * 1e150, function(n, k) rep(k, n),
+    function(n, k) replace(rnorm(n), runif(n) < 0.5 + k / 2, NA), function(n, k) runif(n) < 0.02,
+    function(n, k) rexp(n)^8 * (runif(n) < 0.3), function(n, k) paste(sample(40, n, TRUE) + k),
+    function(n, k) seq_len(n), function(n, k) 1e9 + round(rnorm(n), 1), function(n, k) 3 * seq_len(n),
+    function(n, k) c(1e6, rep(0, n - 2), -1), function(n, k) rnorm(n) * 1e-200
+  )
+  chosen <- sample(makers, sample(7, 1), TRUE)
+  lapply(c(0, sample(0:1, 1)), function(k) {
+    n <- sample(c(5, 6, 11, 30, 70, 150), 1)
+    table <- list2DF(lapply(stats::setNames(chosen, seq_along(chosen)), function(f) f(n, k)))
+    if (runif(1) < 0.2) table[sample(n, n, TRUE), , drop = FALSE] else table
+  })
+}

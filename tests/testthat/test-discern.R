@@ -107,3 +107,14 @@ test_that("bad input is refused, naming the cause", {
   expect_refusal(discern(1:9, 1:9, conf.level = 95), "`conf.level`")
   expect_refusal(discern(paste(1:50000), letters), "distinct values")
 })
+
+test_that("generated tables give valid results with each of our classifiers", {
+  withr::local_seed(1)
+  for (run in 1:40) {
+    pair <- random_table_pair()
+    result <- discern(pair[[1]], pair[[2]], sample(c("auto", "logistic", "boost", "mlp"), 1))
+    numbers <- with(result, c(estimate, se, importance$importance, log_ratios))
+    expect_true(all(is.finite(c(numbers, predict(result$discriminator, pair[[2]], type = "ratio")))))
+    expect_true(result$p.value > 0 && result$p.value <= 1 && result$estimate[["tv"]] <= 1)
+  }
+})
