@@ -8,10 +8,17 @@ find_originals <- function(x, schema) {
   distinct <- which(first == own)
   counts <- tabulate(first)[distinct]
   copied <- counts > 1 & !is_point_mass(counts)
-  if (length(distinct) < 20 || !any(copied)) {
+  if (!any(copied)) {
     return(own)
   }
-  copied[copied] <- too_rare_to_repeat(x, distinct, copied, cbind(counts, counts), schema)
+  # Coarse columns prove nothing: strong dependence among them makes equal rows common.
+  fine <- Filter(function(j) length(unique(x[, j])) > 30, which(!is_discrete(schema)))
+  if (length(fine) == 0) {
+    return(own)
+  }
+  copied[copied] <- too_rare_to_repeat(
+    x[, fine, drop = FALSE], distinct, copied, cbind(counts, counts), numeric_schema(length(fine))
+  )
   ifelse(first %in% distinct[copied], first, own)
 }
 

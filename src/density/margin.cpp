@@ -11,7 +11,9 @@ namespace {
 
 // The chance of lying a distance d past an end knot falls about as d^-kTailIndex.
 constexpr double kTailIndex = 4;
+// In nats: what a knot must gain, and what its corner must gain over a curve.
 constexpr double kKnotCost = 2.5;
+constexpr double kCornerCost = 4;
 constexpr double kLeastPieceRows = 4;
 constexpr double kLeastWidth = 1e-9;
 constexpr std::size_t kFirstCandidates = 48;
@@ -167,6 +169,59 @@ double least_reach(std::size_t rows) {
   return std::max(2.0, std::sqrt(2 * std::log(static_cast<double>(rows))) - 0.5);
 }
 
+// Up to a constant, of the sorted values that lie from the first knot up to the last.
+double log_likelihood_within(const Margin& margin, const std::vector<double>& sorted) {
+  const double* const all_end = sorted.data() + sorted.size();
+  const double* const begin = std::lower_bound(sorted.data(), all_end, margin.knots().front());
+  const std::size_t count = std::lower_bound(begin, all_end, margin.knots().back()) - begin;
+  std::vector<double> z(count);
+  std::vector<double> log_slopes(count);
+  margin.apply(begin, count, z.data(), log_slopes.data());
+  double total = 0;
+  for (std::size_t i = 0; i < count; ++i) total += log_slopes[i] - z[i] * z[i] / 2;
+  return total;
+}
+
+// A piece between inner knots as short chords of a cubic. Its slope at each end is the harmonic
+// mean of those that meet there, which keeps it increasing.
+Margin curved_piece(const std::vector<double>& x, const std::vector<double>& z, std::size_t i) {
+  constexpr int kChords = 6;
+  const auto slope = [&](std::size_t j) { return (z[j + 1] - z[j]) / (x[j + 1] - x[j]); };
+  const double first = 2 / (1 + slope(i) / slope(i - 1));
+  const double last = 2 / (1 + slope(i) / slope(i + 1));
+  std::vector<double> knots{x[i]};
+  std::vector<double> scores{z[i]};
+  for (int chord = 1; chord < kChords; ++chord) {
+    const double t = static_cast<double>(chord) / kChords;
+    const double rise = t + t * (1 - t) * ((first - 1) * (1 - t) - (last - 1) * t);
+    knots.push_back(x[i] + t * (x[i + 1] - x[i]));
+    scores.push_back(z[i] + rise * (z[i + 1] - z[i]));
+  }
+  knots.push_back(x[i + 1]);
+  scores.push_back(z[i + 1]);
+  return {std::move(knots), std::move(scores)};
+}
+
+// The density jumps at a corner, so corners are rounded unless the values show such a jump.
+Margin round_corners(const std::vector<double>& x, const std::vector<double>& z,
+                     const std::vector<double>& sorted) {
+  std::vector<double> knots{x[0], x[1]};
+  std::vector<double> scores{z[0], z[1]};
+  for (std::size_t i = 1; i + 2 < x.size(); ++i) {
+    const Margin line({x[i], x[i + 1]}, {z[i], z[i + 1]});
+    const Margin curve = curved_piece(x, z, i);
+    const bool resolved = x[i + 1] - x[i] > kLeastWidth * std::abs(x[i]);
+    const bool curved = resolved && log_likelihood_within(curve, sorted) >
+                                        log_likelihood_within(line, sorted) - kCornerCost;
+    const Margin& piece = curved ? curve : line;
+    knots.insert(knots.end(), piece.knots().begin() + 1, piece.knots().end());
+    scores.insert(scores.end(), piece.scores().begin() + 1, piece.scores().end());
+  }
+  knots.push_back(x.back());
+  scores.push_back(z.back());
+  return {std::move(knots), std::move(scores)};
+}
+
 }  // namespace
 
 Margin::Margin(std::vector<double> knots, std::vector<double> scores)
@@ -245,7 +300,7 @@ Margin fit_margin(std::vector<double> values, const std::vector<double>& normal_
   knots.push_back(knots.back() + (high - scores.back()) / found.high_slope);
   scores.insert(scores.begin(), low);
   scores.push_back(high);
-  return {std::move(knots), std::move(scores)};
+  return round_corners(knots, scores, values);
 }
 
 }  // namespace discern

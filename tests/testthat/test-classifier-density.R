@@ -139,6 +139,12 @@ test_that("copies that stand for weights are kept", {
   expect_near(colMeans(simulate(fit, 5000)), c(1, 0), 0.2)
 })
 
+test_that("equal rows of dependent labels all count", {
+  withr::local_seed(13)
+  votes <- xor(matrix(runif(300) < 0.5, 300, 16), runif(300 * 16) < 0.05)
+  expect_equal(find_originals(votes + 0, describe_table(votes, "x")), 1:300)
+})
+
 test_that("collinear columns and fewer rows than columns give a usable fit", {
   withr::local_seed(11)
   a <- rnorm(60)
