@@ -19,7 +19,7 @@
 #' estimate does. Draws are reflected in the same way.
 #'
 #' @section Accuracy and cost:
-#' Sums are taken in log space, so log densities stay right where densities underflow. Up to six
+#' Sums are taken in log space, so log densities stay right where densities underflow. In low
 #' dimensions, rows too far away to matter are skipped, and in one or two dimensions a power series
 #' stands in for a crowded cell of rows. Both come with a bound on their error that is held against
 #' the density at the very point asked for, so `tolerance` holds in the tails too. No value depends
@@ -133,7 +133,8 @@ rough_centre <- function(values) {
   sorted[ceiling(length(rows) / 2), ]
 }
 
-# Past six dimensions nearly every box is within reach of every point, and a tree only costs time.
+# The share of boxes within reach of a point grows fast with the dimension, and unless the rows are
+# many a tree then only costs time.
 index_layout <- function(fit) {
   p <- ncol(fit$values)
   if (fit$kernel != "gaussian") {
@@ -141,5 +142,6 @@ index_layout <- function(fit) {
   }
   mirrored <- count_bounded(fit$bounds)
   folded <- mirrored > 2 && is.null(fit$mix)
-  if (fit$tolerance == 0 || p > 6 || folded) "flat" else if (p <= 2) "series" else "tree"
+  few <- p > 2 && nrow(fit$values) < 16 * 5^p
+  if (fit$tolerance == 0 || few || folded) "flat" else if (p <= 2) "series" else "tree"
 }

@@ -132,8 +132,7 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
   y <- seq(min(ylim), max(ylim), length.out = side)
   heights <- view$log_density(cbind(rep(x, side), rep(y, each = side)))
   probs <- sort(probs, decreasing = TRUE)
-  scored <- view$draws[spaced_rows(nrow(view$draws), if (small) 4000 else Inf), , drop = FALSE]
-  levels <- stats::quantile(view$log_density(scored), 1 - probs, names = FALSE)
+  levels <- contour_levels(view, probs, if (small) 4000 else Inf)
   heights <- matrix(pmin(pmax(heights, levels[1] - 5), max(levels) + 5), side)
 
   defaults <- list(xlab = view$names[1], ylab = view$names[2], xlim = xlim, ylim = ylim)
@@ -150,6 +149,12 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
       col = colour("fake"), lwd = contour_widths(probs)
     )
   }
+}
+
+# The log densities above which lie the given shares of at most `most` draws.
+contour_levels <- function(view, probs, most) {
+  draws <- view$draws[spaced_rows(nrow(view$draws), most), , drop = FALSE]
+  stats::quantile(view$log_density(draws), 1 - probs, names = FALSE)
 }
 
 contour_widths <- function(probs) {

@@ -69,7 +69,7 @@ estimate does. Draws are reflected in the same way.
 
 \section{Accuracy and cost}{
 
-Sums are taken in log space, so log densities stay right where densities underflow. Up to six
+Sums are taken in log space, so log densities stay right where densities underflow. In low
 dimensions, rows too far away to matter are skipped, and in one or two dimensions a power series
 stands in for a crowded cell of rows. Both come with a bound on their error that is held against
 the density at the very point asked for, so \code{tolerance} holds in the tails too. No value depends

@@ -29,6 +29,13 @@ namespace {
 
 constexpr std::size_t kBlock = 1024;
 
+// Each byte with a 0 put above each of its bits.
+constexpr std::array<std::uint16_t, 256> kSpacedBits = [] {
+  std::array<std::uint16_t, 256> spaced{};
+  for (std::size_t i = 1; i < spaced.size(); ++i) spaced[i] = spaced[i / 2] * 4 + i % 2;
+  return spaced;
+}();
+
 // In one or two dimensions, one counting sort on a lattice does the work of the first dozen levels
 // of splits. Keys interleave the bits of the two axes, so each half of a range of keys is a box.
 // The outermost cells take whatever lies beyond the lattice.
@@ -37,25 +44,19 @@ class Lattice {
   Lattice(const MatrixView& x, const Whitening& whitening, double least_width)
       : dimension_(x.cols) {
     while (size() * 16 < x.rows && size() < (dimension_ == 1 ? 4096 : 65536)) side_ *= 2;
-    for (std::size_t i = 0; i < side_; ++i) {
-      std::size_t code = 0;
-      for (std::size_t bit = 0; (i >> bit) > 0; ++bit) code |= (i >> bit & 1U) << bit * dimension_;
-      codes_.push_back(static_cast<std::uint16_t>(code));
-    }
     cells_per_unit_ = std::min(1 / least_width, static_cast<double>(side_) / extent(x, whitening));
   }
 
   std::size_t size() const { return dimension_ == 1 ? side_ : side_ * side_; }
 
-  // The keys of a block of whitened rows.
-  void keys(const double* z, std::size_t count, std::uint16_t* keys) const {
-    std::array<std::int32_t, kBlock + simd::kPointPadding> cells{};
-    const simd::KdeKernels& kernels = simd::kernels().kde;
-    kernels.cells(z, count, cells_per_unit_, side_, cells.data());
-    for (std::size_t i = 0; i < count; ++i) keys[i] = codes_[cells[i]];
-    if (dimension_ == 1) return;
-    kernels.cells(z + kBlock, count, cells_per_unit_, side_, cells.data());
-    for (std::size_t i = 0; i < count; ++i) keys[i] |= codes_[cells[i]] << 1U;
+  // The keys of a block of whitened rows. Overwrites twice as many.
+  void keys(const double* z, std::size_t count, std::int32_t* keys) const {
+    for (std::size_t j = 0; j < dimension_; ++j) {
+      simd::kernels().kde.cells(z + j * kBlock, count, cells_per_unit_, side_, keys + j * kBlock);
+    }
+    for (std::size_t i = 0; dimension_ == 2 && i < count; ++i) {
+      keys[i] = kSpacedBits[keys[i]] | kSpacedBits[keys[kBlock + i]] << 1U;
+    }
   }
 
  private:
@@ -74,7 +75,6 @@ class Lattice {
   std::size_t dimension_;
   std::size_t side_ = 2;
   double cells_per_unit_ = 1;
-  std::vector<std::uint16_t> codes_;
 };
 
 class Builder {
@@ -109,7 +109,7 @@ class Builder {
   void sort_on(const Lattice& lattice, const MatrixView& x, const double* weights,
                const Whitening& whitening) {
     std::vector<double> z(2 * kBlock + simd::kPointPadding);
-    std::array<std::uint16_t, kBlock> keys{};
+    std::array<std::int32_t, 2 * kBlock> keys{};
     // Working the keys out twice is quicker than keeping them.
     const auto read_block = [&](std::size_t begin) {
       team_.poll();
@@ -129,11 +129,21 @@ class Builder {
     std::array<std::uint32_t, kBlock> places{};
     for (std::size_t begin = 0; begin < rows_; begin += kBlock) {
       const std::size_t count = read_block(begin);
-      for (std::size_t i = 0; i < count; ++i) places[i] = next[keys[i]]++;
-      for (std::size_t j = 0; j < columns_.size(); ++j) {
+      double* const first = columns_[0];
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::uint32_t place = next[keys[i]]++;
+        // There are too many streams for the hardware to foresee.
+        __builtin_prefetch(first + place + 16, 1);
+        first[place] = z[i];
+        places[i] = place;
+      }
+      for (std::size_t j = 1; j < columns_.size(); ++j) {
         const double* from = j < dimension_ ? &z[j * kBlock] : weights + begin;
         double* to = columns_[j];
-        for (std::size_t i = 0; i < count; ++i) to[places[i]] = from[i];
+        for (std::size_t i = 0; i < count; ++i) {
+          __builtin_prefetch(to + places[i] + 16, 1);
+          to[places[i]] = from[i];
+        }
       }
     }
   }

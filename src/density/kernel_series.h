@@ -19,8 +19,8 @@ constexpr std::size_t series_size(std::size_t dimension) {
   return dimension == 1 ? simd::kSeriesTerms : simd::kSeriesTerms * simd::kSeriesTerms;
 }
 
-// Fewer points take less time, and less memory, than their series.
-constexpr std::size_t least_cell_count(std::size_t dimension) { return dimension == 1 ? 32 : 128; }
+// Fewer points are summed as quickly as their series.
+constexpr std::size_t least_cell_count(std::size_t dimension) { return dimension == 1 ? 32 : 96; }
 
 struct Approximation {
   double value;

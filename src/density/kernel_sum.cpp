@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "density/kernel_series.h"
+#include "runtime/aligned.h"
 #include "simd/kernels.h"
 
 namespace discern::kde {
@@ -37,7 +38,7 @@ struct Sum {
 };
 
 // One thread's sums. Of the tolerance, 40% goes to series, 40% to the boxes that are skipped, and
-// the rest covers the mirror images that are left out.
+// the rest covers rough exponentials and the mirror images that are left out.
 class Summer {
  public:
   Summer(const Estimate& estimate, Team& team)
@@ -76,11 +77,21 @@ class Summer {
   }
 
  private:
-  // Each chunk of points serves every row while it is in the cache.
+  // Each chunk of points is copied to aligned memory that fits the first cache, and serves every
+  // row from there.
   void add_all_points(const std::vector<double>& z, std::vector<Sum>& sums) {
     const std::size_t points = index_.points.count;
-    for (std::size_t begin = 0; begin < points; begin += kChunk) {
-      const simd::PointRun chunk = index_.slice(begin, std::min(points, begin + kChunk));
+    const std::size_t size = std::min(kChunk, round_up(3072 / dimension_ + 1, simd::kPointPadding));
+    const bool copies = sums.size() > 4;
+    AlignedVector<double> copy(copies ? size * dimension_ : 0);
+    for (std::size_t begin = 0; begin < points; begin += size) {
+      simd::PointRun chunk = index_.slice(begin, std::min(points, begin + size));
+      if (copies) {
+        for (std::size_t j = 0; j < dimension_; ++j) {
+          std::copy_n(chunk.coordinates + j * chunk.stride, chunk.count, &copy[j * size]);
+        }
+        chunk = {copy.data(), chunk.weights, size, dimension_, chunk.count};
+      }
       for (std::size_t i = 0; i < sums.size(); ++i) add_chunk(chunk, &z[i * dimension_], sums[i]);
     }
   }
@@ -164,7 +175,9 @@ class Summer {
                     images_[b].size() - 1, squares_.data());
     }
     sum.lower_shift(least);
-    sum.scaled += kernels_.gaussian_sum(squares_.data(), chunk.weights, chunk.count, sum.shift);
+    const bool rough = simd::kRoughError <= 0.1 * estimate_.tolerance;
+    sum.scaled += (rough ? kernels_.rough_gaussian_sum : kernels_.gaussian_sum)(
+        squares_.data(), chunk.weights, chunk.count, sum.shift);
   }
 
   // Lists the value of the b-th bounded column, then its reflections back and forth between the
@@ -269,7 +282,7 @@ class Summer {
 }  // namespace
 
 void log_mean_profile(const Estimate& estimate, const MatrixView& x, double* out, Team& team) {
-  const std::size_t block = estimate.index.points.count < 1000 ? 512 : 64;
+  const std::size_t block = estimate.index.points.count < 1000 ? 512 : 128;
   team.expect(x.rows);
   team.for_blocks(x.rows, block, [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
     Summer(estimate, team).evaluate(x, begin, end, out);

@@ -1,6 +1,10 @@
 namespace kde {
 
 constexpr std::size_t kWidth = kLanes<double>;
+// Vectors that a loop works on at once.
+constexpr std::size_t kTile = 4;
+// How far ahead a loop that does little but read asks for its data.
+constexpr std::size_t kAhead = 256;
 constexpr double kFar = 0x1.fffffffffffffp1023;
 
 // Whether each lane's place, counted from `first`, is below `count`.
@@ -16,8 +20,61 @@ DISCERN_INLINE double least_lane(Doubles v) {
   return least;
 }
 
-// exp(), held above e^-400 so that its products with weights are never subnormal, which is slow.
-DISCERN_INLINE Doubles decay(Doubles x) { return exp(max(x, splat(-400.0))); }
+// The polynomials that match 2^x at Chebyshev's nodes on [-1/2, 1/2], highest power first. Their
+// relative errors are below 2e-14 and 3e-9.
+constexpr double kPowerOfTwo[] = {
+    1.0205905413765595e-07, 1.325964524488711e-06, 1.5252672924850737e-05, 0.0001540343375125101,
+    0.0013333558200794592,  0.009618129193934313,  0.05550410866465167,    0.2402265069564034,
+    0.6931471805599462,     1.0000000000000135};
+constexpr double kRoughPowerOfTwo[] = {0.0001546144469856913,
+                                       0.0013400428177615838,
+                                       0.009618056678524637,
+                                       0.05550327226670302,
+                                       0.24022650922288757,
+                                       0.6931472067028326,
+                                       1.0};
+
+// Replaces each x by 2^x, held above 2^-576 so that its products with weights are never subnormal,
+// which is slow. The vectors advance in step, so that none waits on its own last result.
+template <std::size_t vectors, std::size_t terms>
+DISCERN_INLINE void raise_two(Doubles (&x)[vectors], const double (&coefficients)[terms]) {
+  Doubles whole[vectors];
+  Doubles sums[vectors];
+  DISCERN_UNROLL
+  for (std::size_t k = 0; k < vectors; ++k) {
+    x[k] = max(x[k], splat(-576.0));
+    whole[k] = x[k] + 0x1.8p52;
+    x[k] -= whole[k] - 0x1.8p52;
+    sums[k] = splat(coefficients[0]);
+  }
+  DISCERN_UNROLL
+  for (std::size_t term = 1; term < terms; ++term) {
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < vectors; ++k) sums[k] = sums[k] * x[k] + coefficients[term];
+  }
+  DISCERN_UNROLL
+  for (std::size_t k = 0; k < vectors; ++k) {
+    x[k] = (Doubles)((DoubleBits)sums[k] + ((DoubleBits)whole[k] << 52));
+  }
+}
+
+// exp(x), for x that is not large.
+DISCERN_INLINE Doubles decay(Doubles x) {
+  Doubles power[] = {x * (1 / kLog2)};
+  raise_two(power, kPowerOfTwo);
+  return power[0];
+}
+
+// exp(rate * (shift - square)) for a tile of squares.
+template <std::size_t terms>
+DISCERN_INLINE void decay_tile(const double* squares, double shift, double rate,
+                               const double (&coefficients)[terms], Doubles (&heights)[kTile]) {
+  DISCERN_UNROLL
+  for (std::size_t k = 0; k < kTile; ++k) {
+    heights[k] = (shift - load(squares + k * kWidth)) * (rate / kLog2);
+  }
+  raise_two(heights, coefficients);
+}
 
 DISCERN_INLINE Doubles weigh(Doubles terms, const double* weights, std::size_t i) {
   return weights == nullptr ? terms : terms * load(weights + i);
@@ -33,7 +90,6 @@ DISCERN_INLINE Doubles square_root(Doubles x) {
 }
 
 double distances(const PointRun& points, const double* query, double* squares) {
-  constexpr std::size_t kTile = 4;
   const PointRun run = points;
   Doubles least = splat(kFar);
   for (std::size_t i = 0; i < run.count; i += kTile * kWidth) {
@@ -73,12 +129,18 @@ void fold(const double* axis, std::size_t count, double query, const double* ima
   }
 }
 
+template <const auto& coefficients>
 double gaussian_sum(const double* squares, const double* weights, std::size_t count, double shift) {
-  Doubles total = {};
-  for (std::size_t i = 0; i < count; i += kWidth) {
-    total += weigh(decay(0.5 * (shift - load(squares + i))), weights, i);
+  Doubles totals[2] = {};
+  for (std::size_t i = 0; i < count; i += kTile * kWidth) {
+    Doubles heights[kTile];
+    decay_tile(squares + i, shift, 0.5, coefficients, heights);
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kTile; ++k) {
+      totals[k % 2] += weigh(heights[k], weights, i + k * kWidth);
+    }
   }
-  return sum_lanes<double>(total);
+  return sum_lanes<double>(totals[0] + totals[1]);
 }
 
 double compact_sum(const double* squares, const double* weights, std::size_t count, Profile profile,
@@ -98,6 +160,7 @@ double compact_sum(const double* squares, const double* weights, std::size_t cou
 void affine(const double* x, std::size_t count, double centre, double factor, bool add, double* z) {
   std::size_t i = 0;
   for (; i + kWidth <= count; i += kWidth) {
+    __builtin_prefetch(x + i + kAhead);
     store(z + i, (load(x + i) - centre) * factor + (add ? load(z + i) : Doubles{}));
   }
   for (; i < count; ++i) z[i] = (x[i] - centre) * factor + (add ? z[i] : 0);
@@ -118,6 +181,7 @@ void range(const double* x, std::size_t count, double* lower, double* upper) {
   Doubles least = splat(x[0]);
   Doubles most = least;
   for (std::size_t i = 0; i < count; i += kWidth) {
+    __builtin_prefetch(x + i + kAhead);
     const Doubles v = i + kWidth <= count ? load(x + i) : load_first(x + i, count - i, x[0]);
     least = min(least, v);
     most = max(most, v);
@@ -159,7 +223,9 @@ void moments(const PointRun& points, const double* centre, double* moments) {
       const Doubles d2 =
           (Doubles)(real & (DoubleBits)(load(x + last * points.stride) - centre[last]));
       const Doubles square = last == 0 ? d2 * d2 : d1 * d1 + d2 * d2;
-      terms[vectors] = (Doubles)(real & (DoubleBits)weigh(exp(-0.5 * square), points.weights, i));
+      // Within a cell the exponent is small enough for its series alone.
+      const Doubles height = last == 0 ? exp_series<10, double>(-0.5 * square) : exp(-0.5 * square);
+      terms[vectors] = (Doubles)(real & (DoubleBits)weigh(height, points.weights, i));
       across[vectors] = d1;
       along[vectors] = d2;
     }
@@ -206,6 +272,14 @@ double series(const double* coefficients, std::size_t dimension, const double* t
 }  // namespace kde
 
 constexpr KdeKernels kKdeKernels = {
-    kde::distances, kde::fold,  kde::gaussian_sum, kde::compact_sum, kde::affine,
-    kde::cells,     kde::range, kde::moments,      kde::series,
+    kde::distances,
+    kde::fold,
+    kde::gaussian_sum<kde::kPowerOfTwo>,
+    kde::gaussian_sum<kde::kRoughPowerOfTwo>,
+    kde::compact_sum,
+    kde::affine,
+    kde::cells,
+    kde::range,
+    kde::moments,
+    kde::series,
 };

@@ -10,6 +10,7 @@ namespace discern::simd {
 constexpr std::size_t kPointPadding = 32;
 // Terms along each axis of a cell's power series.
 constexpr std::size_t kSeriesTerms = 16;
+constexpr double kRoughError = 1e-8;
 
 // Consecutive points of a column-major matrix.
 struct PointRun {
@@ -40,6 +41,9 @@ struct KdeKernels {
   // The sum of weight * exp((shift - square) / 2).
   double (*gaussian_sum)(const double* squares, const double* weights, std::size_t count,
                          double shift);
+  // The same, to a relative error of kRoughError.
+  double (*rough_gaussian_sum)(const double* squares, const double* weights, std::size_t count,
+                               double shift);
   // The sum of weight * profile, for a profile that is 0 past `radius`.
   double (*compact_sum)(const double* squares, const double* weights, std::size_t count,
                         Profile profile, double radius);
@@ -52,7 +56,8 @@ struct KdeKernels {
                 std::int32_t* cells);
   void (*range)(const double* x, std::size_t count, double* lower, double* upper);
   // In two dimensions, adds the sum of weight * exp(-|d|^2 / 2) * d1^a * d2^b, for d = point -
-  // centre, to moments[a * kSeriesTerms + b]. In one, adds the row a = 0 alone.
+  // centre, to moments[a * kSeriesTerms + b]. In one, where |d| is at most about 1 / 2, adds
+  // the row a = 0 alone.
   void (*moments)(const PointRun& points, const double* centre, double* moments);
   // The polynomial at `t` whose coefficients are laid out as those moments.
   double (*series)(const double* coefficients, std::size_t dimension, const double* t);

@@ -1,25 +1,35 @@
 namespace pairs {
 
 using kde::decay;
+using kde::kTile;
 using kde::kWidth;
 
 double likelihood_terms(double* squares, const double* weights, std::size_t count, double shift) {
   Doubles total = {};
-  for (std::size_t i = 0; i < count; i += kWidth) {
-    const Doubles term = load(weights + i) * decay(0.5 * (shift - load(squares + i)));
-    store(squares + i, term);
-    total += term;
+  for (std::size_t i = 0; i < count; i += kTile * kWidth) {
+    Doubles heights[kTile];
+    kde::decay_tile(squares + i, shift, 0.5, kde::kPowerOfTwo, heights);
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kTile; ++k) {
+      const Doubles term = load(weights + i + k * kWidth) * heights[k];
+      store(squares + i + k * kWidth, term);
+      total += term;
+    }
   }
   return sum_lanes<double>(total);
 }
 
 double squared_error_terms(double* squares, const double* weights, std::size_t count, double wide) {
   Doubles total = {};
-  for (std::size_t i = 0; i < count; i += kWidth) {
-    const Doubles root = decay(-0.25 * load(squares + i));
-    const Doubles weighted = load(weights + i) * root;
-    store(squares + i, weighted * (wide / 2 - 2 * root));
-    total += weighted * (wide - 2 * root);
+  for (std::size_t i = 0; i < count; i += kTile * kWidth) {
+    Doubles roots[kTile];
+    kde::decay_tile(squares + i, 0, 0.25, kde::kPowerOfTwo, roots);
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < kTile; ++k) {
+      const Doubles weighted = load(weights + i + k * kWidth) * roots[k];
+      store(squares + i + k * kWidth, weighted * (wide / 2 - 2 * roots[k]));
+      total += weighted * (wide - 2 * roots[k]);
+    }
   }
   return sum_lanes<double>(total);
 }

@@ -33,3 +33,15 @@ unit_kernels <- list(
   triangular = function(u) pmax(0, 1 - abs(u) / sqrt(6)) / sqrt(6),
   uniform = function(u) stats::dunif(u, -sqrt(3), sqrt(3))
 )
+
+# The cross-validation criteria, from all pairs.
+reference_criterion <- function(x, covariance, rule, weights = rep(1, nrow(x))) {
+  weights <- weights / sum(weights)
+  squares <- as.matrix(stats::dist(x %*% solve(chol(covariance))))^2
+  normal <- function(k) exp(-squares / (2 * k)) / sqrt(det(as.matrix(2 * pi * k * covariance)))
+  others <- drop(`diag<-`(normal(1), 0) %*% weights) / (1 - weights)
+  if (rule == "cv") {
+    return(-sum(weights * log(others)))
+  }
+  sum(weights * normal(2) %*% weights) - 2 * sum(weights * others)
+}

@@ -60,3 +60,84 @@ test_that("a row's value depends on neither the other rows nor the threads", {
     expect_same_on_any_threads(function() predict(fit_kde(x, 0.4), at))
   }
 })
+
+test_that("large samples in a tree of four dimensions keep the tolerance", {
+  withr::local_seed(4)
+  x <- matrix(rt(48000, 3), ncol = 4)
+  at <- x[1:40, ] * rep(c(1, 1.2, 3, 30), 10)
+  fit <- fit_kde(x, 0.3)
+  expect_gt(length(fit$index$nodes), 100)
+  expect_near(log_kde(fit, at), reference_log_kde(x, at, diag(0.09, 4)), 1e-6)
+})
+
+test_that("points beyond the range of doubles have density 0", {
+  for (kernel in c("gaussian", "triangular")) {
+    fit <- fit_kde(as.matrix(faithful), diag(1e-4, 2) + 1e-4, kernel)
+    far <- rbind(c(1e200, 0), c(1e308, 1e308), c(-1e308, 1e308), c(Inf, 0), c(NA, 1))
+    expect_identical(predict(fit, far), c(0, 0, 0, 0, NA))
+  }
+  expect_refusal(fit_kde(c(-1e300, 1e300), 1e-300), "`bandwidth` is too small")
+})
+
+test_that("weights act as repeated rows, and rows of weight 0 vanish", {
+  at <- seq(-1, 5, by = 0.5)
+  expect_equal(
+    predict(fit_kde(c(0, 2, 3), 0.7, weights = c(3, 1, 2) * 1e300), at),
+    predict(fit_kde(c(0, 0, 0, 2, 3, 3), 0.7), at)
+  )
+  for (rule in names(bandwidth_rules)) {
+    expect_identical(
+      fit_kde(c(1, 2, 4, 8, 100, 200), rule, weights = c(1, 1, 1, 1, 0, 0)),
+      fit_kde(c(1, 2, 4, 8), rule)
+    )
+  }
+  expect_identical(
+    fit_kde(c(1, NA, 3, 7), 1, weights = c(1, NA, 2, 1), na.rm = TRUE),
+    fit_kde(c(1, 3, 7), 1, weights = c(1, 2, 1))
+  )
+  for (weights in list(c(0, 0), c(1, -1), c(1, NA), c(1, Inf), 1, c("a", "b"))) {
+    expect_refusal(fit_kde(1:2, 1, weights = weights), "`weights`")
+  }
+})
+
+test_that("columns of newdata are matched by name", {
+  fit <- fit_kde(quakes[1:200, 1:3])
+  expect_identical(predict(fit, quakes[1:5, 5:1]), predict(fit, quakes[1:5, 1:3]))
+  expect_refusal(predict(fit, quakes[-2]), "lacks column `long`")
+})
+
+test_that("bad arguments are refused by name", {
+  expect_refusal(fit_kde(airquality), "NA in columns `Ozone` and `Solar.R`.*na.rm")
+  expect_refusal(fit_kde(iris), "`Species`")
+  expect_refusal(fit_kde(double()), "at least 1 row")
+  expect_refusal(fit_kde(1:5, kernel = "cosine"), "`kernel`")
+  expect_refusal(fit_kde(1:5, shape = "round"), "`shape`")
+  expect_refusal(fit_kde(1:5, tolerance = -1), "`tolerance`")
+  expect_refusal(fit_kde(faithful, 1, shape = "full"), "`shape`")
+})
+
+test_that("a fit survives saving, and a damaged one is an error", {
+  withr::local_seed(5)
+  x <- matrix(runif(8000), ncol = 2)
+  fit <- fit_kde(x, diag(0.02, 2) + 0.01, weights = runif(4000), bounds = c(0, 1))
+  expect_identical(predict(unserialize(serialize(fit, NULL)), x[1:9, ]), predict(fit, x[1:9, ]))
+  for (part in c("centre", "bandwidth", "unmix", "bounds", "index", "kernel", "log_peak")) {
+    for (damage in list("a", c(1, 2, 3))) {
+      expect_refusal(predict(replace(fit, part, list(damage)), x[1:9, ]), "damaged")
+    }
+  }
+  for (part in names(fit$index)) {
+    broken <- fit
+    broken$index[[part]] <- broken$index[[part]][1:3]
+    expect_refusal(predict(broken, x[1:9, ]), "damaged")
+  }
+  for (part in c("values", "weights", "mix")) {
+    expect_refusal(simulate(replace(fit, part, list(1)), 2), "damaged")
+  }
+  outcomes <- replicate(200, {
+    broken <- fit
+    broken$index$nodes[sample(length(fit$index$nodes), 3)] <- sample(c(-1, NaN, 1e18, 0, 7), 3)
+    tryCatch(typeof(predict(broken, x[1:3, ])), discern_error = function(error) "refused")
+  })
+  expect_setequal(outcomes, c("double", "refused"))
+})

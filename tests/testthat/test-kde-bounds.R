@@ -1,0 +1,68 @@
+test_that("a bounded estimate is 0 outside, has mass 1, and draws inside", {
+  x <- c(0, 0.9, 0.95, 0.99, 1)
+  for (kernel in names(kde_kernels)) {
+    for (bandwidth in list("auto", 0.05, 3)) {
+      fit <- fit_kde(x, bandwidth, kernel, bounds = c(0, 1))
+      expect_true(all(is.finite(log_kde(fit, x))))
+      expect_identical(predict(fit, c(-1e-9, 1 + 1e-9, 7)), c(0, 0, 0))
+      expect_near(mass_in_box(fit, 0, 1), 1, if (kernel == "uniform") 2e-3 else 1e-5)
+      draws <- simulate(fit, 2000, seed = 1)
+      expect_true(all(draws >= 0 & draws <= 1))
+      expect_gt(ks.test(draws, function(q) predict(fit, q, type = "cdf"))$p.value, 1e-3)
+    }
+  }
+})
+
+test_that("reflection equals mirrored data, far into the tail", {
+  x <- qexp(ppoints(5000))
+  at <- c(0, 0.01, 0.3, 5, 40)
+  expected <- log(2) + reference_log_kde(c(x, -x), at, 0.04)
+  expect_near(log_kde(fit_kde(x, 0.2, bounds = c(0, Inf)), at), expected, 1e-6)
+  expect_near(log_kde(fit_kde(-x, 0.2, bounds = c(-Inf, 0)), -at), expected, 1e-6)
+  expect_near(predict(fit_kde(ppoints(500), bounds = c(0, 1)), c(0, 0.5, 1)), 1, 1e-3)
+})
+
+test_that("mass is kept in two dimensions, with or without correlation", {
+  x <- cbind(c(0, 0.1, 0.9, 1), c(0, 1.5, 0.2, 2))
+  for (kernel in c("gaussian", "biweight")) {
+    for (covariance in list(diag(0.2, 2), diag(0.05, 2) + 0.2)) {
+      fit <- fit_kde(x, covariance, kernel, bounds = list(c(0, 1), c(0, Inf)))
+      expect_near(mass_in_box(fit, c(0, 0), c(1, 6), side = 150), 1, 1e-3)
+    }
+  }
+})
+
+test_that("many bounded columns give the product of one-dimensional kernels", {
+  withr::local_seed(1)
+  x <- matrix(runif(40 * 12), 40)
+  at <- matrix(runif(5 * 12), 5)
+  expected <- apply(at, 1, function(row) {
+    images <- lapply(-3:3, function(k) dnorm(row, t(x) + 2 * k, 0.4) + dnorm(row, 2 * k - t(x), 0.4))
+    mean(apply(Reduce(`+`, images), 2, prod))
+  })
+  for_each_simd(function() expect_equal(predict(fit_kde(x, 0.4, bounds = c(0, 1)), at), expected))
+  expect_identical(fit_kde(x, bounds = c(0, 1))$shape, "diagonal")
+  expect_refusal(fit_kde(x, kernel = "uniform", bounds = c(0, 1)), "`bounds` covers 12 columns")
+})
+
+test_that("rules do not mistake a bound for structure", {
+  x <- qexp(ppoints(1000))
+  for (rule in c("auto", "lscv", "plugin", "cv")) {
+    expect_gt(bandwidth(fit_kde(x, rule, bounds = c(0, Inf))), bandwidth(fit_kde(x, rule)))
+  }
+})
+
+test_that("bounds are matched by name, read as the column is, and checked", {
+  fit <- fit_kde(faithful, bounds = list(waiting = c(40, Inf)))
+  expect_identical(tidy(fit)$lower, c(-Inf, 40))
+  days <- as.Date("2020-01-01") + c(0, 3, 4, 9, 30)
+  draws <- simulate(fit_kde(days, bounds = range(days)), 200, seed = 1)
+  expect_true(all(draws >= days[1] & draws <= days[5]))
+  expect_refusal(fit_kde(faithful, bounds = c(2, 100)), "`eruptions` runs from 1.6 to 5.1")
+  expect_refusal(fit_kde(faithful, bounds = list(wait = c(0, 1))), "`wait`")
+  expect_refusal(fit_kde(faithful, bounds = list(c(0, 100))), "2 elements")
+  for (bounds in list(0, c(9, 0), c(0, NA), c("a", "b"))) {
+    expect_refusal(fit_kde(1:5, bounds = bounds), "`bounds`")
+  }
+  expect_refusal(fit_kde(1:5, 100, bounds = c(0, 6)), "at most 10 times")
+})
