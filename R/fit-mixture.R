@@ -9,22 +9,24 @@
 #' The search starts from one Gaussian. It repeatedly splits the components whose rows look least
 #' Gaussian, and then walks back by deleting the components that matter least.
 #'
-#' Components borrow strength from each other, by empirical Bayes. A `"full"` covariance is pulled
-#' towards a multiple of the pooled covariance or towards a diagonal one, and a `"shared"` one
-#' towards its diagonal, as far as maximises an inverse Wishart marginal likelihood. With
-#' `"diagonal"` covariances each column's means and variances are pulled towards their common
-#' values, so that columns of noise cost almost nothing. The estimates therefore differ a little from
-#' maximum likelihood, and remain usable with fewer rows than columns.
+#' Components borrow strength from each other. A `"full"` covariance is pulled towards a multiple of
+#' the pooled covariance or towards a diagonal one, and a `"shared"` one towards its diagonal, as far
+#' as an approximate leave-one-out likelihood favours. With `"diagonal"` covariances each column's
+#' means and variances are pulled towards their common values, so that columns of noise cost almost
+#' nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) / n_j} for
+#' \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
+#' likelihood, and remain usable with fewer rows than columns.
 #'
 #' The fit with the highest score wins:
-#' \deqn{\log L - 1.3 \, m - 0.4 \, (k - 1) \log n,}
+#' \deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
 #' where \eqn{m} is the effective number of parameters, raised for components with few rows. This
 #' asks less of a new component than BIC does, since the aim is the density and not a count of
 #' clusters.
 #'
 #' A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
 #' \eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
-#' tie. Collinear columns get a tiny variance across their line or plane.
+#' tie. Where whole rows of continuous columns are repeated, as after resampling, the sample counts
+#' as that much smaller. Collinear columns get a tiny variance across their line or plane.
 #'
 #' With over 10,000 rows, or 50 for each of `k` components if that is more, the search runs on that
 #' many, and its winner is refined on all.
@@ -69,17 +71,44 @@ fit_mixture_matrix <- function(x, schema = numeric_schema(ncol(x)), k = NULL, co
   check_limit(ncol(x), limits$mixture_columns, "`x` has", "columns")
   sizes <- check_mixture_sizes(k, nrow(x))
   sample <- search_rows(x, max(10000, 50 * sizes[2]))
-  structures <- if (covariance == "auto") covariance_structures else covariance
-  if (ncol(x) == 1 && covariance != "shared") {
-    structures <- c("diagonal", if (covariance == "auto") "shared")
-  }
   options <- c(column_scales(sample, schema), list(
-    fewest = sizes[1], most = sizes[2], covariances = match(structures, covariance_structures) - 1
+    row_weight = 1 / copies_per_row(sample), fewest = sizes[1], most = sizes[2],
+    covariances = match(structures_to_try(covariance, x), covariance_structures) - 1
   ))
   fit <- as_fitted_mixture(core_fit_mixture(x, sample, options, new_job("Fitting")), schema)
   fit$nobs <- nrow(x)
   fit$log_likelihood <- sum(log_density(fit, x))
   fit
+}
+
+structures_to_try <- function(covariance, x) {
+  # In one column a full covariance is a diagonal one. With few rows for each column, it would be
+  # pulled all the way to one of the others.
+  if (covariance == "auto") {
+    covariance_structures[c(TRUE, TRUE, ncol(x) > 1 && nrow(x) >= 2 * ncol(x))]
+  } else if (covariance == "full" && ncol(x) == 1) {
+    "diagonal"
+  } else {
+    covariance
+  }
+}
+
+# How often a typical row is repeated, as after resampling or a join. Copies would pass for tight
+# clusters. Equal rows are taken for copies, and not for coincidences of discrete values, if two
+# unrelated columns each tell nearly all of the distinct rows apart.
+copies_per_row <- function(x) {
+  counts <- tabulate(core_first_equal_rows(x, new_job("Looking for copies")), nrow(x))
+  distinct <- x[counts > 0, , drop = FALSE]
+  if (nrow(distinct) == nrow(x) || nrow(distinct) < 20) {
+    return(1)
+  }
+  is_key <- apply(distinct, 2, function(column) mean(duplicated(column)) < 0.2)
+  keys <- distinct[, utils::head(which(is_key), 10), drop = FALSE]
+  if (ncol(keys) < 2 || min(abs(stats::cor(keys, method = "spearman"))) > 0.9999) {
+    return(1)
+  }
+  counts <- counts[counts > 0]
+  mean(pmin(counts, 5 * stats::median(counts)))
 }
 
 # Returns the least and the greatest number of components.

@@ -17,8 +17,9 @@
 #'   component, an array of them, or one matrix for all. Named rows and columns are matched to the
 #'   columns of `mean`.
 #' @return A distribution of class `discern_mixture`: a list with `weights`, `mean` and `sd`
-#'   (vectors in one dimension, and otherwise matrices with a row for each component) and, where
-#'   columns are correlated, the list `cov`.
+#'   (vectors in one dimension, and otherwise matrices with a row for each component) and, in more
+#'   than one dimension, the list `cov`. That is left out for diagonal matrices of over 10 million
+#'   cells in all.
 #'
 #'   `tidy()` gives a row for each component and variable, with `weight`, `mean` and `sd`.
 #'   `glance()` gives the numbers of `components` and `dimensions`, and the kind of `covariance`.
@@ -51,7 +52,7 @@ gaussian_mixture <- function(mean, sd = 1, weights = NULL, cov = NULL) {
 # array of upper Cholesky factors.
 new_mixture <- function(weights, mean, sd = NULL, factors = NULL, schema) {
   p <- ncol(mean)
-  fields <- list(weights = weights)
+  fields <- list(weights = weights, mean = NULL, sd = NULL, cov = NULL)
   if (p == 1) {
     fields$mean <- as.vector(mean)
     fields$sd <- as.vector(if (is.null(factors)) sd else factors)
@@ -61,6 +62,11 @@ new_mixture <- function(weights, mean, sd = NULL, factors = NULL, schema) {
   fields$mean <- shape(mean)
   if (is.null(factors)) {
     fields$sd <- shape(sd)
+    if (as.double(p) * length(sd) <= 1e7) {
+      fields$cov <- lapply(seq_along(weights), function(j) {
+        structure(diag(fields$sd[j, ]^2), dimnames = list(schema$names, schema$names))
+      })
+    }
   } else {
     fields$sd <- shape(t(sqrt(colSums(factors^2))))
     fields$cov <- lapply(seq_along(weights), function(j) crossprod(shape(factors[, , j])))

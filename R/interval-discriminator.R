@@ -78,15 +78,15 @@ in_intervals <- function(x, ends) {
   place %% 2 == 1 | place > findInterval(x, ends, left.open = TRUE)
 }
 
-# With the digits that tell neighbours apart.
-format_ends <- function(ends) {
+# With the digits that tell neighbours apart, and that resolve a distance of `scale`.
+format_ends <- function(ends, scale = Inf) {
   finite <- unique(ends[is.finite(ends)])
-  crowding <- max(1, abs(finite[-1]) / abs(diff(finite)))
+  crowding <- max(1, abs(finite[-1]) / diff(finite), abs(finite) / scale)
   format_number(ends, min(15, max(4, 3 + floor(log10(crowding)))))
 }
 
-format_intervals <- function(intervals) {
-  ends <- matrix(format_ends(interval_ends(intervals)), 2)
+format_intervals <- function(intervals, scale = Inf) {
+  ends <- matrix(format_ends(interval_ends(intervals), scale), 2)
   if (length(ends) == 0) "nowhere" else enumerate(paste0("[", ends[1, ], ", ", ends[2, ], "]"))
 }
 

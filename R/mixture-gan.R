@@ -196,6 +196,11 @@ plot.discern_mixture_gan <- function(x, type = c("paths", "tv"), ...) {
       bands$step - stride / 2, clip(bands$lower), bands$step + stride / 2, clip(bands$upper),
       col = "grey85", border = NA
     )
+    # An interval that has shrunk to a point stays visible as a line.
+    shut <- bands[bands$upper - bands$lower < 0.005 * diff(span), ]
+    graphics::segments(
+      shut$step - stride / 2, shut$lower, shut$step + stride / 2, col = colour("neutral")
+    )
   }
   graphics::abline(h = target$mean, col = colour("real"), lwd = 2, lty = 2)
   graphics::matlines(steps, x$means, lty = 1, lwd = 2, col = colour("fake"))

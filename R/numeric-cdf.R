@@ -37,7 +37,7 @@ breaks_from_peaks <- function(f, support) {
 # Narrows [lower, upper] until the density is nearly level on it, and steps out geometrically.
 breaks_around_peak <- function(height, lower, peak, upper) {
   reach <- upper - lower
-  for (zoom in 1:12) {
+  for (zoom in 1:250) {
     x <- sort(unique(c(peak, seq(lower, upper, length.out = 33))))
     y <- height(x)
     best <- which.max(y)
@@ -49,7 +49,7 @@ breaks_around_peak <- function(height, lower, peak, upper) {
       break
     }
   }
-  offsets <- (upper - lower) * 2^(0:60)
+  offsets <- (upper - lower) * 2^(0:1000)
   offsets <- offsets[offsets <= 2 * reach]
   x <- peak + c(-offsets, 0, offsets)
   x[height(x) >= y[best] - 100]

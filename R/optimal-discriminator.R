@@ -98,9 +98,10 @@ print.discern_optimal_discriminator <- function(x, ...) {
   fields <- if (is.null(x$intervals)) {
     c(Rule = "p / (p + q)", Columns = enumerate(x$schema$names))
   } else {
+    scale <- max(as_mixture(x$p)$sd)
     c(
-      Crossings = if (length(x$crossings) > 0) enumerate(format_ends(x$crossings)) else "none",
-      "Real on" = format_intervals(x$intervals), TV = format_number(x$tv, 4),
+      Crossings = if (length(x$crossings)) enumerate(format_ends(x$crossings, scale)) else "none",
+      "Real on" = format_intervals(x$intervals, scale), TV = format_number(x$tv, 4),
       "Best rate" = format_number((1 + x$tv) / 2, 4)
     )
   }

@@ -39,14 +39,14 @@ void check_ends(const std::vector<double>& ends) {
 
 }  // namespace
 
-// The intervals on which p / (p + q) >= threshold, their finite ends, and the integral of p - q over
-// them.
+// The intervals on which p / (p + q) >= threshold, their finite ends, and the integral of p - q
+// over them.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_optimal_intervals(const Rcpp::List& p, const Rcpp::List& q, double threshold,
                                   const Rcpp::List& job) {
   discern::Team team = discern::start(job);
   const discern::Contrast contrast =
- discern::contrast(read_gaussians(p), read_gaussians(q), threshold, team);
+      discern::contrast(read_gaussians(p), read_gaussians(q), threshold, team);
   const std::vector<double>& ends = contrast.ends;
   std::vector<double> lower;
   std::vector<double> upper;

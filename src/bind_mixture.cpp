@@ -82,9 +82,9 @@ Rcpp::NumericMatrix core_mixture_draws(const Rcpp::List& fit, int rows, int dim,
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample,
                             const Rcpp::List& options, const Rcpp::List& job) {
-  const discern::ColumnScales columns{finite_field(options, "centres", x.ncol()),
-                                      finite_field(options, "scales", x.ncol()),
-                                      finite_field(options, "blurs", x.ncol())};
+  const discern::ColumnScales columns{
+      finite_field(options, "centres", x.ncol()), finite_field(options, "scales", x.ncol()),
+      finite_field(options, "blurs", x.ncol()), field<double>(options, "row_weight")};
   discern::MixtureOptions search{
       field<std::size_t>(options, "fewest"), field<std::size_t>(options, "most"), {}};
   for (const double code : field<std::vector<double>>(options, "covariances")) {

@@ -18,6 +18,8 @@ struct ColumnScales {
   // The variance of each scaled column's rounding error. The fit treats every value as blurred by
   // this much, so that a component gains nothing by shrinking onto ties.
   std::vector<double> blurs;
+  // What one row counts for: less than 1 where rows are copies of each other.
+  double row_weight = 1;
 };
 
 // Centred and scaled rows, in blocks that stay in cache while every component visits them.
@@ -28,6 +30,8 @@ class MixtureData {
   MixtureData(MatrixView x, const ColumnScales& columns);
 
   std::size_t rows() const { return rows_; }
+  double row_weight() const { return row_weight_; }
+  double total_weight() const { return row_weight_ * static_cast<double>(rows_); }
   std::size_t dim() const { return blurs_.size(); }
   std::size_t blocks() const { return ceil_div(rows_, kBlockRows); }
   const std::vector<double>& blurs() const { return blurs_; }
@@ -38,6 +42,7 @@ class MixtureData {
 
  private:
   std::size_t rows_;
+  double row_weight_;
   std::vector<double> blurs_;
   AlignedVector<double> values_;
 };

@@ -19,10 +19,10 @@ class MomentSums {
 
   void add(simd::RowBlock x, const double* weights, double* scratch) {
     const simd::MixtureKernels& kernels = simd::kernels().mixture;
-    count_ += diagonal_
-                  ? kernels.add_diagonal_moments(x, weights, centre_, sums_.data(), products_.data())
-                  : kernels.add_full_moments(x, weights, centre_, scratch, sums_.data(),
-                                             products_.data());
+    count_ += diagonal_ ? kernels.add_diagonal_moments(x, weights, centre_, sums_.data(),
+                                                       products_.data())
+                        : kernels.add_full_moments(x, weights, centre_, scratch, sums_.data(),
+                                                   products_.data());
   }
 
   void add(const MomentSums& other) {
@@ -31,7 +31,7 @@ class MomentSums {
     for (std::size_t a = 0; a < products_.size(); ++a) products_[a] += other.products_[a];
   }
 
-  Moments finish() && {
+  Moments finish(double row_weight) && {
     const std::size_t dim = sums_.size();
     const double count = std::max(count_, 1e-12);
     for (double& sum : sums_) sum /= count;
@@ -43,7 +43,7 @@ class MomentSums {
       }
     }
     for (std::size_t a = 0; a < dim; ++a) sums_[a] += centre_[a];
-    return {count, std::move(sums_), std::move(products_)};
+    return {count * row_weight, std::move(sums_), std::move(products_)};
   }
 
  private:
@@ -75,6 +75,7 @@ Posterior blurred_posterior(const Mixture& mixture, const std::vector<double>& b
 
 MixtureData::MixtureData(MatrixView x, const ColumnScales& columns)
     : rows_(x.rows),
+      row_weight_(columns.row_weight),
       blurs_(columns.blurs),
       values_(round_up(x.rows, simd::kMixtureRowStep) * x.cols) {
   for (std::size_t b = 0; b < blocks(); ++b) {
@@ -129,10 +130,11 @@ void expect(const MixtureData& data, Team& team, MixtureState& state) {
       }
     }
   });
-  state.log_likelihood = std::accumulate(log_likelihoods.begin(), log_likelihoods.end(), 0.0);
+  state.log_likelihood =
+      data.row_weight() * std::accumulate(log_likelihoods.begin(), log_likelihoods.end(), 0.0);
   for (std::size_t j = 0; j < mixture.size(); ++j) {
     for (std::size_t task = 1; task < sums.size(); ++task) sums[0][j].add(sums[task][j]);
-    state.moments[j] = std::move(sums[0][j]).finish();
+    state.moments[j] = std::move(sums[0][j]).finish(data.row_weight());
   }
 }
 
@@ -153,7 +155,7 @@ Moments measure(const MixtureData& data, const std::vector<std::size_t>& rows, b
     }
     sums.add({block.data(), padded, dim}, weights.data(), scratch.data());
   }
-  return std::move(sums).finish();
+  return std::move(sums).finish(data.row_weight());
 }
 
 Membership assign_rows(const MixtureData& data, const Mixture& mixture, Team& team) {

@@ -25,7 +25,7 @@ double stretch(double leverage) { return 1 / std::max(1 - leverage, 0.25); }
 // Shrinks estimates, whose errors have the variances `noise`, towards their common mean. The
 // variance between them is DerSimonian and Laird's. `limits` cap the trust in estimates below the
 // mean. Returns each one's share of the parameters.
-Values pool(Values& estimates, const Values& noise, const Values& limits) {
+Values pool(Values& estimates, const Values& noise, const Values& limits, double rivals) {
   const std::size_t k = estimates.size();
   if (k == 1) return {1};
   const auto weighted_mean = [&](double between, double& total) {
@@ -39,7 +39,11 @@ Values pool(Values& estimates, const Values& noise, const Values& limits) {
   };
   double total = 0;
   double centre = weighted_mean(0, total);
-  double excess = 1 - static_cast<double>(k);
+  // Noise alone gives the sum below a mean of k - 1 and a variance of 2 (k - 1). Among `rivals`
+  // such
+  // sums, the largest is about sqrt(2 log rivals) standard deviations high.
+  const double degrees = static_cast<double>(k - 1);
+  double excess = -degrees - std::sqrt(2 * degrees * 2 * std::log(rivals));
   double scale = 1e-12 * total;
   for (std::size_t j = 0; j < k; ++j) {
     excess += (estimates[j] - centre) * (estimates[j] - centre) / noise[j];
@@ -52,13 +56,17 @@ Values pool(Values& estimates, const Values& noise, const Values& limits) {
     const double trust =
         std::min(between / (between + noise[j]), estimates[j] < centre ? limits[j] : 1);
     estimates[j] = centre + trust * (estimates[j] - centre);
-    shares[j] = trust + (1 - trust) / ((noise[j] + between) * total);
+    // Besides its own estimate, each takes part in the mean and in the variance between them. By
+    // Stein's lemma the latter, where it is positive, costs two parameters when it is small.
+    const double fitted = between > 0 ? 3 : 1;
+    shares[j] = trust + fitted * (1 - trust) / ((noise[j] + between) * total);
   }
   return shares;
 }
 
 // pool() for variances, on the log scale, each an average over `columns` columns.
-Values pool_variances(Values& variances, const std::vector<Moments>& moments, double columns) {
+Values pool_variances(Values& variances, const std::vector<Moments>& moments, double columns,
+                      double rivals) {
   Values noise(variances.size());
   Values limits(variances.size());
   for (std::size_t j = 0; j < variances.size(); ++j) {
@@ -68,7 +76,7 @@ Values pool_variances(Values& variances, const std::vector<Moments>& moments, do
     limits[j] = most_trust(freedom(moments[j]));
     variances[j] = std::log(variances[j]);
   }
-  Values shares = pool(variances, noise, limits);
+  Values shares = pool(variances, noise, limits, rivals);
   for (double& variance : variances) variance = std::exp(variance);
   return shares;
 }
@@ -181,7 +189,8 @@ class Maximiser {
     count(pooled_parameters(), stretch(state_.pooled_pull.leverage));
     factorise(pooled.data(), dim_);
     for (std::size_t j = 0; j < k_; ++j) append_factor(pooled);
-    state_.stretches.assign(k_, stretch(state_.pooled_pull.leverage + static_cast<double>(k_) / rows_));
+    state_.stretches.assign(k_,
+                            stretch(state_.pooled_pull.leverage + static_cast<double>(k_) / rows_));
   }
 
   // Each covariance is pulled towards a multiple of the pooled one, or towards a diagonal one.
@@ -190,7 +199,7 @@ class Maximiser {
     const Values diagonal_shares = pool_columns();
     const Values pooled = pooled_covariance(geometric_sizes());
     Values sizes = sizes_relative_to(pooled);
-    const Values size_shares = pool_variances(sizes, moments_, p_);
+    const Values size_shares = pool_variances(sizes, moments_, p_, 1);
     for (std::size_t j = 0; j < k_; ++j) {
       Values scaled = pooled;
       for (double& entry : scaled) entry *= sizes[j];
@@ -250,7 +259,7 @@ class Maximiser {
         means[j] = moments_[j].mean[a];
         noise[j] = samples_[j][a] / freedom(moments_[j]);
       }
-      const Values shares = pool(means, noise, limits);
+      const Values shares = pool(means, noise, limits, p_);
       count(std::reduce(shares.begin(), shares.end()), 1);
       for (std::size_t j = 0; j < k_; ++j) {
         mixture_.means[j * dim_ + a] = means[j];
@@ -266,7 +275,7 @@ class Maximiser {
     Values column(k_);
     for (std::size_t a = 0; a < dim_; ++a) {
       for (std::size_t j = 0; j < k_; ++j) column[j] = samples_[j][diagonal_place(a)];
-      const Values shares = pool_variances(column, moments_, 1);
+      const Values shares = pool_variances(column, moments_, 1, p_);
       for (std::size_t j = 0; j < k_; ++j) {
         variances_[j][a] = column[j];
         totals[j] += shares[j];

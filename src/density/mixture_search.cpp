@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -16,15 +15,18 @@
 namespace discern {
 namespace {
 
-double tune(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
-#define TUNE(n, d) ([] { static const double v = tune(n, d); return v; }())
 constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+// Steps of EM for each start, and for the best of them.
+constexpr int kShortRun = 12;
+constexpr int kLongRun = 60;
+constexpr double kSearchTolerance = 5e-5;
 
 // An estimate of the log-likelihood on new rows. Optimism is charged above its face value, and each
 // component pays a fee, because the search keeps the luckiest of many fits.
 double score(const MixtureState& state, const MixtureData& data) {
-  const double fee = TUNE("FEE", 0.4) * std::log(static_cast<double>(data.rows()));
-  return state.log_likelihood - TUNE("PEN", 1.3) * state.optimism -
+  const double fee =
+      0.8 * std::log(data.total_weight()) + 2 * std::log(static_cast<double>(data.dim()));
+  return state.log_likelihood - 1.3 * state.optimism -
          fee * static_cast<double>(state.moments.size() - 1);
 }
 
@@ -34,16 +36,17 @@ void erase_component(MixtureState& state, std::size_t j) {
 }
 
 // Runs EM until two steps in a row each move the log-likelihood by less than `tolerance` a row, or
-// until `goal` is out of reach for the score at the present pace.
+// until `goal` is out of reach for the score at the present pace. A short run keeps the pulls
+// that it was given.
 void run_em(const MixtureData& data, int steps, double tolerance, double goal, Team& team,
-            MixtureState& state, int first_retune = 0) {
+            MixtureState& state) {
   int quiet = 0;
   for (int step = 0; step < steps && quiet < 2; ++step) {
     const double before = state.log_likelihood;
-    maximise(data.blurs(), step % 16 == first_retune, team, state);
+    maximise(data.blurs(), step % 16 == 0 && steps > kShortRun, team, state);
     expect(data, team, state);
     const double change = std::abs(state.log_likelihood - before);
-    quiet = change < tolerance * static_cast<double>(data.rows()) ? quiet + 1 : 0;
+    quiet = change < tolerance * data.total_weight() ? quiet + 1 : 0;
     if (step > 1 && score(state, data) + 2 * (steps - step) * change < goal) return;
   }
 }
@@ -74,8 +77,9 @@ class Path {
   // What the score might reach if the recent gains went on.
   double prospect() const {
     if (best() == nullptr || gains_.size() < 3) return -kNoScore;
-    const double pace = std::max(*std::max_element(gains_.end() - 3, gains_.end()), 0.0);
-    return best_score() + TUNE("AHEAD", 6) * pace;
+    const bool hurried = is_costly();
+    const double pace = *std::max_element(gains_.end() - (hurried ? 2 : 3), gains_.end());
+    return best_score() + (hurried ? 2 : 6) * std::max(pace, 0.0);
   }
 
   void grow() {
@@ -87,7 +91,7 @@ class Path {
     const bool is_record = best() == nullptr || best_score() > record;
     failures_ = is_record ? 0 : failures_ + 1;
     // Going past the largest size and deleting often finds a better fit of that size.
-    growing_ = failures_ < (is_costly() ? 2 : TUNE("PAT", 3)) && size() < std::min(options_.most + 2, data_.rows());
+    growing_ = failures_ < patience() && size() < std::min(options_.most + 2, data_.rows());
   }
 
   // Deletes components from the last fit, for as long as that could set a record.
@@ -110,9 +114,15 @@ class Path {
 
   bool is_costly() const { return step_cost() > 5e6; }
 
+  // How many sizes in a row may fail to set a record.
+  int patience() const {
+    if (is_costly()) return 2;
+    return step_cost() > 3e5 ? 3 : 5;
+  }
+
   // Cheap fits get more starts.
   std::size_t start_count() const {
-    return static_cast<std::size_t>(std::clamp(TUNE("WORK", 4e6) / step_cost(), 2.0, TUNE("STARTS", 5)));
+    return static_cast<std::size_t>(std::clamp(4e6 / step_cost(), 2.0, 5.0));
   }
 
   void begin() {
@@ -128,14 +138,14 @@ class Path {
   void advance(std::vector<MixtureState> starts) {
     double record = kNoScore;
     for (MixtureState& start : starts) {
-      run_em(data_, static_cast<int>(TUNE("SHORT", 8)), TUNE("TOL", 1e-4), record, team_, start, 15);
+      run_em(data_, kShortRun, kSearchTolerance, record, team_, start);
       if (score(start, data_) > record || record == kNoScore) {
         record = score(start, data_);
         current_ = std::move(start);
       }
     }
     const double goal = options_.fewest == options_.most ? kNoScore : best_score();
-    run_em(data_, static_cast<int>(TUNE("LONG", 60)), TUNE("TOL", 1e-4), goal, team_, current_);
+    run_em(data_, kLongRun, kSearchTolerance, goal, team_, current_);
     const MixtureState& held = fits_.try_emplace(size(), current_).first->second;
     if (score(current_, data_) > score(held, data_)) fits_[size()] = current_;
   }
@@ -215,10 +225,11 @@ void explore(std::vector<Path>& paths, Team& team) {
   });
 }
 
+// A fit hugs the rows that it was fitted to, and new rows lie a little further out.
 void widen_for_new_rows(MixtureState& state) {
   Mixture& mixture = state.mixture;
   for (std::size_t i = 0; i < mixture.factors.size(); ++i) {
-    mixture.factors[i] *= std::pow(state.stretches[i / mixture.factor_size()], TUNE("WIDE", 0.5));
+    mixture.factors[i] *= std::sqrt(state.stretches[i / mixture.factor_size()]);
   }
 }
 
@@ -255,7 +266,7 @@ MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& colu
       fit.candidates.push_back({state.covariance, size, state.parameters, score(state, data)});
     }
   }
-  if (fit.state.moments.size() > 1) run_em(data, static_cast<int>(TUNE("FINAL", 100)), 1e-6, kNoScore, team, fit.state);
+  if (fit.state.moments.size() > 1) run_em(data, 200, 1e-6, kNoScore, team, fit.state);
   if (sample.rows < x.rows) {
     const MixtureData all(x, columns);
     expect(all, team, fit.state);

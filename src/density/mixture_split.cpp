@@ -132,7 +132,8 @@ void apply_split(const MixtureData& data, const Membership& members, const Split
   const std::vector<std::size_t>& rows = members.rows[split.component];
   std::array<std::vector<std::size_t>, 2> halves;
   for (std::size_t i = 0; i < rows.size(); ++i) halves[split.sides[i] ? 1 : 0].push_back(rows[i]);
-  const double scale = state.moments[split.component].count / static_cast<double>(rows.size());
+  const double scale =
+      state.moments[split.component].count / (data.row_weight() * static_cast<double>(rows.size()));
   const auto moments_of = [&](const std::vector<std::size_t>& half) {
     Moments moments = measure(data, half, state.covariance == Covariance::kDiagonal);
     moments.count *= scale;

@@ -106,7 +106,8 @@ class Expansion {
   }
 
   std::array<double, kOrder + 1> coefficients_{};
-  // How far the sum can be above and below the polynomial, and its derivative from the polynomial's.
+  // How far the sum can be above and below the polynomial, and its derivative from the
+  // polynomial's.
   double above_ = 0;
   double below_ = 0;
   double slope_remainder_ = 0;
@@ -206,7 +207,7 @@ class Solver {
       record({lower, sign}, everything());
       last_.x = upper;
     } else if (expansion.is_monotone() || expansion.is_flat() || is_one_sided(kept) ||
- is_unresolved(lower, upper, kept)) {
+               is_unresolved(lower, upper, kept)) {
       settle(lower, upper, kept);
     } else {
       search(lower, middle, kept);
@@ -217,7 +218,9 @@ class Solver {
 
   bool is_one_sided(Span span) const {
     const Selection kept = select(span);
-    const auto agrees = [&](std::uint32_t i) { return ratios_.sign(i) == ratios_.sign(*kept.first); };
+    const auto agrees = [&](std::uint32_t i) {
+      return ratios_.sign(i) == ratios_.sign(*kept.first);
+    };
     return std::all_of(kept.first, kept.first + kept.count, agrees);
   }
 
@@ -248,12 +251,13 @@ class Solver {
     double last_step = upper - lower;
     while (x > lower && x < upper) {
       work_ += span.count;
-      const Balance at = ratios_.balance(select(span), x);
+      const Balance at = ratios_.balance(select(span), x, true);
       const double step = -at.log_ratio / at.slope;
       (at.log_ratio * upper_sign > 0 ? upper : lower) = x;
       const bool is_inside = x + step >= lower && x + step <= upper;
       if (at.sign == 0) return is_inside ? x + step : x;
-      if (x + step == x && std::abs(at.log_ratio) < 1) return x;
+      if (std::abs(step) <= kEpsilon * std::abs(x) && std::abs(at.log_ratio) < 1)
+        return is_inside ? x + step : x;
       const bool is_converging = is_inside && std::abs(step) < last_step / 2;
       const double next = is_converging ? x + step : lower / 2 + upper / 2;
       last_step = std::abs(next - x);
@@ -286,8 +290,9 @@ std::vector<double> positive_intervals(const Gaussians& terms, Team& team) {
   }
   const double furthest = std::max({widest, -terms.front().mean, terms.back().mean});
   if (!(furthest / narrowest < 1e100)) {
-    fail("The means and standard deviations of the mixtures must be within a factor of 1e100 of "
-         "their least standard deviation.");
+    fail(
+        "The means and standard deviations of the mixtures must be within a factor of 1e100 of "
+        "their least standard deviation.");
   }
   // Scaling by a power of two is exact, and keeps the search clear of overflow and underflow.
   const int exponent = std::ilogb(narrowest);

@@ -26,8 +26,8 @@ double density(const Gaussians& terms, double x);
 // One term's integral over [lower, upper], without its weight. It is accurate in both tails.
 double mass(const Gaussian& term, double lower, double upper);
 
-// The integral of the sum over the intervals [ends[0], ends[1]], [ends[2], ends[3]] and so on, which
-// are sorted and disjoint.
+// The integral of the sum over the intervals [ends[0], ends[1]], [ends[2], ends[3]] and so on,
+// which are sorted and disjoint.
 double mass(const Gaussians& terms, const std::vector<double>& ends);
 
 }  // namespace discern

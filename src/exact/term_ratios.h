@@ -54,21 +54,17 @@ class TermRatios {
   std::size_t compare(Selection selection, double x, double reach);
   const std::vector<LogRatio>& ratios() const { return ratios_; }
 
-  Balance balance(Selection selection, double x);
+  // With `locate`, the sum is taken to 30 digits where doubles could not place a root near x to 10.
+  Balance balance(Selection selection, double x, bool locate = false);
 
  private:
   struct Term : Gaussian {
     double inverse_sd;
     double log_height;
-    // A later term of the other sign and nearly the same size and shape, or the term itself.
-    std::uint32_t twin;
-    bool is_twin = false;
-    // Set within balance() once the term has been summed with the one whose twin it is.
-    bool is_absorbed = false;
   };
 
-  void find_twins();
   double log_size(std::size_t i, double x) const;
+  double precise_sum(Selection selection, std::size_t reference, double x) const;
 
   std::vector<Term> terms_;
   std::vector<LogRatio> ratios_;
