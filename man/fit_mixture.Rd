@@ -49,22 +49,24 @@ new rows well. The fit uses no random numbers and does not depend on the columns
 The search starts from one Gaussian. It repeatedly splits the components whose rows look least
 Gaussian, and then walks back by deleting the components that matter least.
 
-Components borrow strength from each other, by empirical Bayes. A \code{"full"} covariance is pulled
-towards a multiple of the pooled covariance or towards a diagonal one, and a \code{"shared"} one
-towards its diagonal, as far as maximises an inverse Wishart marginal likelihood. With
-\code{"diagonal"} covariances each column's means and variances are pulled towards their common
-values, so that columns of noise cost almost nothing. The estimates therefore differ a little from
-maximum likelihood, and remain usable with fewer rows than columns.
+Components borrow strength from each other. A \code{"full"} covariance is pulled towards a multiple of
+the pooled covariance or towards a diagonal one, and a \code{"shared"} one towards its diagonal, as far
+as an approximate leave-one-out likelihood favours. With \code{"diagonal"} covariances each column's
+means and variances are pulled towards their common values, so that columns of noise cost almost
+nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) / n_j} for
+\eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
+likelihood, and remain usable with fewer rows than columns.
 
 The fit with the highest score wins:
-\deqn{\log L - 1.3 \, m - 0.4 \, (k - 1) \log n,}
+\deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
 where \eqn{m} is the effective number of parameters, raised for components with few rows. This
 asks less of a new component than BIC does, since the aim is the density and not a count of
 clusters.
 
 A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
 \eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
-tie. Collinear columns get a tiny variance across their line or plane.
+tie. Where whole rows of continuous columns are repeated, as after resampling, the sample counts
+as that much smaller. Collinear columns get a tiny variance across their line or plane.
 
 With over 10,000 rows, or 50 for each of \code{k} components if that is more, the search runs on that
 many, and its winner is refined on all.

@@ -23,8 +23,9 @@ columns of \code{mean}.}
 }
 \value{
 A distribution of class \code{discern_mixture}: a list with \code{weights}, \code{mean} and \code{sd}
-(vectors in one dimension, and otherwise matrices with a row for each component) and, where
-columns are correlated, the list \code{cov}.
+(vectors in one dimension, and otherwise matrices with a row for each component) and, in more
+than one dimension, the list \code{cov}. That is left out for diagonal matrices of over 10 million
+cells in all.
 
 \code{tidy()} gives a row for each component and variable, with \code{weight}, \code{mean} and \code{sd}.
 \code{glance()} gives the numbers of \code{components} and \code{dimensions}, and the kind of \code{covariance}.

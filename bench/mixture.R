@@ -1,0 +1,92 @@
+# fit_mixture() beside mclust, both with their defaults.
+# Rscript bench/mixture.R [tables] [truths] [scale]
+source("bench/common.R")
+suppressPackageStartupMessages(library(mclust))
+
+dataset <- function(name, package) {
+  get(utils::data(list = name, package = package, envir = environment()))
+}
+
+# Spreads each rounded value over its rounding interval, so that no spike on a tie can pay.
+spread_ties <- function(table) {
+  apply(as.matrix(stats::na.omit(table)), 2, function(column) {
+    column + (stats::runif(length(column)) - 0.5) * stats::median(diff(sort(unique(column))))
+  })
+}
+
+# The mean log density of `test`, the components and the seconds of each method.
+compare <- function(train, test) {
+  ours <- theirs <- NULL
+  seconds <- time_in_turns(
+    function() ours <<- fit_mixture(train),
+    function() theirs <<- densityMclust(train, plot = FALSE, verbose = FALSE),
+    times = 1
+  )
+  c(
+    discern = mean(predict(ours, test, type = "log_density")),
+    mclust = mean(predict(theirs, test, logarithm = TRUE)),
+    k = length(ours$weights), mclust_k = theirs$G, seconds = seconds[[1]],
+    speedup = seconds[[2]] / seconds[[1]]
+  )
+}
+
+average_of_three <- function(name, run) {
+  data.frame(data = name, t(rowMeans(replicate(3, run()))))
+}
+
+tables <- function() {
+  set.seed(1)
+  tables <- list(
+    faithful = faithful, quakes = quakes, penguins = palmerpenguins::penguins[3:6],
+    Sacramento = dataset("Sacramento", "modeldata")[c("sqft", "price", "latitude", "longitude")],
+    Vowel = dataset("Vowel", "mlbench")[2:7], Ozone = dataset("Ozone", "mlbench")[4:10],
+    cats = MASS::cats[2:3], diabetes = mclust::diabetes[-1], galaxies = cbind(MASS::galaxies),
+    midwest = ggplot2::midwest[c("percwhite", "perchsd", "percollege", "percbelowpoverty")]
+  )
+  report("Held-out log-likelihood a row, 70/30 splits", Map(function(name, table) {
+    average_of_three(name, function() {
+      x <- spread_ties(table)
+      rows <- sample(nrow(x), 0.7 * nrow(x))
+      compare(x[rows, , drop = FALSE], x[-rows, , drop = FALSE])
+    })
+  }, names(tables), tables))
+}
+
+truths <- function() {
+  set.seed(1)
+  shapes <- list(c(1, 6, 300), c(3, 1, 500), c(3, 3, 200), c(4, 6, 1000), c(8, 2, 2000))
+  report("KL from a random Gaussian mixture", lapply(shapes, function(shape) {
+    k <- shape[1]
+    p <- shape[2]
+    average_of_three(sprintf("k = %d, %d x %d", k, shape[3], p), function() {
+      covs <- stats::rWishart(k, p + 3, diag(p)) / (p + 3)
+      truth <- gaussian_mixture(matrix(stats::rnorm(k * p, sd = 2.5), k), cov = covs)
+      test <- as.matrix(simulate(truth, 10000))
+      result <- compare(as.matrix(simulate(truth, shape[3])), test)
+      result[1:2] <- mean(predict(truth, test, type = "log_density")) - result[1:2]
+      result
+    })
+  }))
+}
+
+scale <- function() {
+  set.seed(1)
+  normal <- function(n, p) matrix(stats::rnorm(n * p), n)
+  banana <- function(n, p) {
+    x <- normal(n, p)
+    x[, 2] <- x[, 1]^2 - 1 + x[, 2] / 2
+    x
+  }
+  jobs <- list(
+    "Gaussian, 4,000 x 50" = normal(4000, 50) %*% normal(50, 50),
+    "banana, 4,000 x 20" = banana(4000, 20), "banana, 4,000 x 50" = banana(4000, 50),
+    "banana, 100,000 x 10" = banana(1e5, 10), "banana, 1,000,000 x 2" = banana(1e6, 2)
+  )
+  report("Large tables", Map(function(name, x) {
+    fit <- NULL
+    seconds <- time_in_turns(function() fit <<- fit_mixture(x), times = 1)
+    data.frame(data = name, k = length(fit$weights), covariance = fit$covariance, seconds)
+  }, names(jobs), jobs))
+}
+
+run_parts(tables = tables, truths = truths, scale = scale)

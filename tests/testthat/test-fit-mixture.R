@@ -1,0 +1,131 @@
+held_out_kl <- function(fit, truth) {
+  rows <- simulate(truth, 5000, seed = 1)
+  mean(predict(truth, rows, "log_density") - predict(fit, rows, "log_density"))
+}
+
+tilted <- function(r) matrix(c(1, r, r, 1), 2)
+
+test_that("the size, structure and parameters of known mixtures are recovered", {
+  means <- rbind(c(0, 0), c(4, 1), c(7, -4))
+  truths <- list(
+    diagonal = gaussian_mixture(means, sd = cbind(1:3, 3:1) / 3, weights = 3:1),
+    shared = gaussian_mixture(means, cov = tilted(0.8), weights = 3:1),
+    full = gaussian_mixture(means, cov = lapply(c(0.9, -0.7, 0.2), tilted), weights = 3:1)
+  )
+  for_each_simd(function() {
+    for (structure in names(truths)) {
+      fit <- fit_mixture(simulate(truths[[structure]], 1500, seed = 2))
+      expect_length(fit$weights, 3)
+      # Full covariances can be pulled all the way to either of the others.
+      expect_true(fit$covariance %in% c(structure, "full"))
+      expect_near(c(fit$mean, fit$weights), c(means, 3:1 / 6), 0.2)
+      expect_lt(held_out_kl(fit, truths[[structure]]), 0.015)
+    }
+  })
+})
+
+test_that("one component is close to the sample's moments", {
+  x <- simulate(gaussian_mixture(cbind(1, 2), cov = tilted(0.6)), 2000, seed = 1)
+  fit <- fit_mixture(x)
+  expect_near(fit$mean, colMeans(x), 1e-12)
+  expect_near(fit$cov[[1]], cov(x), 0.005)
+  expect_near(fit$df, 5, 0.01)
+  expect_equal(logLik(fit), logLik(fit, x))
+  expect_equal(glance(fit)$BIC, -2 * sum(log(predict(fit, x))) + log(2000) * fit$df)
+})
+
+test_that("the fit is a fixed point of plain EM, up to its slight shrinkage", {
+  x <- simulate(gaussian_mixture(c(0, 3), c(1, 0.5), 2:1), 5000, seed = 1)
+  fit <- fit_mixture(x, k = 2)
+  shares <- sapply(1:2, function(j) fit$weights[j] * dnorm(x, fit$mean[j], fit$sd[j]))
+  shares <- shares / rowSums(shares)
+  means <- colSums(shares * x) / colSums(shares)
+  sds <- sqrt(colSums(shares * outer(x, means, "-")^2) / colSums(shares))
+  expect_near(c(fit$weights, fit$mean, fit$sd), c(colMeans(shares), means, sds), 0.002)
+})
+
+test_that("`k` and `covariance` are obeyed", {
+  for (k in c(1, 4, 23)) expect_length(fit_mixture(faithful, k)$weights, k)
+  expect_length(fit_mixture(rep(0:1, 5), k = 4)$weights, 4)
+  expect_true(length(fit_mixture(quakes, k = 2:3)$weights) %in% 2:3)
+  shared <- fit_mixture(faithful, k = 2, covariance = "shared")
+  expect_identical(shared$cov[[1]], shared$cov[[2]])
+  expect_identical(fit_mixture(faithful, covariance = "diagonal")$cov[[1]][1, 2], 0)
+})
+
+test_that("clusters are found among columns of noise", {
+  truth <- gaussian_mixture(cbind(matrix(0, 2, 29), c(-3, 3)))
+  fit <- fit_mixture(simulate(truth, 600, seed = 2))
+  expect_length(fit$weights, 2)
+  expect_lt(held_out_kl(fit, truth), 0.1)
+})
+
+test_that("units change only the Jacobian, and containers nothing", {
+  x <- as.matrix(faithful)
+  moved <- cbind(eruptions = x[, 1] * 1e-6, waiting = 1e9 * (x[, 2] + 1e4))
+  expected <- predict(fit_mixture(faithful), faithful, type = "log_density")
+  expect_near(predict(fit_mixture(moved), moved, "log_density") + log(1e3), expected, 1e-6)
+  expect_near(predict(fit_mixture(x * 1e200), x * 1e200, "log_density") + 400 * log(10), expected, 1e-6)
+  days <- data.frame(day = as.Date("2020-01-01") + faithful$waiting, n = 1:272)
+  expect_identical(lapply(simulate(fit_mixture(days), 2), class), lapply(days, class))
+})
+
+test_that("ties do not make components collapse", {
+  expect_gt(min(fit_mixture(quakes$mag)$sd), 0.05)
+  expect_gt(min(fit_mixture(rep(qnorm(ppoints(20)), 5))$sd), 0.3)
+  expect_gt(min(fit_mixture(c(rep(0, 9), 1, 4))$sd), 0.1)
+  expect_gt(min(fit_mixture(rep(1:5, c(100, 300, 500, 300, 100)))$sd), 0.5)
+})
+
+test_that("copies of rows are not taken for clusters", {
+  rows <- simulate(gaussian_mixture(matrix(0, 1, 3)), 300, seed = 1)
+  expect_equal(fit_mixture(rows[rep(1:300, 6), ])$mean, fit_mixture(rows)$mean)
+  expect_lte(length(fit_mixture(rows[withr::with_seed(1, sample(300, 2000, TRUE)), ])$weights), 2)
+  expect_identical(copies_per_row(round(rows)), 1)
+})
+
+test_that("an outlier or a huge gap does not blur the rest", {
+  expect_near(predict(fit_mixture(c(qnorm(ppoints(99)), 1e5)), 0), 0.99 * dnorm(0), 0.02)
+  z <- qnorm(ppoints(500))
+  expect_near(fit_mixture(c(z, 1e9 + 1000 * z))$sd / c(1, 1000), 1, 0.02)
+})
+
+test_that("collinear columns, and fewer rows than columns, give a usable fit", {
+  withr::local_seed(1)
+  a <- rnorm(500)
+  fit <- fit_mixture(cbind(a, b = 3 * a))
+  expect_length(fit$weights, 1)
+  draws <- simulate(fit, 100)
+  expect_near(draws[, 2], 3 * draws[, 1], 0.01)
+  expect_true(all(is.finite(predict(fit, rbind(c(1, 3), c(1, 0)), type = "log_density"))))
+  truth <- gaussian_mixture(matrix(0, 1, 40))
+  expect_lt(held_out_kl(fit_mixture(simulate(truth, 15)), truth), 8)
+  expect_true(is.finite(logLik(fit_mixture(rbind(1:3, 4:6)))))
+})
+
+test_that("a large table is searched on some rows and refined on all, on any threads", {
+  truth <- gaussian_mixture(rbind(c(0, 0), c(3, 1)), cov = lapply(c(0.5, -0.5), tilted))
+  x <- simulate(truth, 1e5, seed = 1)
+  x <- rbind(x[order(x[, 1]), ], c(1e6, 0))
+  expect_lt(held_out_kl(fit_mixture(x), truth), 5e-4)
+  expect_same_on_any_threads(function() fit_mixture(x[seq(1, 1e5, 7), ]))
+})
+
+test_that("unusable data are refused by name", {
+  expect_refusal(fit_mixture(data.frame(a = 1:3, b = c(0.1 + 0.2, 0.3, 0.3))), "constant.*`b`")
+  expect_refusal(fit_mixture(airquality), "`Ozone`.*na.rm")
+  expect_identical(fit_mixture(airquality, k = 1, na.rm = TRUE)$nobs, 111L)
+  expect_refusal(fit_mixture(iris), "`Species`")
+  expect_refusal(fit_mixture(1), "at least 2 rows")
+  expect_refusal(fit_mixture(1:3, k = 4), "`k`.*number of rows")
+  expect_refusal(fit_mixture(c(-1e308, 0, 1e308)), "spread")
+  expect_refusal(fit_mixture(matrix(0, 2, 1001)), "limit is 1,000")
+})
+
+test_that("a fit describes and draws itself, and feeds the exact solver", {
+  fit <- fit_mixture(faithful$eruptions)
+  expect_output(print(summary(fit)), "Fitted to: +272 rows")
+  expect_clean_plot(plot(fit))
+  expect_clean_plot(plot(fit, type = "search"))
+  expect_gt(length(optimal_discriminator(fit, fit_mixture(faithful$eruptions, 1))$crossings), 3)
+})
