@@ -61,6 +61,26 @@ core_train_mixture <- function(target, start, ends, options, job) {
     .Call(`_discern_core_train_mixture`, target, start, ends, options, job)
 }
 
+core_new_network <- function(widths, output_gain, seed) {
+    .Call(`_discern_core_new_network`, widths, output_gain, seed)
+}
+
+core_gan_train <- function(networks, design, cells, options, job) {
+    .Call(`_discern_core_gan_train`, networks, design, cells, options, job)
+}
+
+core_gan_draw <- function(network, design, rows, seed, job) {
+    .Call(`_discern_core_gan_draw`, network, design, rows, seed, job)
+}
+
+core_gan_score <- function(network, design, cells, job) {
+    .Call(`_discern_core_gan_score`, network, design, cells, job)
+}
+
+core_gan_nearest <- function(draws, real, held_out, design, job) {
+    .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
+}
+
 core_kde_index <- function(fit, layout, job) {
     .Call(`_discern_core_kde_index`, fit, layout, job)
 }

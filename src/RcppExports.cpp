@@ -207,6 +207,73 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_new_network
+Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, double seed);
+RcppExport SEXP _discern_core_new_network(SEXP widthsSEXP, SEXP output_gainSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type widths(widthsSEXP);
+    Rcpp::traits::input_parameter< double >::type output_gain(output_gainSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_new_network(widths, output_gain, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_train
+Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design, const Rcpp::NumericMatrix& cells, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_train(SEXP networksSEXP, SEXP designSEXP, SEXP cellsSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type networks(networksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_train(networks, design, cells, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_draw
+Rcpp::NumericMatrix core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_draw(SEXP networkSEXP, SEXP designSEXP, SEXP rowsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_draw(network, design, rows, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_score
+std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design, const Rcpp::NumericMatrix& cells, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_score(SEXP networkSEXP, SEXP designSEXP, SEXP cellsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_score(network, design, cells, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_nearest
+std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws, const Rcpp::NumericMatrix& real, int held_out, const Rcpp::List& design, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_nearest(SEXP drawsSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP designSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type real(realSEXP);
+    Rcpp::traits::input_parameter< int >::type held_out(held_outSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_nearest(draws, real, held_out, design, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_index
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
@@ -456,6 +523,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},
+    {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
+    {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
+    {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
+    {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
+    {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},

@@ -33,7 +33,7 @@ Optimizer::Optimizer(Network& network, const OptimizerOptions& options)
   }
 }
 
-void Optimizer::step(const std::vector<const float*>& gradients, double rate, Team& team) {
+void Optimizer::step(const std::vector<const float*>& gradients, double rate, Team& team, double ridge) {
   steps_ += 1;
   // Adam's moments start at 0; this undoes the bias that leaves.
   const double correction = options_.adam ? std::sqrt(1 - std::pow(options_.beta2, steps_)) /
@@ -44,6 +44,7 @@ void Optimizer::step(const std::vector<const float*>& gradients, double rate, Te
   whole.gradient_count = gradients.size();
   whole.parameters = network_->parameters_.data();
   whole.rate = static_cast<float>(rate * correction);
+  whole.ridge = static_cast<float>(ridge);
   whole.shrink = static_cast<float>(1 - rate * options_.weight_decay);
   whole.first_moment = data_or_null(first_moment_);
   whole.beta1 = static_cast<float>(options_.beta1);

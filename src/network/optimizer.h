@@ -24,7 +24,8 @@ class Optimizer {
   Optimizer(Network& network, const OptimizerOptions& options);
 
   // One step along the sum of `gradients`, each the gradient() of a Pass over part of the batch.
-  void step(const std::vector<const float*>& gradients, double rate, Team& team);
+  // The loss also has `ridge` / 2 times the sum of the squared parameters.
+  void step(const std::vector<const float*>& gradients, double rate, Team& team, double ridge = 0);
 
   // The averaged parameters, or the latest if no average is kept, in the form of Network::save().
   std::vector<double> save_average() const;

@@ -74,8 +74,8 @@ inline void update_parameters(const Update& update) {
   constexpr float least_moment = 1e-16F;
   const Update u = update;
   for (std::size_t i = u.begin; i < u.end; i += kLanes<float>) {
-    Floats gradient = load(u.gradients[0] + i);
-    for (std::size_t g = 1; g < u.gradient_count; ++g) gradient += load(u.gradients[g] + i);
+    Floats gradient = u.ridge * load(u.parameters + i);
+    for (std::size_t g = 0; g < u.gradient_count; ++g) gradient += load(u.gradients[g] + i);
     Floats step = gradient;
     if (u.first_moment != nullptr) {
       step = u.beta1 * load(u.first_moment + i) + (1 - u.beta1) * gradient;

@@ -1,0 +1,65 @@
+# A GAN's discriminator network, as a discriminator like any other. Its log ratio is
+# `intercept` + `slope` times the network's output.
+
+new_gan_discriminator <- function(network, model, data, control) {
+  fields <- list(
+    network = network, coding = model$coding, design = model$design, intercept = 0, slope = 1,
+    loss = control$loss
+  )
+  d <- new_discriminator(fields, model$schema, "discern_gan_discriminator")
+  real <- utils::head(if (nrow(data$held) >= 50) data$held else data$train, 2000)
+  x <- rbind(real, draw_rows(model, 2000))
+  y <- rep(1:0, c(nrow(real), 2000))
+  if (control$loss == "wasserstein") {
+    line <- nonnegative_regression(cbind(network_scores(d, x)), y, balancing_weights(y), 1, least_z = 0)
+    d[c("intercept", "slope")] <- line[c("intercept", "weights")]
+  }
+  log_ratios <- log_ratio(d, x)
+  d$log_loss <- balanced_loss(log_ratios, y)
+  d$histogram <- score_histogram(log_ratios, y)
+  d
+}
+
+network_scores <- function(object, x) {
+  core_gan_score(object$network, object$design, encode_cells(x, object$coding), new_job("Scoring"))
+}
+
+#' @export
+log_ratio.discern_gan_discriminator <- function(object, x) {
+  check_no_infinity(x, object$schema, "newdata")
+  check_intact(is_number(object$intercept) && is_number(object$slope), "slope")
+  clamp(object$intercept + object$slope * network_scores(object, x), max_log_ratio)
+}
+
+format_widths <- function(network) {
+  paste(network$widths, collapse = "-")
+}
+
+#' @export
+print.discern_gan_discriminator <- function(x, ...) {
+  check_fit(x)
+  print_fields("Discriminator of a GAN", c(
+    Network = paste0(format_widths(x$network), if (x$loss == "wasserstein") ", a calibrated critic"),
+    "Log loss" = sprintf("%.3f against unrefined draws (0.693 is no difference)", x$log_loss)
+  ))
+  invisible(x)
+}
+
+#' @export
+tidy.discern_gan_discriminator <- function(x, ...) {
+  widths <- check_fit(x)$network$widths
+  data.frame(layer = seq_along(widths[-1]), inputs = utils::head(widths, -1), outputs = widths[-1])
+}
+
+#' @export
+glance.discern_gan_discriminator <- function(x, ...) {
+  data.frame(loss = check_fit(x)$loss, weights = length(x$network$parameters), log_loss = x$log_loss)
+}
+
+#' @export
+plot.discern_gan_discriminator <- function(x, main = "Scores", ...) {
+  check_fit(x)
+  local_par()
+  plot_scores(x$histogram, main = main, ...)
+  invisible(x)
+}

@@ -1,0 +1,44 @@
+# The precision to which a column was recorded: a `step` between the ends of a `range`, and the
+# decimal `digits` that write its values exactly, if any do.
+
+# The coarsest grid that holds the sorted, distinct `value`, or NULL.
+find_grid <- function(value) {
+  size <- max(abs(value))
+  digits <- Find(
+    function(d) all(abs(value - round(value, d)) <= 4 * .Machine$double.eps * size),
+    0:max(0, 11 - ceiling(log10(size)))
+  )
+  gaps <- diff(value)
+  if (!is.null(digits) && round(max(gaps), digits) > 0) {
+    step <- common_divisor(round(gaps * 10^digits)) / 10^digits
+  } else {
+    # A change of units leaves a grid that is no longer decimal.
+    span <- sum(gaps)
+    step <- span / round(span / min(gaps))
+    places <- (value - value[1]) / step
+    if (length(value) < 4 || span > 1e6 * step || any(abs(places - round(places)) > 1e-6)) {
+      return(NULL)
+    }
+    digits <- NULL
+  }
+  list(step = step, range = range(value), digits = digits)
+}
+
+common_divisor <- function(whole) {
+  repeat {
+    whole <- whole[whole > 0]
+    least <- min(whole)
+    whole <- c(least, whole %% least)
+    if (all(whole[-1] == 0)) {
+      return(least)
+    }
+  }
+}
+
+snap_to_grid <- function(x, grid) {
+  if (is.null(grid)) {
+    return(x)
+  }
+  x <- grid$range[1] + grid$step * round((x - grid$range[1]) / grid$step)
+  if (is.null(grid$digits)) x else round(x * 10^grid$digits) / 10^grid$digits
+}

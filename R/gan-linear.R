@@ -1,0 +1,211 @@
+# Columns that are nearly a linear function of others, such as a total or an end date, or whose
+# logarithms are, such as a product or a ratio. See gan-relations.R. A relation's terms are its
+# `parents`, each taken as it is or, where `levels` is not NA, as the indicator of that level.
+
+# The share of a column's variance that its parents may leave unexplained.
+loosest_relation <- 0.005
+
+find_linear_relations <- function(values, pool, margins) {
+  searches <- lapply(c(FALSE, TRUE), start_search, values = values, pool = pool, margins = margins)
+  searches <- Filter(Negate(is.null), searches)
+  relations <- list()
+  repeat {
+    found <- Filter(Negate(is.null), lapply(searches, tightest_relation, values, margins))
+    if (length(found) == 0) {
+      return(relations)
+    }
+    relation <- found[[which.min(vapply(found, relation_cost, 0))]]
+    relations <- c(relations, list(relation))
+    searches <- lapply(searches, function(search) keep_terms(search, search$parents != relation$column))
+  }
+}
+
+relation_cost <- function(relation) {
+  if (relation$exact) 0 else relation$unexplained
+}
+
+# The usable terms and their correlation over typical rows, or NULL if there are too few of either.
+start_search <- function(log, values, pool, margins) {
+  values <- values[spaced_rows(nrow(values), 5000), , drop = FALSE]
+  levels <- lapply(pool, function(j) {
+    x <- values[, j]
+    if (!is.null(margins[[j]])) {
+      if (!log || mean(x <= 0, na.rm = TRUE) < 0.005) NA
+    } else if (!anyNA(x) && length(unique(x)) <= 20) {
+      sort(unique(x))[-1]
+    }
+  })
+  search <- list(parents = rep(pool, lengths(levels)), levels = as.double(unlist(levels)), log = log)
+  if (length(search$parents) < 2 || !anyNA(search$levels)) {
+    return(NULL)
+  }
+  terms <- linear_terms(values, search)
+  usable <- mean(stats::complete.cases(terms)) >= 0.5 | !is.na(colSums(terms))
+  terms <- terms[stats::complete.cases(terms[, usable]), , drop = FALSE]
+  usable[usable] <- apply(terms[, usable, drop = FALSE], 2, function(x) any(x != x[1]))
+  search$spare_rows <- nrow(terms) - sum(usable)
+  if (sum(usable) < 2 || search$spare_rows < 10) {
+    return(NULL)
+  }
+  search[c("parents", "levels")] <- list(search$parents[usable], search$levels[usable])
+  search$correlation <- trimmed_correlation(standardise(terms[, usable]), is.na(search$levels))
+  search
+}
+
+# Centred and scaled by the largest deviation, which cannot overflow.
+standardise <- function(x) {
+  centred <- sweep(x, 2, colMeans(x))
+  scale(x, colMeans(x), pmax(apply(abs(centred), 2, max), .Machine$double.xmin))
+}
+
+# A few mistyped rows can hide a relation, so the most outlying 1% are left out, twice.
+trimmed_correlation <- function(x, numeric) {
+  kept <- x
+  for (pass in 1:2) {
+    covariance <- stats::cov(kept[, numeric, drop = FALSE])
+    diag(covariance) <- diag(covariance) * (1 + 1e-8)
+    distance <- stats::mahalanobis(kept[, numeric, drop = FALSE], colMeans(kept)[numeric], covariance, tol = 0)
+    trimmed <- kept[rank(-distance) > nrow(kept) %/% 100, , drop = FALSE]
+    if (all(apply(trimmed, 2, function(column) any(column != column[1])))) {
+      kept <- trimmed
+    }
+  }
+  stats::cor(kept)
+}
+
+keep_terms <- function(search, kept) {
+  search$parents <- search$parents[kept]
+  search$levels <- search$levels[kept]
+  search$correlation <- search$correlation[kept, kept, drop = FALSE]
+  search
+}
+
+# Each column of a relation could be the one that follows. An exact choice is best, and next the
+# column that the others explain most fully.
+tightest_relation <- function(search, values, margins) {
+  terms <- length(search$parents)
+  if (terms < 2) {
+    return(NULL)
+  }
+  precision <- solve(search$correlation + diag(1e-10, terms))
+  unexplained <- (1 + terms / search$spare_rows) / diag(precision)
+  tight <- which(unexplained < loosest_relation & is.na(search$levels))
+  fit <- function(j) {
+    column <- search$parents[j]
+    fit_linear_relation(values, column, keep_terms(search, choose_terms(search, j)), margins[[column]])
+  }
+  for (j in tight[order(signif(unexplained[tight], 3))]) {
+    rivals <- utils::head(intersect(choose_terms(search, j), tight), 4)
+    choices <- Filter(Negate(is.null), lapply(c(j, rivals), fit))
+    if (length(choices) > 0) {
+      return(choices[[which.max(vapply(choices, `[[`, TRUE, "exact"))]])
+    }
+  }
+  NULL
+}
+
+# Forward selection for term j. A term must have a t statistic over 4, and explain a fiftieth of
+# what is left.
+choose_terms <- function(search, j) {
+  least <- max(0.02, 16 / (16 + search$spare_rows))
+  shared <- search$correlation[, j]
+  own <- rep(1, length(shared))
+  basis <- matrix(0, length(shared), 0)
+  chosen <- integer()
+  while (own[j] > 1e-13) {
+    gain <- ifelse(own > 1e-9, shared^2 / own, 0)
+    best <- which.max(replace(gain, j, 0))
+    if (best == j || gain[best] < least * own[j]) break
+    direction <- as.vector(search$correlation[, best] - basis %*% basis[best, ]) / sqrt(own[best])
+    shared <- shared - direction * direction[j]
+    own <- own - direction^2
+    basis <- cbind(basis, direction)
+    chosen <- c(chosen, best)
+  }
+  chosen
+}
+
+# NULL unless the terms of `search` explain the column, in every row that has it.
+fit_linear_relation <- function(values, column, search, margin) {
+  relation <- c(list(column = column, exact = TRUE), search[c("parents", "levels", "log")])
+  present <- !is.na(values[, column])
+  complete <- stats::complete.cases(values[, c(relation$parents, relation$parents)])
+  if (length(relation$parents) == 0 || any(present & !complete)) {
+    return(NULL)
+  }
+  rows <- values[which(present)[spaced_rows(sum(present), 20000)], , drop = FALSE]
+  line <- fit_line(linear_terms(rows, relation), on_scale(rows[, column], relation))
+  if (line$unexplained > loosest_relation) {
+    return(NULL)
+  }
+  relation <- c(relation, line)
+  relation$grid <- margin$grid
+  relation$range <- snap_to_grid(range(margin$value), margin$grid)
+  miss <- abs(linear_value(rows, relation) - rows[, column])
+  relation$exact <- all(present == complete) &&
+    mean(miss <= 1e-9 * diff(relation$range), na.rm = TRUE) > 0.98
+  # A residual cannot bring back a column's heaps.
+  if (relation$exact || margin$heaped < 0.25) relation
+}
+
+# Least squares, refitted without the rows that it misses by far.
+fit_line <- function(x, y) {
+  both <- cbind(y, x)
+  both <- standardise(both[stats::complete.cases(both), , drop = FALSE])
+  near <- rep(TRUE, nrow(both))
+  for (pass in 1:4) {
+    fit <- stats::lm.fit(cbind(1, both[near, -1, drop = FALSE]), both[near, 1])
+    coefficients <- replace(fit$coefficients, is.na(fit$coefficients), 0)
+    miss <- abs(both[, 1] - cbind(1, both[, -1, drop = FALSE]) %*% coefficients)
+    near <- miss <= 4 * stats::quantile(miss, 0.97) + 1e-12
+  }
+  centres <- attr(both, "scaled:center")
+  spreads <- attr(both, "scaled:scale")
+  slopes <- coefficients[-1] * spreads[1] / spreads[-1]
+  # Whole slopes keep a residual on its grid: a stay in days is then the end less the start.
+  rounded <- both[near, -1, drop = FALSE] %*% (round(slopes) * spreads[-1] / spreads[1])
+  variance <- stats::var(fit$residuals)
+  if (stats::var(both[near, 1] - rounded) <= variance * (1 + (10 + 2 * ncol(x)) / sum(near)) + 1e-28) {
+    slopes <- round(slopes)
+  }
+  unexplained <- variance / stats::var(both[near, 1])
+  list(
+    slopes = unname(slopes), unexplained = if (is.finite(unexplained)) unexplained else 1,
+    intercept = mean((y - x %*% slopes)[stats::complete.cases(x, y)][near])
+  )
+}
+
+on_scale <- function(x, relation) {
+  if (relation$log) log(replace(x, x <= 0, NA)) else x
+}
+
+linear_terms <- function(values, relation) {
+  terms <- values[, relation$parents, drop = FALSE]
+  for (k in seq_along(relation$parents)) {
+    level <- relation$levels[k]
+    terms[, k] <- if (is.na(level)) on_scale(terms[, k], relation) else terms[, k] == level
+  }
+  terms
+}
+
+linear_part <- function(values, relation) {
+  as.vector(linear_terms(values, relation) %*% relation$slopes)
+}
+
+linear_residual <- function(values, relation) {
+  x <- values[, relation$column]
+  residual <- on_scale(x, relation) - linear_part(values, relation)
+  # The rare row that has no logarithm is put on the line.
+  residual[is.na(residual) & !is.na(x)] <- relation$intercept
+  # Rounding error must not split a residual's ties.
+  digits <- if (!relation$log) relation$grid$digits
+  if (is.null(digits)) residual else round(residual, digits + 6)
+}
+
+linear_value <- function(values, relation) {
+  rest <- if (relation$exact) relation$intercept else values[, relation$column]
+  x <- linear_part(values, relation) + rest
+  # Where a parent has no logarithm, the value is put out of range, and the row is drawn again.
+  x[is.na(x) & !is.na(rest) & stats::complete.cases(values[, relation$parents])] <- Inf
+  snap_to_grid(if (relation$log) exp(x) else x, relation$grid)
+}

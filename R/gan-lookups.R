@@ -1,0 +1,60 @@
+# Columns that are constant, or that one other column settles: a state by its city, an age group by
+# the age. See gan-relations.R.
+
+find_lookups <- function(values, labelled) {
+  keys <- replace(values, is.na(values), Inf)
+  counts <- lapply(seq_len(ncol(keys)), function(j) tabulate(match(keys[, j], unique(keys[, j]))))
+  distinct <- lengths(counts)
+  # Only values that recur may be stored and replayed.
+  recurring <- labelled | vapply(counts, function(n) sum(n == 1) < 0.03 * sum(n), TRUE)
+  lookups <- lapply(which(distinct == 1), function(j) {
+    list(column = j, parents = integer(), breaks = double(), values = values[1, j], exact = TRUE)
+  })
+  free <- which(distinct > 1)
+  # A few rows rule out most pairs.
+  few <- keys[seq_len(min(nrow(keys), 300)), , drop = FALSE]
+  for (parent in free[order(-distinct[free])]) {
+    if (!parent %in% free) next
+    children <- setdiff(free[recurring[free]], parent)
+    for (rows in list(few, keys)) {
+      most_steps <- if (recurring[parent]) Inf else distinct[children]
+      children <- children[follow_parent(rows, parent, children, most_steps)]
+    }
+    found <- Filter(Negate(is.null), lapply(children, fit_lookup, keys = keys, parent = parent))
+    lookups <- c(lookups, found)
+    free <- setdiff(free, vapply(found, `[[`, 0, "column"))
+  }
+  lookups
+}
+
+# Whether each child is constant where the parent is, and takes at most `most_steps` steps along it.
+follow_parent <- function(keys, parent, children, most_steps) {
+  if (length(children) == 0) {
+    return(logical())
+  }
+  order <- order(keys[, parent])
+  before <- order[-length(order)]
+  after <- order[-1]
+  changes <- keys[before, children, drop = FALSE] != keys[after, children, drop = FALSE]
+  tied <- keys[before, parent] == keys[after, parent]
+  colSums(changes[tied, , drop = FALSE]) == 0 & colSums(changes) < most_steps
+}
+
+# NULL if the agreement could be chance, as when the parent's values are nearly all distinct.
+fit_lookup <- function(column, keys, parent) {
+  order <- order(keys[, parent])
+  key <- keys[order, parent]
+  runs <- rle(keys[order, column])
+  kinds <- match(runs$values, unique(runs$values))
+  shares <- rowsum(runs$lengths, kinds)[kinds] / length(key)
+  ends <- utils::head(cumsum(runs$lengths), -1)
+  # The nats saved by the lookup, less those that it takes to say where its steps are.
+  evidence <- -sum((runs$lengths - 1) * log(shares)) - lchoose(sum(!duplicated(key)) - 1, length(ends))
+  if (evidence < 15) {
+    return(NULL)
+  }
+  list(
+    column = column, parents = parent, breaks = key[ends] / 2 + key[ends + 1] / 2,
+    values = replace(runs$values, runs$values == Inf, NA), exact = TRUE
+  )
+}

@@ -1,0 +1,133 @@
+# The distribution of one numeric column, as a piecewise linear quantile function through
+# (`prob`, `value`): point masses on top of a histogram. The histogram's breaks lie between observed
+# values, so it neither holds nor replays them. Draws are rounded to the `grid`. `heaped` is the
+# share of rows on values that stand out from their neighbours.
+
+fit_margin <- function(x) {
+  x <- sort(x)
+  runs <- rle(x)
+  value <- runs$values
+  count <- runs$lengths
+  grid <- if (length(value) > 1) find_grid(value)
+  heaps <- find_heaps(value, count, grid)
+  kept <- as.double(heaps)
+  breaks <- range(value)
+  smooth <- c(0, 0)
+  if (!all(heaps)) {
+    edges <- cell_edges(value, grid)
+    cuts <- choose_breaks(edges, c(0, cumsum(count * !heaps)))
+    breaks <- edges[cuts]
+    if (!is.null(grid)) {
+      kept[!heaps] <- trust_in_counts(count[!heaps], findInterval(value[!heaps], breaks), diff(breaks) / grid$step)
+    }
+    smooth <- c(0, cumsum(count * (1 - kept)))[cuts]
+  }
+  # A point mass has a knot at its foot and one at its top.
+  knots <- c(breaks, rep(value[kept > 0], 2))
+  jumps <- c(double(length(breaks) + sum(kept > 0)), (count * kept)[kept > 0])
+  order <- order(knots)
+  below <- interpolate(knots[order], breaks, smooth) + cumsum(jumps[order])
+  list(
+    prob = cummax(below / max(below)), value = knots[order], grid = grid, rows = length(x),
+    heaped = sum(count[heaps]) / length(x)
+  )
+}
+
+# Values that recur far more often than rounding explains. In a column of codes, which has few
+# values or holes between them and hardly ever shows a new one, that is all of them.
+find_heaps <- function(value, count, grid) {
+  m <- length(value)
+  if (is.null(grid)) {
+    return(count >= 3 | m == 1)
+  }
+  has_holes <- stats::weighted.mean(diff(value) > 1.5 * grid$step, count[-1]) > 0.1
+  if ((m <= 12 || has_holes) && sum(count[count <= 2]) < 0.03 * sum(count)) {
+    return(rep(TRUE, m))
+  }
+  first <- pmax(seq_len(m) - 4, 1)
+  last <- pmin(seq_len(m) + 4, m)
+  below <- c(0, cumsum(count))
+  rate <- (below[last + 1] - below[first] - count) * grid$step / (value[last] - value[first])
+  stats::ppois(count - 2, rate, lower.tail = FALSE) < 1e-3
+}
+
+# Edge i is the lower end of value i's cell. Off a grid the edges fall at random in their gaps, or
+# the values could be worked out from them.
+cell_edges <- function(value, grid) {
+  m <- length(value)
+  gaps <- diff(value)
+  if (!is.null(grid)) {
+    inner <- value[-m] + grid$step * (floor(round(gaps / grid$step) / 2 - 0.25) + 0.5)
+    return(c(value[1] - 0.499 * grid$step, inner, value[m] + 0.499 * grid$step))
+  }
+  ends <- value[c(1, m)] + c(gaps[1], -gaps[m - 1]) * stats::runif(2, 0.05, 0.3)
+  c(ends[1], value[-m] + gaps * stats::runif(m - 1, 0.35, 0.65), ends[2])
+}
+
+# The edges at which to cut a histogram, given the rows `below` each. A bin is cut where that
+# raises the log-likelihood clearly, which finds gaps and tails, and else in half while it is large.
+choose_breaks <- function(edges, below) {
+  most_rows <- 2 * below[length(below)]^0.6
+  fit <- function(from, to) {
+    rows <- below[to] - below[from]
+    rows * (log(pmax(rows, 1)) - log(pmax(edges[to] - edges[from], .Machine$double.xmin)))
+  }
+  cuts <- c(1, length(edges))
+  open <- list(cuts)
+  while (length(open) > 0) {
+    from <- open[[1]][1]
+    to <- open[[1]][2]
+    open <- open[-1]
+    if (to - from < 2) next
+    inner <- (from + 1):(to - 1)
+    gain <- fit(from, inner) + fit(inner, to) - fit(from, to)
+    clear <- max(gain) > 5
+    if (clear || below[to] - below[from] > most_rows) {
+      cut <- inner[which.max(if (clear) gain else -abs(2 * below[inner] - below[from] - below[to]))]
+      cuts <- c(cuts, cut)
+      open <- c(open, list(c(from, cut), c(cut, to)))
+    }
+  }
+  sort(cuts)
+}
+
+# How much of each count to keep as a point mass. The counts on a bin's `points` grid points are
+# taken as Poisson, with gamma-distributed rates around the bin's mean. The gamma's shape is fitted,
+# and the posterior mean of a rate then weighs its count by mean / (mean + shape).
+trust_in_counts <- function(count, bin, points) {
+  mean <- as.vector(tapply(count, factor(bin, seq_along(points)), sum, default = 0)) / points
+  empty <- pmax(points - tabulate(bin, length(points)), 0)
+  log_likelihood <- function(log_shape) {
+    shape <- exp(log_shape)
+    sum(stats::dnbinom(count, size = shape, mu = mean[bin], log = TRUE)) -
+      sum(empty * shape * log1p(mean / shape))
+  }
+  shape <- exp(stats::optimize(log_likelihood, c(-20, 8), maximum = TRUE, tol = 0.05)$maximum)
+  trust <- mean[bin] / (mean[bin] + shape)
+  trust * (count > 1 & trust > 0.05)
+}
+
+# Where knots share an x, the last one counts.
+interpolate <- function(x, knot_x, knot_y) {
+  stats::approx(knot_x, knot_y, x, rule = 2, ties = "ordered")$y
+}
+
+# The normal score of each x. A rounded or tied value covers a range of probabilities, and `place`,
+# from 0 to 1, says where in that range it is put.
+normal_scores <- function(x, margin, place) {
+  half <- if (is.null(margin$grid)) 0 else 0.4999 * margin$grid$step
+  upper <- interpolate(x + half, margin$value, margin$prob)
+  lower <- interpolate(half - x, -rev(margin$value), rev(margin$prob))
+  least <- 0.5 / margin$rows
+  stats::qnorm(pmin(pmax(lower + place * (upper - lower), least), 1 - least))
+}
+
+# The increasing map that takes the generator's `scores` to the margin, as knots.
+match_margin <- function(scores, margin) {
+  even <- setdiff(stats::pnorm(seq(-3.5, 3.5, by = 0.05)), margin$prob)
+  prob <- c(margin$prob, even)
+  value <- c(margin$value, interpolate(even, margin$prob, margin$value))
+  order <- order(prob, value)
+  places <- seq(0, 1, length.out = length(scores))
+  list(score = cummax(interpolate(prob[order], places, sort(scores))), value = value[order])
+}

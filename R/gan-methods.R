@@ -1,0 +1,128 @@
+#' Draw from a GAN, and see whether it worked
+#'
+#' `print()` and `glance()` report two figures from the held-out rows, for the draws that
+#' `simulate()` gives by default.
+#' * The **TV** is how well boosted trees, fitted to training rows and draws, tell held-out rows
+#'   from new draws. 0 is not at all. It is a lower estimate, the more so as the held-out rows also
+#'   chose the generator, so use [discern()] on fresh rows for a verdict.
+#' * The **copy share** is the share of draws that are nearer to a training row than to any held-out
+#'   row, corrected to equal numbers of both. 0.5 is ideal and 1 is copying. Its standard error is
+#'   about 0.2 over the square root of the number of held-out rows.
+#'
+#' A GAN has no density, so `predict()` and `logLik()` are errors, except that in one dimension
+#' `predict(type = "cdf")` and `quantile()` are estimated from 100,000 draws.
+#'
+#' @param object,x A GAN from [fit_gan()].
+#' @param nsim A whole number: how many rows to draw.
+#' @param seed `NULL`, or a whole number that fixes these draws and leaves R's random stream as it
+#'   was.
+#' @param refine A logical: thin the draws by the odds of the fit's trees, if it has any? That takes
+#'   up to 33 candidates a row. `FALSE` gives the generator's plain draws.
+#' @param given `NULL`, or a named list that gives the value, or the allowed values, of some factor,
+#'   character or logical columns. A condition that under 1 in 10,000 draws meet is an error.
+#' @param data,newdata A vector, matrix or data frame of real rows, since a GAN keeps none. `plot()`
+#'   works without.
+#' @param columns `NULL`, or the names of 1 to 6 columns to compare with `data`. The default is the
+#'   first three.
+#' @param ... For `plot()`, graphical parameters of the first panel; otherwise unused.
+#' @return
+#' * `simulate()`: `nsim` independent rows, in the form of the training data.
+#' * `tidy()`: a row for each saved generator, with its `step`, the `objective` then, the `tv`, its
+#'   standard error and the `copy_share` of its plain draws, and whether it was `kept`.
+#' * `glance()`: one row of sizes and the two figures.
+#' * `augment()`: `data` with the discriminator's `.prob` and `.log_ratio`. High values mark rows of
+#'   a kind that the generator draws too seldom.
+#' * `plot()` draws the objective against \eqn{-\log 4}, the two figures by step and, given `data`,
+#'   real rows against draws.
+#' @examples
+#' gan <- fit_gan(faithful, steps = 1000)
+#' glance(gan)
+#' plot(gan, data = faithful)
+#' @name gan_methods
+NULL
+
+#' @rdname gan_methods
+#' @export
+simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, given = NULL, ...) {
+  check_dots_empty(...)
+  given <- check_given(given, check_fit(object)$schema)
+  simulate_table(object, nsim, seed, refine = check_flag(refine), given = given)
+}
+
+#' @export
+draw.discern_gan <- function(object, n, refine = TRUE, given = NULL, ...) {
+  coding <- object$coding
+  check_intact(identical(coding$width, dimension(object)), "coding")
+  check_intact(identical(coded_layout(coding), object$design[c("numbers", "levels")]), "coding")
+  check_intact(!object$design$residual || length(object$maps) == length(coding$numbers), "maps")
+  draw_rows(object, n, if (refine) object$refiner, given)
+}
+
+#' @export
+has_density.discern_gan <- function(object) FALSE
+
+#' @export
+log_density.discern_gan <- function(object, x) {
+  abort(
+    "A GAN has no density; it can only simulate(). For a density, use fit_kde(), fit_mixture() or ",
+    "fit_classifier_density()."
+  )
+}
+
+# A fixed seed makes the CDF and the quantiles one function, the same at every call.
+reference_draws <- function(object) {
+  sort(with_seed(1, draw(object, 1e5)))
+}
+
+#' @export
+cdf.discern_gan <- function(object, x) {
+  draws <- reference_draws(object)
+  findInterval(x, draws) / length(draws)
+}
+
+#' @export
+inverse_cdf.discern_gan <- function(object, probs) {
+  stats::quantile(reference_draws(object), probs, names = FALSE, type = 1)
+}
+
+#' @export
+print.discern_gan <- function(x, ...) {
+  check_fit(x)
+  judged <- x$held_out > 0
+  print_fields("Generative adversarial network", c(
+    Data = paste0(count_of(x$rows, "row"), " of ", count_of(dimension(x), "column"), ", ", format_count(x$held_out), " held out"),
+    Networks = paste0("generator ", format_widths(x$generator), ", discriminator ", format_widths(x$discriminator$network)),
+    Training = paste0(count_of(x$steps, "step"), ", ", sub("_", "-", x$control$loss), " loss; kept step ", format_count(x$kept_step)),
+    Refinement = if (is.null(x$refiner)) "none" else paste("trees pass", format_percent(x$refiner$acceptance), "of the draws"),
+    "Held-out TV" = if (judged) sprintf("%.2f (se %.2f); 0 is indistinguishable", x$quality$tv, x$quality$tv_se),
+    "Copy share" = if (judged) sprintf("%.2f; 0.5 is no copying, 1 is all copies", x$quality$copy_share)
+  ))
+  invisible(x)
+}
+
+#' @rdname gan_methods
+#' @export
+tidy.discern_gan <- function(x, ...) {
+  checks <- check_fit(x)$checks
+  objective <- x$trace$objective[findInterval(checks$step, x$trace$step, left.open = TRUE) + 1]
+  data.frame(checks[1], objective = objective, checks[-1], kept = checks$step == x$kept_step)
+}
+
+#' @rdname gan_methods
+#' @export
+glance.discern_gan <- function(x, ...) {
+  check_fit(x)
+  data.frame(
+    nobs = x$rows, held_out = x$held_out, steps = x$steps, kept_step = x$kept_step, x$quality,
+    acceptance = if (is.null(x$refiner)) 1 else x$refiner$acceptance
+  )
+}
+
+#' @rdname gan_methods
+#' @export
+augment.discern_gan <- function(x, data, newdata = data, ...) {
+  if (missing(data) && missing(newdata)) {
+    abort("`data` is missing: a GAN keeps no rows, so give those to which scores are to be added.")
+  }
+  augment(check_fit(x)$discriminator, newdata, ...)
+}

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "bind_network.h"
+#include "gan/nearest.h"
+#include "gan/trainer.h"
+#include "network/evaluate.h"
+
+namespace {
+
+using discern::field;
+using discern::Network;
+namespace gan = discern::gan;
+
+gan::Layout as_layout(const Rcpp::List& list) {
+  const int numbers = field<int>(list, "numbers");
+  const std::vector<std::size_t> levels = discern::as_sizes(list, "levels");
+  discern::require_intact(numbers >= 0 && std::count(levels.begin(), levels.end(), 0) == 0, "design");
+  return {static_cast<std::size_t>(numbers), levels};
+}
+
+// The core wants cells row by row, so R hands them over with a column for each row.
+std::vector<float> as_cells(const Rcpp::NumericMatrix& cells, const gan::Layout& layout) {
+  const discern::MatrixView checked = discern::view(cells);
+  discern::require_intact(checked.rows == layout.cells() && checked.rows > 0, "design");
+  for (std::size_t i = 0; i < checked.cols; ++i) {
+    for (std::size_t f = 0; f < layout.levels.size(); ++f) {
+      discern::require_intact(checked(layout.numbers + f, i) < static_cast<double>(layout.levels[f]), "design");
+    }
+  }
+  return {cells.begin(), cells.end()};
+}
+
+// Also checks that the network fits the design.
+gan::Design as_design(const Rcpp::List& list, const Network& generator) {
+  gan::Design design;
+  design.layout = as_layout(list);
+  design.normals = field<int>(list, "normals");
+  design.residual = field<bool>(list, "residual");
+  design.log_shares = field<std::vector<float>>(list, "log_shares");
+  design.logit_gain = field<float>(list, "logit_gain");
+  discern::require_intact(
+      design.normals <= generator.inputs() &&
+          design.layout.width() == generator.outputs() && design.inputs() == generator.inputs() &&
+          design.log_shares.size() == design.layout.indicators(), "design");
+  return design;
+}
+
+gan::Training as_training(const Rcpp::List& options) {
+  gan::Training training;
+  const std::string loss = field<std::string>(options, "loss");
+  training.game.loss = loss == "minimax"       ? gan::Loss::kMinimax
+                       : loss == "wasserstein" ? gan::Loss::kWasserstein
+                                               : gan::Loss::kNonSaturating;
+  training.game.penalty = field<double>(options, "penalty");
+  training.game.batch_size = field<std::size_t>(options, "batch_size");
+  training.simultaneous = field<std::string>(options, "updates") == "simultaneous";
+  training.optimizer.adam = field<std::string>(options, "optimizer") == "adam";
+  training.optimizer.beta1 = 0;
+  training.optimizer.beta2 = 0.99;
+  training.optimizer.average_rate = field<bool>(options, "anneal") ? 0.002 : 0;
+  training.ridge = field<double>(options, "ridge");
+  training.decay = field<bool>(options, "anneal");
+  const Rcpp::NumericVector rates = options["learning_rate"];
+  training.generator_rate = rates[0];
+  training.discriminator_rate = rates[1];
+  training.steps = field<std::size_t>(options, "steps");
+  training.reports = discern::as_sizes(options, "reports");
+  training.checkpoints = discern::as_sizes(options, "checkpoints");
+  training.seed = discern::as_seed(field<double>(options, "seed"));
+  return training;
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, double seed) {
+  discern::Random random(discern::as_seed(seed), "network");
+  const Network network({widths.begin(), widths.end()}, random, output_gain);
+  return discern::wrap_network(network.widths(), network.save());
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design,
+                          const Rcpp::NumericMatrix& cells, const Rcpp::List& options,
+                          const Rcpp::List& job) {
+  Network generator = discern::as_network(field<Rcpp::List>(networks, "generator"));
+  Network discriminator = discern::as_network(field<Rcpp::List>(networks, "discriminator"));
+  discern::require_intact(discriminator.inputs() == generator.outputs() && discriminator.outputs() == 1, "discriminator");
+  discern::Team team = discern::start(job);
+  const gan::History history = gan::train(generator, discriminator, as_design(design, generator),
+                                          as_cells(cells, as_layout(design)), as_training(options), team);
+
+  std::vector<double> losses;
+  for (const gan::Losses& mean : history.losses) {
+    losses.insert(losses.end(), {mean.objective, mean.penalty, mean.generator});
+  }
+  Rcpp::List checkpoints;
+  for (const gan::Checkpoint& saved : history.checkpoints) {
+    checkpoints.push_back(Rcpp::List::create(
+        Rcpp::Named("generator") = discern::wrap_network(generator.widths(), saved.generator),
+        Rcpp::Named("discriminator") =
+            discern::wrap_network(discriminator.widths(), saved.discriminator)));
+  }
+  return Rcpp::List::create(Rcpp::Named("losses") = losses,
+                            Rcpp::Named("checkpoints") = checkpoints);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows,
+                                  double seed, const Rcpp::List& job) {
+  const Network generator = discern::as_network(network);
+  const gan::Design checked = as_design(design, generator);
+  Rcpp::NumericMatrix cells(Rcpp::no_init(rows, static_cast<int>(checked.layout.cells())));
+  discern::Team team = discern::start(job);
+  gan::draw_cells(generator, checked, rows, discern::as_seed(seed), team, cells.begin());
+  return cells;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design,
+                                   const Rcpp::NumericMatrix& cells, const Rcpp::List& job) {
+  using discern::Pass;
+  const Network discriminator = discern::as_network(network);
+  const gan::Layout layout = as_layout(design);
+  discern::require_intact(layout.width() == discriminator.inputs(), "design");
+  const std::vector<float> rows = as_cells(cells, layout);
+  std::vector<double> scores(cells.ncol());
+  discern::Team team = discern::start(job);
+  discern::evaluate(
+      discriminator, scores.size(), team,
+      [&](Pass& pass, std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+          layout.spread(&rows[i * layout.cells()], pass.input()[i - begin]);
+        }
+      },
+      [&](Pass& pass, std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) scores[i] = pass.output()[i - begin][0];
+      });
+  return scores;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws, const Rcpp::NumericMatrix& real,
+                                     int held_out, const Rcpp::List& design, const Rcpp::List& job) {
+  const gan::Layout layout = as_layout(design);
+  discern::Team team = discern::start(job);
+  return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout, team);
+}
