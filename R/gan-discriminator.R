@@ -16,7 +16,9 @@ new_gan_discriminator <- function(network, model, data, control) {
   }
   log_ratios <- log_ratio(d, x)
   d$log_loss <- balanced_loss(log_ratios, y)
-  d$histogram <- score_histogram(log_ratios, y)
+  d$histogram <- cbind(
+    real = score_histogram(log_ratios[y == 1]), fake = score_histogram(log_ratios[y == 0])
+  )
   d
 }
 

@@ -14,7 +14,8 @@ std::vector<std::size_t> as_sizes(const Rcpp::List& list, const char* name) {
 }
 
 Network as_network(const Rcpp::List& network) {
-  return {as_sizes(network, "widths"), field<std::vector<double>>(network, "parameters")};
+  const std::vector<std::size_t> widths = as_sizes(network, "widths");
+  return {widths, field<std::vector<double>>(network, "parameters")};
 }
 
 Rcpp::List wrap_network(const std::vector<std::size_t>& widths,

@@ -1,0 +1,82 @@
+test_that("draws keep point masses, whole numbers, precision and range", {
+  withr::local_seed(1)
+  x <- data.frame(
+    cost = rexp(2000, 0.01) * (runif(2000) > 0.75), day = sample(31L, 2000, TRUE),
+    weight = round(rnorm(2000, 70, 9), 1), code = sample(c(1, 2, 5, 99), 2000, TRUE),
+    fives = 5 * rpois(2000, 30)
+  )
+  draws <- quick_draws(x)
+  expect_near(mean(draws$cost == 0), mean(x$cost == 0), 0.025)
+  expect_identical(lapply(draws, class), lapply(x, class))
+  expect_true(all(mapply(function(a, b) min(a) >= min(b) && max(a) <= max(b), draws, x)))
+  expect_identical(draws$weight, round(draws$weight, 1))
+  expect_setequal(draws$code, c(1, 2, 5, 99))
+  expect_true(all(draws$fives %% 5 == 0))
+})
+
+test_that("a margin follows the data's distribution, gaps and outliers included", {
+  x <- withr::with_seed(1, c(rnorm(1000), rnorm(1000, 50), 1e5))
+  margin <- withr::with_seed(1, fit_margin(x))
+  values <- interpolate(ppoints(20000), margin$prob, margin$value)
+  expect_near(ecdf(values)(x), ecdf(x)(x), 0.015)
+  expect_lt(mean(values > 5 & values < 45), 0.003)
+  expect_lt(mean(values > 60), 0.002)
+})
+
+test_that("draws keep classes, levels and shares, and never use an unused level", {
+  withr::local_seed(2)
+  n <- 1000
+  x <- data.frame(
+    group = factor(sample(c("a", "b"), n, TRUE, c(0.95, 0.05)), c("b", "unused", "a")),
+    grade = ordered(sample(c("low", "high"), n, TRUE), c("low", "high")),
+    flag = runif(n) < 0.3, word = sample(c("x", "{y}", NA), n, TRUE),
+    day = as.Date("2020-01-01") + sample(400, n, TRUE),
+    time = as.POSIXct("2020-01-01", tz = "Asia/Tokyo") + 60 * sample(1e5, n), empty = NA
+  )
+  draws <- quick_draws(x)
+  expect_identical(lapply(draws, attributes), lapply(x, attributes))
+  expect_near(prop.table(table(draws$group)), prop.table(table(x$group)), 0.012)
+  expect_false("unused" %in% draws$group)
+  expect_setequal(draws$word, x$word)
+  expect_true(all(as.double(draws$time) %% 60 == 0) && all(is.na(draws$empty)))
+})
+
+test_that("NA is as common as in the data, and in the same kinds of row", {
+  withr::local_seed(3)
+  x <- data.frame(age = rnorm(2000), income = rnorm(2000))
+  x$income[runif(2000) < plogis(3 * x$age)] <- NA
+  draws <- quick_draws(x, steps = 800)
+  expect_near(mean(is.na(draws$income)), mean(is.na(x$income)), 0.03)
+  expect_near(cor(draws$age, is.na(draws$income)), cor(x$age, is.na(x$income)), 0.07)
+})
+
+test_that("tiny, narrow, discrete, constant and wide tables all train", {
+  tables <- list(
+    mtcars[1:13, ], iris[c(1, 51), ], faithful["waiting"], warpbreaks[-1], data.frame(a = rep(3, 20)),
+    data.frame(a = 1:20 / 7, b = "same", c = 0.1), withr::with_seed(1, matrix(rnorm(300), 5)),
+    data.frame(a = c(1.5, rep(NA, 19)), b = c(0.1 + 0.2, rep(0.3, 19)), c = c(1:3, rep(NA, 17))),
+    cbind(c(1e-300, 2e-300, 7e-300, 1e-299), c(1e300, -1e300, 3e299, 0))
+  )
+  for (x in tables) {
+    draws <- simulate(quick_gan(x, steps = 20), 50)
+    expect_identical(dim(draws), c(50L, ncol(x)))
+    for (j in seq_len(ncol(x))) {
+      expect_true(anyNA(x[, j]) || !anyNA(draws[, j]))
+      if (length(unique(x[, j])) == 1) expect_identical(unique(draws[, j]), x[1, j])
+    }
+  }
+})
+
+test_that("a long factor keeps the shares of its rare values", {
+  x <- withr::with_seed(1, sprintf("v%03d", sample(300, 6000, TRUE, 1 / (1:300))))
+  draws <- quick_draws(x, 30000)
+  expect_near(ecdf(match(draws, sort(unique(x))))(1:300), ecdf(match(x, sort(unique(x))))(1:300), 0.015)
+})
+
+test_that("the order of levels, or characters in their place, changes nothing", {
+  relevelled <- transform(iris, Species = factor(Species, rev(levels(Species))))
+  as_text <- function(x) transform(x, Species = as.character(Species))
+  expected <- as_text(quick_draws(iris, 20, steps = 20))
+  expect_identical(as_text(quick_draws(relevelled, 20, steps = 20)), expected)
+  expect_identical(quick_draws(as_text(iris), 20, steps = 20), expected)
+})

@@ -1,0 +1,65 @@
+gan <- quick_gan(transform(iris, wide = Sepal.Width > 3.9, code = rep(c("x", "y"), 75)), 400, refine = TRUE)
+
+test_that("`given` conditions the draws", {
+  draws <- simulate(gan, 400, seed = 1, given = list(Species = "setosa", code = c("x", "y")))
+  expect_true(nrow(draws) == 400 && all(draws$Species == "setosa"))
+  expect_near(mean(draws$Petal.Length), mean(iris$Petal.Length[1:50]), 0.2)
+  expect_true(all(simulate(gan, 5, given = list(wide = TRUE))$wide))
+})
+
+test_that("a condition that cannot be met is refused with the cause", {
+  expect_refusal(simulate(gan, given = list(Species = "rose")), "\"rose\".*`Species`")
+  expect_refusal(simulate(gan, given = list(kind = "a")), "column `kind`")
+  expect_refusal(simulate(gan, given = list(Sepal.Length = 5)), "`Sepal.Length` holds numbers")
+  expect_refusal(simulate(gan, given = list("setosa")), "`given`.*named list")
+  expect_refusal(simulate(gan, given = list(code = NA)), "too rare")
+})
+
+test_that("simulate() takes any count, and a seed", {
+  expect_identical(simulate(gan, 0), simulate(gan, 1)[0, ])
+  expect_identical(simulate(gan, 5, seed = 3), simulate(unserialize(serialize(gan, NULL)), 5, seed = 3))
+  expect_refusal(simulate(gan, -1), "`nsim`")
+  expect_refusal(simulate(gan, 1, refined = FALSE), "`refined`")
+})
+
+test_that("a GAN says that it has no density, but has quantiles in one dimension", {
+  rows <- simulate(gan, 2)
+  expect_refusal(predict(gan, rows), "no density")
+  expect_refusal(logLik(gan, rows), "no density")
+  line <- quick_gan(qnorm(ppoints(2000)))
+  expect_near(quantile(line, c(0.1, 0.5)), qnorm(c(0.1, 0.5)), 0.05)
+  expect_near(predict(line, c(-1, 0), type = "cdf"), pnorm(c(-1, 0)), 0.015)
+})
+
+test_that("the reports agree with the fit", {
+  expect_output(print(gan), "150 rows of 7 columns, 15 held out.*Held-out TV.*Copy share")
+  expect_output(print(summary(gan)), "copy_share")
+  expect_identical(with(tidy(gan), step[kept]), glance(gan)$kept_step)
+  expect_output(print(summary(gan$discriminator)), "Log loss")
+})
+
+test_that("the discriminator scores each row alone, with NA and unseen labels", {
+  rows <- simulate(gan, 6, seed = 1)
+  rows$Sepal.Length[1] <- NA
+  rows$code[2] <- "new"
+  scores <- augment(gan, rows)$.prob
+  expect_true(all(scores > 0 & scores < 1))
+  expect_equal(vapply(1:6, function(i) predict(gan$discriminator, rev(rows[i, ])), 0), scores)
+})
+
+test_that("plots work with and without data", {
+  expect_clean_plot(plot(gan))
+  expect_clean_plot(plot(gan, data = simulate(gan, 50), columns = c("Species", "wide", "Petal.Width")))
+  expect_clean_plot(plot(gan$discriminator))
+  expect_clean_plot(plot(quick_gan(1:50, 5, keep = "last", refine = FALSE, loss = "wasserstein"), 1:9))
+  expect_refusal(plot(gan, columns = "none"), "`columns`")
+})
+
+test_that("a damaged fit is an error", {
+  damage <- function(...) simulate(modifyList(gan, list(...)), 5)
+  expect_refusal(damage(generator = list(parameters = 1:3)), "damaged")
+  expect_refusal(damage(design = list(levels = c(3L, 200L))), "damaged")
+  expect_refusal(damage(design = list(normals = -1)), "damaged")
+  expect_refusal(damage(maps = NULL), "damaged")
+  expect_refusal(damage(format = 99L), "format 99")
+})

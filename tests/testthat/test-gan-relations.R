@@ -1,0 +1,54 @@
+test_that("sums, products and changes of unit hold in every draw", {
+  withr::local_seed(1)
+  x <- data.frame(
+    a = rpois(800, 20), b = rpois(800, 300) * rbinom(800, 1, 0.5), price = round(rlnorm(800, 3), 2),
+    units = sample(9, 800, TRUE), celsius = rnorm(800, 15, 8)
+  )
+  x <- transform(x, total = a + b, bill = price * units, fahrenheit = 32 + 1.8 * celsius)
+  draws <- quick_draws(x)
+  expect_equal(draws$total, draws$a + draws$b)
+  expect_equal(draws$bill, draws$price * draws$units)
+  expect_equal(draws$fahrenheit, 32 + 1.8 * draws$celsius)
+  expect_near(mean(draws$b == 0), mean(x$b == 0), 0.03)
+  expect_true(all(mapply(function(a, b) min(a) >= min(b) && max(a) <= max(b), draws, x)))
+})
+
+test_that("a nearly exact relation keeps its spread, in spite of mistyped rows", {
+  withr::local_seed(2)
+  x <- data.frame(a = rexp(1000), b = rnorm(1000), group = sample(c("u", "v", "w"), 1000, TRUE))
+  line <- function(x) 2.5 * x$a - x$b + 4 * (x$group == "v")
+  x$y <- line(x) + rnorm(1000, sd = 0.02)
+  x$y[1:3] <- 100
+  draws <- quick_draws(x)
+  expect_near(mad(draws$y - line(draws)), 0.02, 0.005)
+})
+
+test_that("an end never comes before its start", {
+  withr::local_seed(3)
+  x <- data.frame(start = as.Date("2020-01-01") + sample(1000, 600, TRUE), years = rpois(600, 8))
+  x <- transform(x, end = start + sample(0:6, 600, TRUE), due = start + rpois(600, 2) * 100)
+  x$years_here <- rbinom(600, x$years, 0.8)
+  draws <- quick_draws(x)
+  expect_setequal(as.double(draws$end - draws$start), 0:6)
+  expect_true(all(draws$due >= draws$start & draws$years_here <= draws$years))
+})
+
+test_that("a column that another settles stays settled", {
+  withr::local_seed(4)
+  city <- sample(30, 900, TRUE)
+  x <- data.frame(state = letters[city %% 4 + 1], city = paste0("c", city), height = sqrt(city))
+  x$age <- runif(900, 0, 90)
+  x$adult <- x$age >= 18
+  draws <- quick_draws(x)
+  expect_true(all(do.call(paste, draws[1:3]) %in% do.call(paste, x[1:3])))
+  expect_gt(mean(draws$adult == (draws$age >= 18)), 0.995)
+})
+
+test_that("unrelated columns have no relations, however few the rows", {
+  withr::local_seed(5)
+  for (rows in rep(c(6, 15, 40, 300), 3)) {
+    x <- data.frame(matrix(rexp(rows * 6), rows), matrix(sample(c("a", "b"), rows * 4, TRUE), rows))
+    table <- read_table(rbind(x, transform(x[1, ], X1.1 = "c", X2.1 = "c", X3.1 = "c", X4.1 = "c")), "x")
+    expect_length(fit_coding(table$values, table$schema, "auto")$relations, 0)
+  }
+})
