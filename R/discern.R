@@ -21,8 +21,9 @@
 #' @section The p-value and the bound:
 #' Both are valid at every sample size and for any classifier, provided that rows are independent.
 #' A separate classifier is fitted to half of the rows and judged on the rest. There, its
-#' true and false positives are binomial, which gives an exact lower confidence bound on TV. No
-#' sample can give an upper bound: a better classifier might always find more.
+#' true and false positives are binomial, which gives an exact lower confidence bound on TV. The
+#' halves then change places, and the two bounds, each with half of the error rate, are averaged.
+#' No sample can give an upper bound: a better classifier might always find more.
 #'
 #' The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
 #' test of those scores and, unless the classifier is your own, a permutation test on all rows of
@@ -41,7 +42,7 @@
 #'   Divergences are in nats.
 #' * `conf.int`: the lower confidence bound on TV, then 1.
 #' * `p.value`: for the hypothesis that the distributions are the same.
-#' * `statistic`: the accuracy, with equal class shares, on the half that was held out.
+#' * `statistic`: the accuracy, with equal class shares, on the halves that were held out.
 #' * `importance`: a data frame of each `variable` and its `importance`, largest first: the rise in
 #'   held-out log loss when its values are shuffled. Of columns that tell the same story, one may
 #'   take all the credit.

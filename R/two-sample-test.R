@@ -1,38 +1,56 @@
 # Cross-fitted scores are dependent: each row's label helped to score the other folds. So the
 # p-value and the bound come from a classifier that sees half of the rows and is judged on the rest,
-# where, if there is no difference, every order of the labels is equally likely.
+# where, if there is no difference, every order of the labels is equally likely. The halves then
+# change places, and each verdict gets half of the error rate.
 
 shuffle_count <- 999L
 
 test_two_samples <- function(samples, classifier, conf.level) {
-  release_memory(samples)
   rows <- samples$rows
-  # A very large sample needs less than half of its rows to teach the classifier.
+  # A very large sample needs less than half of its rows to teach the classifier, and one turn.
   parts <- max(2, min(class_sizes(samples$y[rows])) %/% 125000)
-  seen <- deal_folds(samples, rows, parts) == 1
-  folds <- if (fold_count(samples) > 5) 5 else 3
-  crossed <- cross_fit(samples, rows[seen], classifier, folds, complete = FALSE, eager = TRUE)
-  judged <- rows[!seen]
-  release_memory(samples)
-  s <- predict_log_ratio(final_model(samples, crossed, rows[seen]), samples$x, judged)
-  y <- samples$y[judged]
-  sizes <- class_sizes(y)
-  called_real <- c(sum(s[y == 1] > 0), sum(s[y == 0] > 0))
-
-  # Bonferroni's rule with fixed shares. Fisher's test is there for p-values too small to reach by
-  # shuffling; once it has given one, the shuffles cannot change the result.
-  shares <- if (is.character(classifier)) c(0.1, 0.25, 0.65) else c(0.1, 0.9)
-  p_values <- stats::phyper(called_real[1] - 1, sizes[1], sizes[2], sum(called_real), FALSE)
-  if (p_values / shares[1] > 1 / (shuffle_count + 1) / max(shares)) {
-    kept <- match(thin_rows(samples, judged, 50000), judged)
-    p_values[2] <- tail_shares(permuted_sums(cbind(tanh(s[kept] / 2)), y[kept]))[1]
-    p_values <- c(p_values, if (is.character(classifier)) moment_p_value(samples))
-  }
+  part <- deal_folds(samples, rows, parts)
+  verdicts <- lapply(if (parts == 2) 1:2 else 1, function(turn) {
+    judge_classifier(samples, rows[part == turn], rows[part != turn], classifier)
+  })
+  level <- 1 - (1 - conf.level) / length(verdicts)
+  bound <- function(v) difference_lower_bound(v$called_real, v$sizes, level)
   list(
-    p.value = max(min(1, p_values / shares[seq_along(p_values)]), .Machine$double.xmin),
-    lower = difference_lower_bound(called_real, unname(sizes), conf.level),
-    accuracy = (called_real[1] / sizes[[1]] + 1 - called_real[2] / sizes[[2]]) / 2
+    p.value = joint_p_value(samples, verdicts, moments = is.character(classifier)),
+    lower = mean(vapply(verdicts, bound, 0)),
+    accuracy = mean(vapply(verdicts, function(v) (1 - diff(v$called_real / v$sizes)) / 2, 0))
   )
+}
+
+# Fits to the rows `seen`. Returns the `sizes` of the real and the fake rows among those `judged`,
+# how many of each are `called_real`, and the `scores` and labels `y` of up to 50,000.
+judge_classifier <- function(samples, seen, judged, classifier) {
+  folds <- if (fold_count(samples) > 5) 5 else 3
+  crossed <- cross_fit(samples, seen, classifier, folds, complete = FALSE, eager = TRUE)
+  release_memory(samples)
+  s <- predict_log_ratio(final_model(samples, crossed, seen), samples$x, judged)
+  y <- samples$y[judged]
+  kept <- match(thin_rows(samples, judged, 50000), judged)
+  list(
+    sizes = unname(class_sizes(y)), called_real = unname(class_sizes(y[s > 0])),
+    scores = tanh(s[kept] / 2), y = y[kept]
+  )
+}
+
+# Bonferroni's rule with fixed shares. Fisher's test is there for p-values too small to reach by
+# shuffling; once it has given one, the shuffles cannot change the result.
+joint_p_value <- function(samples, verdicts, moments) {
+  least <- function(test) length(verdicts) * min(vapply(verdicts, test, 0))
+  fisher <- least(function(v) {
+    stats::phyper(v$called_real[1] - 1, v$sizes[1], v$sizes[2], sum(v$called_real), FALSE)
+  })
+  p_value <- fisher / 0.1
+  if (p_value > 1 / (shuffle_count + 1)) {
+    shuffled <- least(function(v) tail_shares(permuted_sums(cbind(v$scores), v$y))[1])
+    others <- if (moments) c(shuffled / 0.3, moment_p_value(samples) / 0.6) else shuffled / 0.9
+    p_value <- min(p_value, others, 1)
+  }
+  max(p_value, .Machine$double.xmin)
 }
 
 # A row for each column of `values`: its sum over the real rows, then over each shuffle of them.

@@ -62,6 +62,6 @@ test_that("a faint shift is found with nearly the power of a t test", {
 
 test_that("separate samples get a small p-value that is not 0", {
   withr::local_seed(1)
-  expect_equal(discern(1:20, 101:120)$p.value, 10 / choose(20, 10))
+  expect_equal(discern(1:20, 101:120)$p.value, 20 / choose(20, 10))
   expect_gt(discern(1:5000, 10001:15000, "logistic")$p.value, 0)
 })
