@@ -103,19 +103,26 @@ difference_lower_bound <- function(counts, sizes, conf.level) {
     range <- stats::qbinom(c(1e-12, 1 - 1e-12), sizes[2], q)
     fake <- range[1]:range[2]
     needed <- ceiling((observed + fake / sizes[2]) * sizes[1] - 1e-7)
-    real_tail <- stats::pbinom(needed - 1, sizes[1], min(1, q + difference), lower.tail = FALSE)
+    real_tail <- stats::pbinom(needed - 1, sizes[1], min(1, max(0, q + difference)), lower.tail = FALSE)
     sum(stats::dbinom(fake, sizes[2], q) * real_tail)
   }
   excess <- function(difference) {
     if (ends[1] > 1 - difference) {
-      return(1)
+      return(40)
     }
     grid <- seq(ends[1], min(ends[2], 1 - difference), length.out = 16)
-    max(vapply(grid, chance_at, 0, difference)) + spent - alpha
+    chance <- min(1, max(vapply(grid, chance_at, 0, difference)))
+    clamp(stats::qnorm(chance), 30) - stats::qnorm(alpha - spent)
   }
-  if (observed <= 0 || excess(0) >= 0) {
+  at_zero <- if (observed > 0) excess(0) else 0
+  if (at_zero >= 0) {
     return(0)
   }
   tolerance <- 1e-5
-  max(0, stats::uniroot(excess, c(0, 1), tol = tolerance)$root - tolerance)
+  # On the normal scale the chance is nearly linear in the difference, so few steps find the root.
+  found <- stats::uniroot(
+    excess, c(0, observed),
+    f.lower = at_zero, extendInt = "upX", tol = tolerance
+  )
+  max(0, found$root - tolerance)
 }

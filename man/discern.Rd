@@ -22,7 +22,7 @@ and tabulate it:
 Divergences are in nats.
 \item \code{conf.int}: the lower confidence bound on TV, then 1.
 \item \code{p.value}: for the hypothesis that the distributions are the same.
-\item \code{statistic}: the accuracy, with equal class shares, on the half that was held out.
+\item \code{statistic}: the accuracy, with equal class shares, on the halves that were held out.
 \item \code{importance}: a data frame of each \code{variable} and its \code{importance}, largest first: the rise in
 held-out log loss when its values are shuffled. Of columns that tell the same story, one may
 take all the credit.
@@ -58,8 +58,9 @@ measure the luck of the sample, and do not include that shortfall.
 
 Both are valid at every sample size and for any classifier, provided that rows are independent.
 A separate classifier is fitted to half of the rows and judged on the rest. There, its
-true and false positives are binomial, which gives an exact lower confidence bound on TV. No
-sample can give an upper bound: a better classifier might always find more.
+true and false positives are binomial, which gives an exact lower confidence bound on TV. The
+halves then change places, and the two bounds, each with half of the error rate, are averaged.
+No sample can give an upper bound: a better classifier might always find more.
 
 The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
 test of those scores and, unless the classifier is your own, a permutation test on all rows of
