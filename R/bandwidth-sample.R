@@ -44,7 +44,7 @@ selection_sample <- function(values, names, weights, bounds) {
 
 # Rows that are pooled on a lattice cost little; others cost in proportion to their number.
 sample_size <- function(p) {
-  if (p <= 2) 2^20 else 16 * all_pairs_size(p)
+  if (p <= 2) 2^19 / p else 16 * all_pairs_size(p)
 }
 
 # The most rows whose pairs are all summed at each step of a search.
@@ -81,9 +81,9 @@ thin_sample <- function(sample, size) {
     return(sample)
   }
   taken <- if (is.null(sample$weights)) {
-    # One row from each of `size` even stretches, which takes no memory for the rows passed over.
-    edges <- floor(seq(0, n, length.out = size + 1))
-    list(items = edges[-1] - floor(diff(edges) * fixed_uniforms(size, 0) * (1 - 1e-9)))
+    # Exponential gaps give a random subset in order, with no memory for the rows passed over.
+    places <- cumsum(-log(fixed_uniforms(size + 1, 0)))
+    list(items = seq_len(size) + floor(places[-(size + 1)] / places[size + 1] * (n - size + 1)))
   } else {
     priority_sample(sample$weights, size)
   }

@@ -125,31 +125,27 @@ choose_by_plugin <- function(sample, shape) {
 }
 
 # Above two dimensions the kernel's shape comes from as many rows as can all be paired, and its
-# size from many more.
-choose_by_search <- function(sample, new_criterion, shape, ridge = 0) {
+# size from many more. Several `shapes` are for the likelihood, where Akaike's criterion decides:
+# each correlation must earn one unit of it.
+choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
   p <- ncol(sample$x)
   few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
   n <- effective_count(few$weights)
-  start <- reference_outline(sample, shape) * reference_factor(p, n)
-  best <- cross_validate(few, new_criterion, start, shape, ridge = ridge / n)
-  choice <- list(root = best$root * surplus_factor(few), shape = shape, value = best$value, count = n)
+  rivals <- lapply(shapes, function(shape) {
+    start <- reference_outline(sample, shape) * reference_factor(p, n)
+    cross_validate(few, new_criterion, start, shape, ridge = ridge / n)
+  })
+  best <- which.min(vapply(rivals, `[[`, 0, "value") + choose(p, 2) * (shapes == "full") / n)
+  root <- rivals[[best]]$root * surplus_factor(few) / surplus_factor(sample)
   if (nrow(sample$x) > 1.5 * nrow(few$x)) {
-    start <- choice$root / surplus_factor(sample)
-    criterion <- new_criterion(new_pairs(sample, start, effort = 8))
-    choice$root <- descend(criterion, start, "scalar", steps = 3)$root * surplus_factor(sample)
+    criterion <- new_criterion(new_pairs(sample, root, effort = 8))
+    root <- descend(criterion, root, "scalar", steps = 3)$root
   }
-  choice
+  list(root = root * surplus_factor(sample), shape = shapes[best])
 }
 
-# Between shapes, Akaike's criterion decides: each correlation must earn one unit of likelihood.
 choose_by_likelihood <- function(sample, shapes, ridge = 0) {
-  sample <- without_outliers(sample)
-  choices <- lapply(shapes, function(shape) {
-    choose_by_search(sample, likelihood_criterion, shape, ridge)
-  })
-  correlations <- choose(ncol(sample$x), 2) * (shapes == "full")
-  charged <- vapply(choices, `[[`, 0, "value") + correlations / choices[[1]]$count
-  c(choices[[which.min(charged)]], method = "cv")
+  c(choose_by_search(without_outliers(sample), likelihood_criterion, shapes, ridge), method = "cv")
 }
 
 # The plug-in rule is the steadiest in one or two dimensions. In more, its asymptotics need more
@@ -173,7 +169,7 @@ overrule_plugin <- function(choice, sample) {
   noise <- sqrt(abs(rival$value) / (sqrt(2) * min(plugin, rival$root))) /
     effective_count(sample$weights)
   # Where the plug-in rule is right, the gain is below half the noise about nine times in ten.
-  trust <- min(max((rival$gain / noise - 0.5) / 5, 0), 1)
+  trust <- min(max((rival$gain / max(noise, 1e-300) - 0.5) / 5, 0), 1)
   choice$root <- choice$root * (rival$root / plugin)^trust
   choice$method <- if (trust > 0.5) "lscv" else "plugin"
   choice

@@ -142,7 +142,7 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
     fade <- min(0.6, max(0.15, 10 / sqrt(nrow(view$data)) / (1 + small)))
     graphics::points(view$data, pch = 16, cex = if (small) 0.5 else 0.6, col = colour("real", fade))
   }
-  if (diff(range(heights)) > 0) {
+  if (all(is.finite(heights)) && diff(range(heights)) > 0) {
     graphics::contour(
       x, y, heights, levels = levels, labels = paste0(format_number(100 * probs), "%"), add = TRUE,
       drawlabels = !small, labcex = 0.7, vfont = NULL,
