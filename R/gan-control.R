@@ -22,7 +22,7 @@
 #'   step; under `"simultaneous"` both gradients are taken at the same point.
 #' @param optimizer A string: `"adam"` (with \eqn{\beta = (0, 0.99)}) or `"sgd"`.
 #' @param learning_rate `NULL`, a positive number, or two of them: the generator's and the
-#'   discriminator's. The default is `c(0.002, 0.006)` for Adam and 0.05 for SGD.
+#'   discriminator's. The default is `c(0.002, 0.006)` for Adam and `c(0.01, 0.1)` for SGD.
 #' @param penalty `NULL`, or a number: the weight of the gradient penalty, with 0 for none. The
 #'   default is 1 for `"wasserstein"`, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.
 #' @param refine `"auto"`, `TRUE` or `FALSE`: whether to fit the trees by which [simulate()] thins
@@ -79,7 +79,7 @@ gan_control <- function(batch_size = 256, noise_dim = NULL,
 
 check_learning_rate <- function(rate, optimizer) {
   if (is.null(rate)) {
-    return(if (optimizer == "adam") c(0.002, 0.006) else c(0.05, 0.05))
+    return(if (optimizer == "adam") c(0.002, 0.006) else c(0.01, 0.1))
   }
   if (!is.numeric(rate) || !length(rate) %in% 1:2 || !all(is.finite(rate) & rate > 0)) {
     abort_expected("learning_rate", "one or two positive numbers", rate)

@@ -80,8 +80,8 @@ keep_terms <- function(search, kept) {
   search
 }
 
-# Each column of a relation could be the one that follows. An exact choice is best, and next the
-# column that the others explain most fully.
+# Each column of a relation could be the one that follows. An exact choice is best, next one that
+# has no heaps to lose, and next the column that the others explain most fully.
 tightest_relation <- function(search, values, margins) {
   terms <- length(search$parents)
   if (terms < 2) {
@@ -98,7 +98,9 @@ tightest_relation <- function(search, values, margins) {
     rivals <- utils::head(intersect(choose_terms(search, j), tight), 4)
     choices <- Filter(Negate(is.null), lapply(c(j, rivals), fit))
     if (length(choices) > 0) {
-      return(choices[[which.max(vapply(choices, `[[`, TRUE, "exact"))]])
+      inexact <- !vapply(choices, `[[`, TRUE, "exact")
+      heaped <- vapply(choices, function(choice) margins[[choice$column]]$heaped > 0.1, TRUE)
+      return(choices[[order(inexact, heaped)[1]]])
     }
   }
   NULL

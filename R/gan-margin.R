@@ -67,7 +67,9 @@ cell_edges <- function(value, grid) {
 # The edges at which to cut a histogram, given the rows `below` each. A bin is cut where that
 # raises the log-likelihood clearly, which finds gaps and tails, and else in half while it is large.
 choose_breaks <- function(edges, below) {
-  most_rows <- 2 * below[length(below)]^0.6
+  total <- below[length(below)]
+  # Bins shrink towards the tails, where the density changes fastest.
+  most_rows <- function(from, to) min(2 * total^0.6, 12 + min(below[from], total - below[to]) / 2)
   fit <- function(from, to) {
     rows <- below[to] - below[from]
     rows * (log(pmax(rows, 1)) - log(pmax(edges[to] - edges[from], .Machine$double.xmin)))
@@ -82,7 +84,7 @@ choose_breaks <- function(edges, below) {
     inner <- (from + 1):(to - 1)
     gain <- fit(from, inner) + fit(inner, to) - fit(from, to)
     clear <- max(gain) > 5
-    if (clear || below[to] - below[from] > most_rows) {
+    if (clear || below[to] - below[from] > most_rows(from, to)) {
       cut <- inner[which.max(if (clear) gain else -abs(2 * below[inner] - below[from] - below[to]))]
       cuts <- c(cuts, cut)
       open <- c(open, list(c(from, cut), c(cut, to)))

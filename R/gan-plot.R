@@ -43,7 +43,7 @@ plot_objective <- function(gan, ...) {
   }
   graphics::abline(h = ideal, lty = 2, col = colour("neutral"))
   graphics::lines(gan$trace$step, gan$trace$objective, col = colour("accent"), lwd = 1.5)
-  graphics::legend("topright", if (critic) "0" else "-log 4", lty = 2, col = colour("neutral"), bty = "n")
+  graphics::text(gan$steps, ideal, if (critic) "0" else "-log 4", adj = c(1, -0.5), col = colour("neutral"))
 }
 
 plot_checks <- function(gan) {

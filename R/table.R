@@ -229,7 +229,7 @@ decode_table <- function(values, schema, round = TRUE) {
   frame <- list2DF(stats::setNames(columns, schema$given))
   switch(schema$container,
     data.frame = frame,
-    tibble = structure(frame, class = c("tbl_df", "tbl", "data.frame")),
+    tibble = `class<-`(frame, c("tbl_df", "tbl", "data.frame")),
     data.table = data.table::as.data.table(frame)
   )
 }

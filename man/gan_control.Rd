@@ -35,7 +35,7 @@ step; under \code{"simultaneous"} both gradients are taken at the same point.}
 \item{optimizer}{A string: \code{"adam"} (with \eqn{\beta = (0, 0.99)}) or \code{"sgd"}.}
 
 \item{learning_rate}{\code{NULL}, a positive number, or two of them: the generator's and the
-discriminator's. The default is \code{c(0.002, 0.006)} for Adam and 0.05 for SGD.}
+discriminator's. The default is \code{c(0.002, 0.006)} for Adam and \code{c(0.01, 0.1)} for SGD.}
 
 \item{penalty}{\code{NULL}, or a number: the weight of the gradient penalty, with 0 for none. The
 default is 1 for \code{"wasserstein"}, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.}

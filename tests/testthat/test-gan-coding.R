@@ -34,7 +34,7 @@ test_that("draws keep classes, levels and shares, and never use an unused level"
     time = as.POSIXct("2020-01-01", tz = "Asia/Tokyo") + 60 * sample(1e5, n), empty = NA
   )
   draws <- quick_draws(x)
-  expect_identical(lapply(draws, attributes), lapply(x, attributes))
+  expect_identical(draws[0, ], x[0, ])
   expect_near(prop.table(table(draws$group)), prop.table(table(x$group)), 0.012)
   expect_false("unused" %in% draws$group)
   expect_setequal(draws$word, x$word)
