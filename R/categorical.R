@@ -111,20 +111,21 @@ glance.discern_categorical <- function(x, ...) {
 #' @export
 plot.discern_categorical <- function(x, ...) {
   table <- tidy(x)
-  plot_probability_bars(table$value, list(fake = table$prob), list(ylab = "Probability"), ...)
+  plot_probability_bars(table$value, list(fake = table$prob), ...)
   invisible(x)
 }
 
 # Bars side by side at each value. `heights` is a list named by the roles of the colours.
-plot_probability_bars <- function(values, heights, defaults, ...) {
+plot_probability_bars <- function(values, heights, ...) {
   local_par()
   places <- seq_along(values)
-  defaults <- c(defaults, xlab = "Value", xaxt = "n")
+  defaults <- list(xlab = "Value", ylab = "Probability", xaxt = "n")
   open_panel(c(0.5, length(values) + 0.5), c(0, 1.15 * unlist(heights)), defaults, ...)
   graphics::axis(1, places, values)
   width <- 0.8 / length(heights)
   for (i in seq_along(heights)) {
     left <- places - 0.4 + (i - 1) * width
-    graphics::rect(left, 0, left + width, heights[[i]], col = colour(names(heights)[i]), border = NA)
+    shade <- colour(names(heights)[i])
+    graphics::rect(left, 0, left + width, heights[[i]], col = shade, border = NA)
   }
 }

@@ -8,8 +8,8 @@
 #' with only a sampler is compared with others through its draws, as a sample would be.
 #'
 #' @param log_density `NULL`, or a function that returns the normalised log density of each point,
-#'   `-Inf` where the density is 0. It gets a numeric vector in one dimension, and otherwise a matrix
-#'   with a row for each point.
+#'   `-Inf` where the density is 0. It gets a numeric vector in one dimension, and otherwise a
+#'   matrix with a row for each point.
 #' @param sampler `NULL`, or a function of `n` that returns `n` draws: a numeric vector in one
 #'   dimension, and otherwise a matrix or data frame with `dim` columns.
 #' @param cdf `NULL`, or in one dimension a function that returns the CDF at each point of a vector.

@@ -11,7 +11,7 @@
 #' | `p` and `q` | Method | Result |
 #' |---|---|---|
 #' | Categorical | A sum | Exact |
-#' | Univariate Gaussian mixtures or Gaussian KDEs (TV) | Normal CDFs between the crossings | Exact |
+#' | Univariate Gaussian mixtures or KDEs (TV) | Normal CDFs between the crossings | Exact |
 #' | Two Gaussians (KL; also TV and JS if their covariances are equal) | Closed form | Exact |
 #' | Other univariate densities | Adaptive quadrature, to about 1e-10 | Exact |
 #' | Other densities | Monte Carlo, with up to 100,000 draws a side | Estimate |

@@ -10,10 +10,11 @@
 #' Gaussian, and then walks back by deleting the components that matter least.
 #'
 #' Components borrow strength from each other. A `"full"` covariance is pulled towards a multiple of
-#' the pooled covariance or towards a diagonal one, and a `"shared"` one towards its diagonal, as far
-#' as an approximate leave-one-out likelihood favours. With `"diagonal"` covariances each column's
-#' means and variances are pulled towards their common values, so that columns of noise cost almost
-#' nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) / n_j} for
+#' the pooled covariance or towards a diagonal one, and a `"shared"` one towards its diagonal, as
+#' far as an approximate leave-one-out likelihood favours. With `"diagonal"` covariances each
+#' column's means and variances are pulled towards their common values, so that columns of noise
+#' cost almost nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) /
+#' n_j} for
 #' \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
 #' likelihood, and remain usable with fewer rows than columns.
 #'
@@ -238,7 +239,7 @@ plot.discern_fitted_mixture <- function(x, type = c("density", "search"), ...) {
   shades <- colour(c("neutral", "accent", "fake"))[match(shown, covariance_structures)]
   for (i in seq_along(shown)) {
     path <- tried[tried$covariance == shown[i], ]
-    graphics::lines(path$components, height(path$score), "o", col = shades[i], pch = 14 + i, lwd = 2)
+    graphics::lines(path$components, height(path$score), "o", col = shades[i], pch = 14 + i)
   }
   graphics::legend("bottomright", shown, col = shades, pch = 14 + seq_along(shown), bty = "n")
   invisible(x)

@@ -4,11 +4,11 @@
 #' \deqn{D(x) = 1 \mbox{ if } l_i \le x \le u_i \mbox{ for some } i, \mbox{ and otherwise } 0.}
 #' Its [wgan_objective()] and [classification_rate()] are sums of CDFs.
 #'
-#' @param lower,upper Numeric vectors of the same length, with the ends of the intervals. Ends may be
-#'   infinite. Intervals that overlap or touch are merged.
+#' @param lower,upper Numeric vectors of the same length, with the ends of the intervals. Ends may
+#'   be infinite. Intervals that overlap or touch are merged.
 #' @return A [discriminator][discriminator_verbs] of class `discern_interval_discriminator`, whose
-#'   `intervals` are a sorted data frame of `lower` and `upper`. `tidy()` gives those, and `glance()`
-#'   their number and total `length`. For `plot()`, see [plot_discriminator()].
+#'   `intervals` are a sorted data frame of `lower` and `upper`. `tidy()` gives those, and
+#'   `glance()` their number and total `length`. For `plot()`, see [plot_discriminator()].
 #' @examples
 #' d <- interval_discriminator(c(-3, 1), c(-1, 3))
 #' predict(d, c(-2, 0, 2))
@@ -67,7 +67,8 @@ merge_intervals <- function(intervals) {
 
 # lower[1], upper[1], lower[2] and so on.
 interval_ends <- function(intervals) {
-  check_intact(is.list(intervals) && length(intervals$lower) == length(intervals$upper), "intervals")
+  paired <- is.list(intervals) && length(intervals$lower) == length(intervals$upper)
+  check_intact(paired, "intervals")
   ends <- as.vector(rbind(intervals$lower, intervals$upper))
   check_intact(is.double(ends) && !is.unsorted(ends), "intervals")
   ends

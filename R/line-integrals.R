@@ -1,8 +1,8 @@
 # Integrals against one or two densities on the real line.
 
-# The integral of m(x) * weight(x, log_densities), where m is the average of the densities of `sides`
-# and `log_densities` has a column for each. Where the weight is infinite on any real mass, so is the
-# result. A result that quadrature cannot vouch for is an estimate.
+# The integral of m(x) * weight(x, log_densities), where m is the average of the densities of
+# `sides` and `log_densities` has a column for each. Where the weight is infinite on any real mass,
+# so is the result. A result that quadrature cannot vouch for is an estimate.
 integrate_against <- function(sides, weight, territories, ...) {
   parts <- lapply(territories, function(territory) {
     integrand <- function(x) {

@@ -1,7 +1,8 @@
 #' GAN training on Gaussian mixtures, without sampling noise
 #'
 #' The dynamics of Li, Madry, Peebles and Schmidt (2018), "On the Limitations of First-Order
-#' Approximation in GAN Dynamics". The generator \eqn{q} is a univariate Gaussian mixture whose means
+#' Approximation in GAN Dynamics". The generator \eqn{q} is a univariate Gaussian mixture whose
+#' means
 #' \eqn{\mu} move, the discriminator is the indicator of intervals \eqn{[l_i, u_i]}, and they play
 #' \deqn{\min_\mu \max_{l, u} L, \qquad L = 1 + \sum_i \int_{l_i}^{u_i} (p - q) \, dx.}
 #' Every gradient is exact, so any failure to converge is due to the dynamics alone.
@@ -74,9 +75,11 @@ mixture_gan <- function(target, start, dynamics = c("optimal", "first_order", "u
   options <- list(
     dynamics = match(dynamics, kinds) - 1L, steps = steps, step_size = step_size, unroll = unroll
   )
-  path <- core_train_mixture(in_units(real), in_units(fake), ends / unit, options, new_job("Training"))
+  job <- new_job("Training")
+  path <- core_train_mixture(in_units(real), in_units(fake), ends / unit, options, job)
   means <- matrix(path$means * unit, steps + 1, byrow = TRUE)
   ends <- matrix(path$ends * unit, 2)
+  last <- matrix(means[steps + 1, ])
   fields <- list(
     means = means,
     intervals = list2DF(list(
@@ -84,7 +87,7 @@ mixture_gan <- function(target, start, dynamics = c("optimal", "first_order", "u
       lower = ends[1, ], upper = ends[2, ]
     )),
     tv = path$tv, objective = path$objective, target = target,
-    generator = new_mixture(fake$weights, matrix(means[steps + 1, ]), fake$sd, schema = start$schema),
+    generator = new_mixture(fake$weights, last, fake$sd, schema = start$schema),
     dynamics = dynamics, step_size = step_size, unroll = if (dynamics == "unrolled") unroll else 0L
   )
   new_fit(fields, "discern_mixture_gan")
@@ -107,7 +110,8 @@ starting_ends <- function(intervals, target, start, unit) {
     intervals <- intervals$intervals
   }
   if (!is.data.frame(intervals) && !is.matrix(intervals)) {
-    abort_expected("intervals", "an interval discriminator, or a table of `lower` and `upper`", intervals)
+    expected <- "an interval discriminator, or a table of `lower` and `upper`"
+    abort_expected("intervals", expected, intervals)
   }
   ends <- encode_table(intervals, numeric_schema(2, c("lower", "upper")), "intervals")
   given <- check_intervals(ends[, 1], ends[, 2], c("intervals$lower", "intervals$upper"))

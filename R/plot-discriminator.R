@@ -26,11 +26,12 @@ plot_discriminator <- function(d, p, q, threshold = 0.5, xlim = NULL, ...) {
   check_discriminator(d)
   check_number(threshold, 0, 1)
   schema <- common_schema(check_distribution(p, "p"), check_distribution(q, "q"))
-  odds <- function(x) log_odds(d, x, schema, "p") - stats::qlogis(min(max(threshold, 1e-300), 1 - 1e-16))
+  cut <- stats::qlogis(min(max(threshold, 1e-300), 1 - 1e-16))
+  odds <- function(x) log_odds(d, x, schema, "p") - cut
   local_par()
   if (is_categorical_distribution(p)) {
     pair <- pair_categories(p, q)
-    plot_probability_bars(pair$values, list(real = pair$p, fake = pair$q), list(ylab = "Probability"), ...)
+    plot_probability_bars(pair$values, list(real = pair$p, fake = pair$q), ...)
     real <- which(odds(matrix(as.double(pair$codes))) >= 0)
     draw_bands(real - 0.45, real + 0.45)
     pair_legend(c("p", "q", "Called real"), c("real", "fake", "neutral"))
@@ -87,11 +88,18 @@ draw_bands <- function(lower, upper) {
   }
 }
 
+# One row across the top of the panel. legend() would give every entry the width of the longest,
+# which does not fit a narrow panel.
 pair_legend <- function(labels, roles) {
-  graphics::legend(
-    "top", labels, fill = colour(roles), border = NA, horiz = TRUE, bty = "n", cex = 0.85,
-    inset = -0.02, xpd = NA
-  )
+  letter <- graphics::strwidth("m", "inches", cex = 0.85)
+  widths <- graphics::strwidth(labels, "inches", cex = 0.85) + 2 * letter
+  room <- graphics::par("pin")[1]
+  shrink <- min(1, room / sum(widths))
+  starts <- 0.5 + shrink * (cumsum(widths) - widths - sum(widths) / 2 + letter / 2) / room
+  x <- graphics::grconvertX(starts, "npc")
+  y <- rep(graphics::grconvertY(0.96, "npc"), length(x))
+  graphics::points(x, y, pch = 15, col = colour(roles))
+  graphics::text(x, y, labels, pos = 4, offset = 0.4 * shrink, cex = 0.85 * shrink)
 }
 
 plot_on_line <- function(odds, ends, p, q, schema, xlim, ...) {
@@ -120,10 +128,14 @@ plot_on_line <- function(odds, ends, p, q, schema, xlim, ...) {
   ends <- matrix(ends, 2)
   draw_bands(ends[1, ], ends[2, ])
   gain <- c(0, pmax(curves[, 3], 0), 0)
+  # Curves that pass the top of a given `ylim` stop short of the legend.
+  edges <- graphics::par("usr")
+  graphics::clip(edges[1], edges[2], edges[3], graphics::grconvertY(0.91, "npc"))
   graphics::polygon(c(x[1], x, max(x)), gain, col = colour("accent", 0.35), border = NA)
   graphics::abline(h = 0, col = colour("neutral", 0.5))
   roles <- c("real", "fake", "accent")
   graphics::matlines(x, curves[, 3:1], lty = 1, lwd = c(1, 2, 2), col = colour(rev(roles)))
+  do.call(graphics::clip, as.list(edges))
   pair_legend(c("p", "q", "p - q", "Called real"), c(roles, "neutral"))
 }
 

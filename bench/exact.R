@@ -27,6 +27,7 @@ speed <- function() {
     time_in_turns(function() for (pair in pairs) solve(pair[[1]], pair[[2]])) / length(pairs)
   }
   unit_pairs <- pairs(1000, function() gaussian_mixture(stats::runif(2, -5, 5)))
+  unequal_pairs <- pairs(1000, function() random_mixture(2))
   file <- tempfile()
   means <- vapply(unit_pairs, function(pair) c(pair[[1]]$mean, pair[[2]]$mean), double(4))
   write(means, file, ncolumns = 4)
@@ -36,7 +37,7 @@ speed <- function() {
   seconds <- c(
     "k = 2, SciPy grid and root finder" = run_python("grid_roots.py", file),
     "k = 2" = each(unit_pairs, optimal_discriminator),
-    "k = 2, unequal variances" = each(pairs(1000, function() random_mixture(2)), optimal_discriminator),
+    "k = 2, unequal variances" = each(unequal_pairs, optimal_discriminator),
     "k = 2, a step of the dynamics" = each(starts, function(p, q) mixture_gan(target, p)) / 3001,
     "k = 100" = each(pairs(20, function() random_mixture(100, 20)), optimal_discriminator),
     "KDEs of 10,000 points" = each(kdes(), optimal_discriminator),
@@ -49,7 +50,8 @@ speed <- function() {
 
 dynamics <- function() {
   target <- gaussian_mixture(c(-0.5, 0.5))
-  report("Runs that end at TV < 0.05", lapply(c("optimal", "first_order", "unrolled"), function(kind) {
+  kinds <- c("optimal", "first_order", "unrolled")
+  report("Runs that end at TV < 0.05", lapply(kinds, function(kind) {
     set.seed(1)
     starts <- replicate(200, gaussian_mixture(stats::runif(2, -1, 1)), simplify = FALSE)
     ends <- vapply(starts, function(start) glance(mixture_gan(target, start, kind))$tv, 0)

@@ -13,7 +13,8 @@ test_that("a log density alone gives the CDF and quantiles", {
 })
 
 test_that("draws come from the sampler, the CDF or the density", {
-  for (p in list(distribution(sampler = rexp), distribution(cdf = pexp), named_distribution("exp"))) {
+  given <- list(distribution(sampler = rexp), distribution(cdf = pexp), named_distribution("exp"))
+  for (p in given) {
     expect_gt(ks.test(simulate(p, 1000, seed = 1), "pexp")$p.value, 0.001)
   }
 })

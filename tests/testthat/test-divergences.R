@@ -63,7 +63,8 @@ test_that("quadrature copes with jumps, poles and heavy tails", {
   expect_exact(cauchys[1:2], c(2 * atan(1.5) / pi, log(13 / 4)))
   expect_exact(kl_divergence(named("gamma", 0.3), named("exp")), -0.7 * digamma(0.3) - lgamma(0.3))
   expect_exact(kl_divergence(named("lnorm", 0, 3), named("lnorm", 3, 3)), 0.5)
-  expect_exact(tv_distance(named("norm", 1e5, 0.01), gaussian_mixture(1e5, 0.02)), 0.3226745688, 1e-8)
+  far <- tv_distance(named("norm", 1e5, 0.01), gaussian_mixture(1e5, 0.02))
+  expect_exact(far, 0.3226745688, 1e-8)
   # The entropy of t with 3 degrees of freedom, whose variance is 3.
   entropy <- 2 * (digamma(2) - digamma(1.5)) + log(sqrt(3) * beta(1.5, 0.5))
   expect_exact(kl_divergence(named("t", 3), gaussian_mixture(0)), log(2 * pi) / 2 + 1.5 - entropy)

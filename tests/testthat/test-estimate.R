@@ -6,7 +6,8 @@ test_that("an estimate prints with its standard error", {
 
 test_that("whatever changes an estimate drops its standard error", {
   x <- new_estimate(0.25, 0.01)
-  expect_identical(list(x + 1, 2 * x, -x, x / x, sqrt(x), x > 0), list(1.25, 0.5, -0.25, 1, 0.5, TRUE))
+  results <- list(x + 1, 2 * x, -x, x / x, sqrt(x), x > 0)
+  expect_identical(results, list(1.25, 0.5, -0.25, 1, 0.5, TRUE))
   expect_identical(data.frame(tv = x), data.frame(tv = 0.25))
   x[2] <- 1
   expect_identical(x, c(0.25, 1))

@@ -65,7 +65,8 @@ test_that("units change only the Jacobian, and containers nothing", {
   moved <- cbind(eruptions = x[, 1] * 1e-6, waiting = 1e9 * (x[, 2] + 1e4))
   expected <- predict(fit_mixture(faithful), faithful, type = "log_density")
   expect_near(predict(fit_mixture(moved), moved, "log_density") + log(1e3), expected, 1e-6)
-  expect_near(predict(fit_mixture(x * 1e200), x * 1e200, "log_density") + 400 * log(10), expected, 1e-6)
+  huge <- x * 1e200
+  expect_near(predict(fit_mixture(huge), huge, "log_density") + 400 * log(10), expected, 1e-6)
   days <- data.frame(day = as.Date("2020-01-01") + faithful$waiting, n = 1:272)
   expect_identical(lapply(simulate(fit_mixture(days), 2), class), lapply(days, class))
 })

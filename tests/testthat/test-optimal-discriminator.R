@@ -35,7 +35,8 @@ test_that("crossings move with the units, however extreme", {
     expect_near(d$crossings / scale - 100, pair$crossings, 1e-12)
     expect_near(d$tv, pair$tv, 1e-12)
   }
-  expect_near(tv_distance(gaussian_mixture(2^52), gaussian_mixture(2^52 + 1)), 2 * pnorm(0.5) - 1, 1e-15)
+  neighbours <- tv_distance(gaussian_mixture(2^52), gaussian_mixture(2^52 + 1))
+  expect_near(neighbours, 2 * pnorm(0.5) - 1, 1e-15)
   expect_near(crossings_of(gaussian_mixture(-1e15), gaussian_mixture(1e15 + 2)), 1, 0.5)
   expect_equal(tv_distance(gaussian_mixture(0), gaussian_mixture(1, 1e-20)), 1)
   expect_refusal(optimal_discriminator(gaussian_mixture(0), gaussian_mixture(0, 1e200)), "1e100")
@@ -83,7 +84,8 @@ test_that("predictions are p / (p + q), and classes agree with the intervals", {
   d <- optimal_discriminator(p, gaussian_mixture(c(2, 5)))
   x <- c(-3, 0, 4)
   expect_equal(predict(d, x), predict(p, x) / (predict(p, x) + predict(d$q, x)))
-  expect_identical(predict(d, c(-Inf, -1e200, 1.4, 1.6, Inf, NA), "class"), c(1L, 1L, 1L, 0L, 0L, NA))
+  classes <- predict(d, c(-Inf, -1e200, 1.4, 1.6, Inf, NA), type = "class")
+  expect_identical(classes, c(1L, 1L, 1L, 0L, 0L, NA))
   # The shared wide component hides the difference from the log densities.
   hidden <- optimal_discriminator(gaussian_mixture(c(-1, 0), 1:2), gaussian_mixture(c(1, 0), 1:2))
   expect_identical(predict(hidden, c(-30, 30), type = "class"), 1:0)
@@ -120,6 +122,7 @@ test_that("unsuitable and damaged inputs are refused", {
 
 test_that("the summary shows the crossings and the intervals' probabilities", {
   d <- optimal_discriminator(gaussian_mixture(1e6), gaussian_mixture(1e6 + 1))
-  expect_equal(tidy(d), data.frame(lower = -Inf, upper = 1e6 + 0.5, p = pnorm(0.5), q = pnorm(-0.5)))
+  expected <- data.frame(lower = -Inf, upper = 1e6 + 0.5, p = pnorm(0.5), q = pnorm(-0.5))
+  expect_equal(tidy(d), expected)
   expect_output(print(summary(d)), "Crossings: 1000000.5")
 })
