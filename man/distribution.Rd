@@ -15,8 +15,8 @@ distribution(
 }
 \arguments{
 \item{log_density}{\code{NULL}, or a function that returns the normalised log density of each point,
-\code{-Inf} where the density is 0. It gets a numeric vector in one dimension, and otherwise a matrix
-with a row for each point.}
+\code{-Inf} where the density is 0. It gets a numeric vector in one dimension, and otherwise a
+matrix with a row for each point.}
 
 \item{sampler}{\code{NULL}, or a function of \code{n} that returns \code{n} draws: a numeric vector in one
 dimension, and otherwise a matrix or data frame with \code{dim} columns.}

@@ -50,10 +50,11 @@ The search starts from one Gaussian. It repeatedly splits the components whose r
 Gaussian, and then walks back by deleting the components that matter least.
 
 Components borrow strength from each other. A \code{"full"} covariance is pulled towards a multiple of
-the pooled covariance or towards a diagonal one, and a \code{"shared"} one towards its diagonal, as far
-as an approximate leave-one-out likelihood favours. With \code{"diagonal"} covariances each column's
-means and variances are pulled towards their common values, so that columns of noise cost almost
-nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) / n_j} for
+the pooled covariance or towards a diagonal one, and a \code{"shared"} one towards its diagonal, as
+far as an approximate leave-one-out likelihood favours. With \code{"diagonal"} covariances each
+column's means and variances are pulled towards their common values, so that columns of noise
+cost almost nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) /
+n_j} for
 \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
 likelihood, and remain usable with fewer rows than columns.
 

@@ -7,13 +7,13 @@
 interval_discriminator(lower, upper)
 }
 \arguments{
-\item{lower, upper}{Numeric vectors of the same length, with the ends of the intervals. Ends may be
-infinite. Intervals that overlap or touch are merged.}
+\item{lower, upper}{Numeric vectors of the same length, with the ends of the intervals. Ends may
+be infinite. Intervals that overlap or touch are merged.}
 }
 \value{
 A \link[=discriminator_verbs]{discriminator} of class \code{discern_interval_discriminator}, whose
-\code{intervals} are a sorted data frame of \code{lower} and \code{upper}. \code{tidy()} gives those, and \code{glance()}
-their number and total \code{length}. For \code{plot()}, see \code{\link[=plot_discriminator]{plot_discriminator()}}.
+\code{intervals} are a sorted data frame of \code{lower} and \code{upper}. \code{tidy()} gives those, and
+\code{glance()} their number and total \code{length}. For \code{plot()}, see \code{\link[=plot_discriminator]{plot_discriminator()}}.
 }
 \description{
 The indicator of a union of closed intervals:

@@ -36,7 +36,7 @@ TV lies in \eqn{[0, 1]} and JS in \eqn{[0, \log 2]}. KL is infinite if \eqn{p} h
 The method follows from what is given:\tabular{lll}{
    \code{p} and \code{q} \tab Method \tab Result \cr
    Categorical \tab A sum \tab Exact \cr
-   Univariate Gaussian mixtures or Gaussian KDEs (TV) \tab Normal CDFs between the crossings \tab Exact \cr
+   Univariate Gaussian mixtures or KDEs (TV) \tab Normal CDFs between the crossings \tab Exact \cr
    Two Gaussians (KL; also TV and JS if their covariances are equal) \tab Closed form \tab Exact \cr
    Other univariate densities \tab Adaptive quadrature, to about 1e-10 \tab Exact \cr
    Other densities \tab Monte Carlo, with up to 100,000 draws a side \tab Estimate \cr
