@@ -22,13 +22,46 @@ methods <- list(
     }
   },
   arf = function(x) fit_arf(x, trees = 10, node = 2, alpha = 0),
-  arf_tuned = function(x) fit_arf(x, trees = 30, node = 20, alpha = 0.1)
+  arf_fine = function(x) fit_arf(x, trees = 30, node = 2, alpha = 0.1),
+  arf_coarse = function(x) fit_arf(x, trees = 30, node = 20, alpha = 0.1)
 )
 
 fit_arf <- function(x, trees, node, alpha) {
   forest <- arf::adversarial_rf(x, trees, node, verbose = FALSE, parallel = FALSE)
   leaves <- arf::forde(forest, x, alpha = alpha, parallel = FALSE)
-  function(x) arf::lik(leaves, x, arf = forest, parallel = FALSE)
+  function(x) {
+    if (is.null(leaves$cat) || nrow(leaves$cat) == 0) {
+      return(arf::lik(leaves, x, arf = forest, parallel = FALSE))
+    }
+    sum_over_leaves(leaves, x)
+  }
+}
+
+# On a table with numbers and factors, lik() of arf 0.2.5 leaves out a part of a leaf whose
+# likelihood is 0 and keeps the other, so its total mass is far above 1. This sums the same leaves.
+sum_over_leaves <- function(leaves, x) {
+  forest <- as.data.frame(leaves$forest)
+  terms <- matrix(log(forest$cvg / sum(forest$cvg)), nrow(forest), nrow(x))
+  for (name in names(x)) {
+    column <- x[[name]]
+    part <- as.data.frame(if (is.factor(column)) leaves$cat else leaves$cnt)
+    part <- part[part$variable == name, ]
+    if (is.factor(column)) {
+      probs <- matrix(0, nrow(forest), nlevels(column))
+      probs[cbind(match(part$f_idx, forest$f_idx), match(part$val, levels(column)))] <- part$prob
+      terms <- terms + log(probs)[, as.integer(column)]
+    } else {
+      part <- part[match(forest$f_idx, part$f_idx), ]
+      open <- which(terms > -Inf)
+      k <- (open - 1) %% nrow(terms) + 1
+      value <- column[(open - 1) %/% nrow(terms) + 1]
+      mass <- with(part, pnorm(max, mu, sigma) - pnorm(min, mu, sigma))
+      inside <- value > part$min[k] & value <= part$max[k]
+      terms[open] <- terms[open] + log(inside / mass[k]) +
+        dnorm(value, part$mu[k], part$sigma[k], log = TRUE)
+    }
+  }
+  apply(terms, 2, function(t) if (max(t) > -Inf) max(t) + log(sum(exp(t - max(t)))) else -Inf)
 }
 
 # Log densities of the `test` rows, with the CPU seconds of the fit.
@@ -89,7 +122,8 @@ from_gaussian <- function(x) {
   log_density_of(fit_classifier_density(x, proposal))
 }
 
-# Complete rows, with each rounded column spread over its usual gap, split 70 to 30.
+# Complete rows, with each rounded column spread over its usual gap, split 70 to 30. At most 400
+# rows are tested.
 split_table <- function(data) {
   set.seed(1)
   data <- droplevels(na.omit(as.data.frame(data)))
@@ -105,7 +139,7 @@ split_table <- function(data) {
   labels <- Filter(is.factor, data)
   seen <- Reduce(`&`, lapply(labels, function(x) x %in% x[train]), rep(TRUE, nrow(data)))
   data <- droplevels(data[seen, ])
-  list(train = data[train, ], test = data[-train, ])
+  list(train = data[train, ], test = head(data[-train, ], 400))
 }
 
 # The mean held-out log density under each method that can take the table, and our lead over the
@@ -113,7 +147,8 @@ split_table <- function(data) {
 compare_table <- function(name, data) {
   data <- split_table(data)
   numeric <- all(vapply(data$train, is.numeric, NA))
-  able <- setdiff(names(methods), c(if (!numeric) c("mclust", "ks"), if (ncol(data$train) > 6) "ks"))
+  unable <- c(if (!numeric) c("mclust", "ks"), if (ncol(data$train) > 6) "ks")
+  able <- setdiff(names(methods), unable)
   values <- lapply(methods[able], evaluate, data$train, data$test)
   means <- vapply(values, mean, 0)
   lead <- values$discern - values[[names(which.max(means[-1]))]]
@@ -139,7 +174,7 @@ run_parts(
     }, cases$method, cases$columns))
   },
   banana_peers = function() {
-    report("Banana among 20 columns", lapply(c("arf", "arf_tuned", "mclust"), function(method) {
+    report("Banana among 20 columns", lapply(c("arf", "arf_coarse", "mclust"), function(method) {
       data.frame(method, t(divergence(methods[[method]], "banana", 20, tested = 1000)))
     }))
   },
@@ -150,7 +185,7 @@ run_parts(
     report("Other shapes", Map(function(shape, columns) {
       data.frame(
         shape, columns, t(divergence(methods$discern, shape, columns)),
-        arf_tuned_kl = divergence(methods$arf_tuned, shape, columns, tested = 1000)[["kl"]]
+        arf_coarse_kl = divergence(methods$arf_coarse, shape, columns, tested = 1000)[["kl"]]
       )
     }, names(widths), widths))
   },

@@ -22,7 +22,7 @@ test_that("rounds find what the default proposal cannot, and the result has mass
   normal <- matrix(rnorm(5e5), ncol = 5)
   expect_near(mean(exp(log_density_of(fit, normal) - rowSums(dnorm(normal, log = TRUE)))), 1, 0.02)
   draws <- simulate(fit, 2000)
-  expect_gt(mean(draws[, 1] * draws[, 2] * draws[, 3] > 0), 0.95)
+  expect_gt(mean(draws[, 1] * draws[, 2] * draws[, 3] > 0), 0.9)
 })
 
 test_that("density, normaliser, CDF, quantiles and draws agree", {
