@@ -192,9 +192,15 @@ class Search {
     while (!terms.empty() && terms_.size() <= kMaxPicked && rejections < kMaxRejections) {
       team_->poll();
       const std::vector<double> gains = promised_gains(terms);
+      // A product can stand in for its factors, and then misleads on rows that combine them
+      // anew. So it goes first only if it promises far more.
+      const auto merit = [&](std::size_t k) {
+        const double net = gains[k] - cost(terms[k]);
+        return net > 0 ? net / static_cast<double>(terms[k].degree) : net;
+      };
       std::size_t best = 0;
       for (std::size_t k = 1; k < terms.size(); ++k) {
-        if (gains[k] - cost(terms[k]) > gains[best] - cost(terms[best])) best = k;
+        if (merit(k) > merit(best)) best = k;
       }
       // The score test understates a large effect, so a near miss is fitted too.
       if (gains[best] < 0.6 * cost(terms[best])) break;
