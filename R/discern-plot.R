@@ -22,7 +22,8 @@ plot.discern <- function(x, columns = NULL, ...) {
     plot_importance(utils::head(x$importance, 10))
   }
   if (paired) {
-    plot_column_pair(x$values[, places[1:2]], y, schema$columns[places[1:2]], columns[1:2])
+    pair <- most_telling_pair(x$values, y, places)
+    plot_column_pair(x$values[, pair], y, schema$columns[pair], schema$names[pair])
   }
   for (j in places) {
     plot_column(x$values[, j], y, schema$columns[[j]], schema$names[j])
@@ -150,6 +151,20 @@ plot_categories <- function(values, y, description, name) {
     colour(colnames(shares), 0.8),
     main = shorten(name, 28), xlab = "Share of rows"
   )
+}
+
+# The two of `columns` on whose joint grid of quartiles the samples differ most.
+most_telling_pair <- function(values, y, columns) {
+  bins <- vapply(columns, function(j) {
+    cuts <- stats::quantile(values[, j], 1:3 / 4, na.rm = TRUE, names = FALSE)
+    if (anyNA(cuts)) integer(length(y)) else findInterval(values[, j], cuts)
+  }, integer(length(y)))
+  pairs <- utils::combn(length(columns), 2)
+  gaps <- apply(pairs, 2, function(pair) {
+    shares <- bin_shares(1 + 4 * bins[, pair[1]] + bins[, pair[2]], y, 16)
+    sum(abs(shares[, "real"] - shares[, "fake"]))
+  })
+  columns[pairs[, which.max(gaps)]]
 }
 
 # Evenly spaced rows of each sample, interleaved so that neither hides the other.

@@ -103,7 +103,8 @@ difference_lower_bound <- function(counts, sizes, conf.level) {
     range <- stats::qbinom(c(1e-12, 1 - 1e-12), sizes[2], q)
     fake <- range[1]:range[2]
     needed <- ceiling((observed + fake / sizes[2]) * sizes[1] - 1e-7)
-    real_tail <- stats::pbinom(needed - 1, sizes[1], min(1, max(0, q + difference)), lower.tail = FALSE)
+    p <- min(1, max(0, q + difference))
+    real_tail <- stats::pbinom(needed - 1, sizes[1], p, lower.tail = FALSE)
     sum(stats::dbinom(fake, sizes[2], q) * real_tail)
   }
   excess <- function(difference) {

@@ -43,7 +43,8 @@ random_table_pair <- function() {
     function(n, k) rnorm(n, k), function(n, k) rcauchy(n) * 1e150, function(n, k) rep(k, n),
     function(n, k) replace(rnorm(n), runif(n) < 0.5 + k / 2, NA), function(n, k) runif(n) < 0.02,
     function(n, k) rexp(n)^8 * (runif(n) < 0.3), function(n, k) paste(sample(40, n, TRUE) + k),
-    function(n, k) seq_len(n), function(n, k) 1e9 + round(rnorm(n), 1), function(n, k) 3 * seq_len(n),
+    function(n, k) seq_len(n), function(n, k) 1e9 + round(rnorm(n), 1),
+    function(n, k) 3 * seq_len(n),
     function(n, k) c(1e6, rep(0, n - 2), -1), function(n, k) rnorm(n) * 1e-200
   )
   chosen <- sample(makers, sample(7, 1), TRUE)

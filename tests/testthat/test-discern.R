@@ -114,7 +114,8 @@ test_that("generated tables give valid results with each of our classifiers", {
     pair <- random_table_pair()
     result <- discern(pair[[1]], pair[[2]], sample(c("auto", "logistic", "boost", "mlp"), 1))
     numbers <- with(result, c(estimate, se, importance$importance, log_ratios))
-    expect_true(all(is.finite(c(numbers, predict(result$discriminator, pair[[2]], type = "ratio")))))
+    ratios <- predict(result$discriminator, pair[[2]], type = "ratio")
+    expect_true(all(is.finite(c(numbers, ratios))))
     expect_true(result$p.value > 0 && result$p.value <= 1 && result$estimate[["tv"]] <= 1)
   }
 })
