@@ -2,7 +2,7 @@
 # standard deviations, or an upper triangular matrix with crossprod(root) the covariance.
 #
 # A criterion is a function of the root that returns the `value` to be minimised and, on request,
-# its `slope`: the gradient in E of the value at (I + E) %*% root, or just its diagonal for a vector.
+# its `slope`: the gradient in E of the value at (I + E) %*% root, or its diagonal for a vector.
 
 root_matrix <- function(root) {
   if (is.matrix(root)) root else diag(root, length(root))
@@ -33,7 +33,7 @@ whiten_rows <- function(x, root) {
 new_pairs <- function(sample, root, effort = 1, resolved = root) {
   p <- ncol(sample$x)
   points <- list(x = sample$x, weights = sample$weights, squares = sample$weights^2)
-  pooled <- p <= 2 && nrow(sample$x) > all_pairs_size(p)
+  pooled <- p <= 2 && nrow(sample$x) > sample$paired
   if (pooled) {
     points <- pool_rows(sample, root_matrix(resolved) * lattice_spacing[p])
   }

@@ -74,5 +74,5 @@ plot_bandwidth_curve <- function(object, criterion = NULL, factors = 2^seq(-1.5,
   open_panel(unit * curve$factor, curve$value, defaults, ...)
   graphics::lines(unit * curve$factor, curve$value, col = colour("fake"), lwd = 2)
   graphics::abline(v = unit, col = colour("neutral"), lty = 2)
-  graphics::legend("topleft", "This fit", col = colour("neutral"), lty = 2, bty = "n", inset = 0.05)
+  graphics::text(unit, max(curve$value), "This fit", pos = 4, cex = 0.8, col = colour("neutral"))
 }

@@ -1,8 +1,10 @@
 # The rows from which a bandwidth is chosen. Ties would pull every cross-validated bandwidth to 0,
-# so here, and only here, copies of a row count once and rounded values are spread out again.
+# so here, and only here, copies of a row are merged and rounded values are spread out again.
 #   x, weights  the rows, each column centred and divided by its `spread`; the weights sum to 1
 #   bounds      in the same units
 #   least       for each column, the smallest bandwidth that hides its rounding
+#   tied        the share of rows whose first value is tied with another
+#   paired      in one or two dimensions, the most rows that are not pooled on a lattice
 #   typical     whether each row is free of outliers
 #   fault       why no full matrix can be chosen, or NULL
 #   surplus     how many times more rows the data have, in effect, than were taken
@@ -15,8 +17,8 @@ selection_sample <- function(values, names, weights, bounds) {
   # A column whose few other values were all thinned out.
   for (j in which(spread == 0)) spread[j] <- weighted_sd(values[, j])
 
-  rows <- distinct_rows(lapply(columns, `[[`, "ranks"), vapply(columns, `[[`, NA, "regular"))
-  weights <- if (is.null(weights)) rep(1, length(rows$kept)) else rows$mean_of(weights)
+  rows <- distinct_rows(lapply(columns, `[[`, "ranks"), vapply(columns, `[[`, NA, "rounded"))
+  weights <- rows$pool(if (is.null(weights)) rep(1, nrow(x)) else weights)
   weights <- weights / sum(weights)
   x <- x[rows$kept, , drop = FALSE]
   typical <- TRUE
@@ -37,8 +39,9 @@ selection_sample <- function(values, names, weights, bounds) {
     least[j] <- ties$least
   }
   list(
-    x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds,
-    least = least, typical = typical, fault = fault, surplus = sample$surplus
+    x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds, fault = fault,
+    tied = mean(tabulate(columns[[1]]$ranks)[columns[[1]]$ranks] > 1),
+    paired = all_pairs_size(ncol(x)), least = least, typical = typical, surplus = sample$surplus
   )
 }
 
@@ -132,69 +135,7 @@ profile_column <- function(x, weights) {
   list(
     ranks = ranks, tied = tied, levels = levels, centre = cuts[3], fences = fences,
     spread = weighted_sd(sorted[inside], weights[inside]),
-    regular = tied && is_evenly_spaced(levels, tabulate(ranks))
-  )
-}
-
-# Rounding leaves tied values evenly spaced, at least locally: a logarithm may have been taken
-# since. Copies of continuous values have random gaps, of which only 20% pass this test.
-is_evenly_spaced <- function(levels, counts) {
-  m <- length(levels)
-  inner <- setdiff(which(counts > 1), c(1, m))
-  ratios <- (levels[inner + 1] - levels[inner]) / (levels[inner] - levels[inner - 1])
-  m <= 2 || length(inner) > 0 && sum(counts[inner]) > 0.02 * sum(counts) &&
-    mean(abs(log(ratios)) < log(1.45)) > 0.4
-}
-
-# The rows in sorted order, which makes the result independent of theirs, with one of each set of
-# copies. Rows that rounding made equal are not copies. They are known by their neighbours: the next
-# cell along the finest column is usually occupied too.
-distinct_rows <- function(ranks, regular) {
-  finest <- which.max(vapply(ranks, max, 0L))
-  order <- do.call(base::order, c(ranks[-finest], ranks[finest], method = "radix"))
-  all_rows <- list(kept = order, mean_of = function(weights) weights[order])
-  steps <- diff(ranks[[finest]][order])
-  for (column in ranks[-finest]) steps[diff(column[order]) != 0] <- 2L
-  if (all(steps != 0)) {
-    return(all_rows)
-  }
-  firsts <- which(c(TRUE, steps != 0))
-  sizes <- diff(c(firsts, length(order) + 1L))
-  touching <- c(steps, 2L)[firsts + sizes - 1L] == 1
-  has_neighbour <- touching | c(FALSE, touching[-length(touching)])
-  if (length(firsts) == 1 || regular[finest] && mean(has_neighbour[sizes > 1]) >= 0.5) {
-    return(all_rows)
-  }
-  list(kept = order[firsts], mean_of = function(weights) {
-    as.vector(rowsum(weights[order], rep.int(seq_along(sizes), sizes), reorder = FALSE)) / sizes
-  })
-}
-
-# Offsets that spread each tied value evenly over the gap to its neighbours. A point mass, such as
-# the zeros in a column of costs, is spread further, until its density is about that of the column.
-tie_offsets <- function(levels, ranks, weights, stream) {
-  counts <- tabulate(ranks, length(levels))
-  if (all(counts <= 1)) {
-    return(list(offsets = 0, least = 0))
-  }
-  gaps <- diff(levels)
-  below <- c(gaps[1], gaps)
-  above <- c(gaps, gaps[length(gaps)])
-  cells <- if (length(gaps) == 0) 0 else pmin((below + above) / 2, 2 * pmin(below, above))
-  # Shuffling within each tie keeps the offsets of different columns unrelated.
-  shuffled <- order(ranks, fixed_uniforms(length(ranks), stream), method = "radix")
-  places <- integer(length(ranks))
-  places[shuffled] <- sequence(counts)
-  mass <- diff(c(0, cumsum(weights[shuffled]))[cumsum(c(1, counts))])
-  shares <- counts / sum(counts)
-  excess <- pmin(mass, shares - 2 * pmax(c(0, shares[-length(shares)]), c(shares[-1], 0)))
-  widths <- pmax(cells, excess) * (counts > 1)
-  # At half a step the ripple left by a lattice is 1.4%. A handful of values is no lattice.
-  is_rounded <- length(levels) >= 5 && sum(counts[counts > 1]) > length(ranks) / 2
-  order <- order(cells)
-  list(
-    offsets = widths[ranks] * ((places - 0.5) / counts[ranks] - 0.5),
-    least = if (is_rounded) sorted_quantile(cells[order], shares[order], 0.5) / 2 else 0
+    rounded = tied && looks_rounded(levels, tabulate(ranks))
   )
 }
 

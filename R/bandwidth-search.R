@@ -66,7 +66,8 @@ descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 
   size <- max(5 * sqrt(sum(evaluate(origin)$gradient^2)), 1e-300)
   offset <- evaluate(origin)$value
   best <- stats::optim(
-    origin, function(theta) evaluate(theta)$value - offset, function(theta) evaluate(theta)$gradient,
+    origin, function(theta) evaluate(theta)$value - offset,
+    function(theta) evaluate(theta)$gradient,
     method = "L-BFGS-B",
     lower = c(pmin(limit(finest, max), 0), rep(-100, length(above))),
     upper = c(pmax(limit(widest_kernel, min), 0), rep(100, length(above))),

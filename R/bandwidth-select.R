@@ -9,6 +9,10 @@ select_bandwidth <- function(values, names, rule, shape, kernel, weights, bounds
     return(rule_of_thumb(values, names, rule, shape, weights, bounds))
   }
   sample <- selection_sample(values, names, weights, bounds)
+  # These rules do not promise the exact optimum of a criterion, so they pool sooner.
+  if (rule %in% c("auto", "plugin") && is.null(sample$fault)) {
+    sample$paired <- sample$paired / 4
+  }
   shapes <- allowed_shapes(shape, sample$fault, bounds)
   choice <- switch(rule,
     auto = choose_automatically(sample, shapes),
@@ -53,7 +57,7 @@ check_selectable <- function(values, names, rule) {
 # is symmetric about it, so bounds rule out correlation unless it is asked for.
 allowed_shapes <- function(shape, fault, bounds) {
   if (shape == "full" && !is.null(fault)) {
-    abort("No full bandwidth matrix can be chosen for `x`: ", fault, ". Use `shape = \"diagonal\"`.")
+    abort("No full bandwidth matrix can be chosen for `x`: ", fault, ". Change `shape`.")
   }
   if (shape != "auto") shape else c(if (is.null(fault) && is.null(bounds)) "full", "diagonal")
 }
@@ -126,7 +130,8 @@ choose_by_plugin <- function(sample, shape) {
 
 # Above two dimensions the kernel's shape comes from as many rows as can all be paired, and its
 # size from many more. Several `shapes` are for the likelihood, where Akaike's criterion decides:
-# each correlation must earn one unit of it.
+# each correlation must earn one unit of it, and more in many dimensions, where chance alone earns
+# about that much.
 choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
   p <- ncol(sample$x)
   few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
@@ -135,7 +140,8 @@ choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
     start <- reference_outline(sample, shape) * reference_factor(p, n)
     cross_validate(few, new_criterion, start, shape, ridge = ridge / n)
   })
-  best <- which.min(vapply(rivals, `[[`, 0, "value") + choose(p, 2) * (shapes == "full") / n)
+  charge <- choose(p, 2) * max(1, log(p) / 2) / n
+  best <- which.min(vapply(rivals, `[[`, 0, "value") + charge * (shapes == "full"))
   root <- rivals[[best]]$root * surplus_factor(few) / surplus_factor(sample)
   if (nrow(sample$x) > 1.5 * nrow(few$x)) {
     criterion <- new_criterion(new_pairs(sample, root, effort = 8))
@@ -170,7 +176,9 @@ overrule_plugin <- function(choice, sample) {
     effective_count(sample$weights)
   # Where the plug-in rule is right, the gain is below half the noise about nine times in ten.
   trust <- min(max((rival$gain / max(noise, 1e-300) - 0.5) / 5, 0), 1)
-  choice$root <- choice$root * (rival$root / plugin)^trust
+  # Among tied values, what it sees is mostly how they were recorded: heaps at round numbers.
+  trust <- trust * (1 - sample$tied)
+  choice$root <- choice$root * max(rival$root / plugin, 1 / 4)^trust
   choice$method <- if (trust > 0.5) "lscv" else "plugin"
   choice
 }

@@ -18,20 +18,21 @@
 #'   [stats::bw.nrd0()] and [stats::bw.nrd()]. In \eqn{p} they multiply the data's standard
 #'   deviations by \eqn{(4 / ((p + 2) n))^{1 / (p + 4)}} and \eqn{n^{-1 / (p + 4)}}.
 #' * `"auto"` is `"plugin"` in one or two dimensions. In one it moves towards `"lscv"` as far as the
-#'   gain in that criterion stands clear of its noise. Above two it is `"cv"`, with a penalty that
-#'   holds the kernel near the shape of the data when rows are few. The fit's `$method` names the
-#'   rule that prevailed.
+#'   gain in that criterion stands clear of its noise, by a factor of 4 at most and less where
+#'   values are tied. Above two it is `"cv"`, with a penalty that holds the kernel near the shape of
+#'   the data when rows are few. The fit's `$method` names the rule that prevailed.
 #'
 #' `shape = "auto"` is a full matrix, unless there are bounds or the data cannot determine one. The
-#' likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion.
+#' likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion, made
+#' stricter in many dimensions.
 #'
 #' The searches use the Gaussian kernel, reflected at any bounds. For another kernel their result is
 #' multiplied by the ratio of the two kernels' asymptotically best bandwidths. No rule draws on R's
 #' random stream.
 #'
 #' @section Awkward data:
-#' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, copies of a
-#' row count once, and rounded values are spread over the interval that they stand for. A column
+#' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, copies of
+#' a row are merged, and rounded values are spread over the interval that they stand for. A column
 #' rounded to five or more values gets a bandwidth of at least half its step.
 #'
 #' A gross outlier lies beyond the central 90% of its column by more than three times the width of
@@ -39,11 +40,12 @@
 #' always uses every row as it is.
 #'
 #' @section Large data:
-#' In one or two dimensions, more than 2,000 rows a column are pooled on a lattice finer than the
-#' kernel, and the likelihood gets a floor, near \eqn{10^{-8}} of a typical density, for stray rows.
-#' Above two, the kernel's shape comes from up to about 4,000 rows and its size from 16 times as
-#' many; the plug-in rule uses the smaller sample alone. Past those sizes, and past about half a
-#' million values in low dimensions, the bandwidth shrinks as \eqn{n^{-1 / (p + 4)}}.
+#' In one or two dimensions, more than 2,000 rows a column (500 for `"auto"` and `"plugin"`) are
+#' pooled on a lattice finer than the kernel, and the likelihood gets a floor, near \eqn{10^{-8}} of
+#' a typical density, for stray rows. Above two, the kernel's shape comes from up to about 4,000
+#' rows and its size from 16 times as many; the plug-in rule uses the smaller sample alone. Past
+#' those sizes, and past about half a million values in low dimensions, the bandwidth shrinks as
+#' \eqn{n^{-1 / (p + 4)}}.
 #'
 #' @section Limits:
 #' `"plugin"` takes at most 10 columns, and a rule chooses a full matrix for at most 100. Every rule

@@ -23,7 +23,8 @@
 #' dimensions, rows too far away to matter are skipped, and in one or two dimensions a power series
 #' stands in for a crowded cell of rows. Both come with a bound on their error that is held against
 #' the density at the very point asked for, so `tolerance` holds in the tails too. No value depends
-#' on the other rows of `newdata`. Compact kernels are always summed exactly.
+#' on the other rows of `newdata`. Compact kernels are always summed exactly, in one dimension
+#' from moments of the rows.
 #'
 #' The fit holds two copies of the data, and evaluation needs no more memory than its result.
 #'

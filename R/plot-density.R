@@ -8,7 +8,8 @@
 #' within about 0.005 of its label. The panels of a grid show marginal densities, smoothed from
 #' those draws. The draws have their own seed, so plotting leaves R's random stream alone.
 #'
-#' @param x A distribution with a density and a sampler, such as the result of [fit_kde()].
+#' @param x A distribution that can be drawn from, such as the result of [fit_kde()]. One without
+#'   a density is smoothed from its draws.
 #' @param data `NULL`, or a vector, matrix or data frame with the distribution's columns. At most
 #'   2,000 of its rows are drawn with the density.
 #' @param probs A numeric vector of the probabilities that contours are to hold.
@@ -68,7 +69,7 @@ density_view <- function(object, columns, draws, data) {
     names = object$schema$names[columns], descriptions = object$schema$columns[columns],
     draws = draws[, columns, drop = FALSE], data = data[, columns, drop = FALSE]
   )
-  if (length(columns) == dimension(object)) {
+  if (length(columns) == dimension(object) && has_density(object)) {
     view$log_density <- function(x) log_density(object, x[, order(columns), drop = FALSE])
   } else {
     margin <- new_kde(

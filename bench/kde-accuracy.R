@@ -9,7 +9,8 @@ compare_errors <- function(truths, n, samples, peer) {
   errors <- vapply(truths, function(truth) {
     rowMeans(replicate(samples, {
       x <- draw_mixture(truth, n)
-      vapply(list(default_covariance(x), peer(x)), integrated_squared_error, 0, truth = truth, x = x)
+      covariances <- list(default_covariance(x), peer(x))
+      vapply(covariances, integrated_squared_error, 0, truth = truth, x = x)
     }))
   }, double(2))
   ratios <- errors[1, ] / errors[2, ]

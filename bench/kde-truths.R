@@ -19,8 +19,8 @@ random_mixture <- function(parts, p = 2) {
     crossprod(rotation * exp(runif(p, log(0.2), log(1))))
   })
   list(
-    weights = weights / sum(weights), means = matrix(rnorm(parts * p, sd = runif(1, 0.5, 2)), parts),
-    covariances = covariances
+    weights = weights / sum(weights), covariances = covariances,
+    means = matrix(rnorm(parts * p, sd = runif(1, 0.5, 2)), parts)
   )
 }
 

@@ -17,7 +17,8 @@ exact <- function() {
     })
     plain <- apply(at[1:200, ], 1, function(row) mean(exp(-mahalanobis(x, row, covariance) / 2)))
     data.frame(
-      p, ms = 1000 * seconds[["one"]], vs_scipy = run_python("kde_scipy.py", 10000, p) / seconds[[1]],
+      p, ms = 1000 * seconds[["one"]],
+      vs_scipy = run_python("kde_scipy.py", 10000, p) / seconds[["one"]],
       vs_ks = unname(ks) / seconds[["one"]], two_threads = seconds[["one"]] / seconds[["two"]],
       error = max(abs(ours()[1:200] * sqrt(det(2 * pi * covariance)) / plain - 1))
     )
@@ -65,7 +66,8 @@ plane <- function() {
     predict(fit_kde(x, h, tolerance = 0), at[checked, ]), checked,
     discern = function() predict(fit_kde(x, h), at),
     ks = function() {
-      ks::kde(x, diag(h^2), gridsize = c(151, 151), xmin = c(-5.5, -5.5), xmax = c(5.5, 5.5))$estimate
+      corner <- c(5.5, 5.5)
+      ks::kde(x, diag(h^2), gridsize = c(151, 151), xmin = -corner, xmax = corner)$estimate
     },
     KernSmooth = function() {
       KernSmooth::bkde2D(x, h, c(151, 151), list(range(axis), range(axis)))$fhat
@@ -82,8 +84,10 @@ plain_lscv <- function(x, covariance) {
 }
 
 lscv <- function() {
-  report("Full-matrix least-squares cross-validation", lapply(list(c(2000, 2), c(1000, 4)), \(size) {
-    x <- normal_rows(size[1], size[2]) %*% chol(diag(0.5, size[2]) + 0.5) + 3 * rbinom(size[1], 1, 0.3)
+  sizes <- list(c(2000, 2), c(1000, 4))
+  report("Full-matrix least-squares cross-validation", lapply(sizes, function(size) {
+    x <- normal_rows(size[1], size[2]) %*% chol(diag(0.5, size[2]) + 0.5)
+    x <- x + 3 * rbinom(size[1], 1, 0.3)
     ours <- function() bandwidth(fit_kde(x, "lscv", shape = "full"), "covariance")
     seconds <- time_in_turns(ours)
     theirs <- NULL
@@ -109,7 +113,8 @@ selectors <- function() {
 }
 
 one_row <- function() {
-  report("One row at a time", lapply(list(faithful$waiting, quakes, normal_rows(1e6, 2)), function(x) {
+  tables <- list(faithful$waiting, quakes, normal_rows(1e6, 2))
+  report("One row at a time", lapply(tables, function(x) {
     fit <- fit_kde(x, "silverman")
     row <- if (is.null(dim(x))) x[1] else x[1, , drop = FALSE]
     seconds <- time_in_turns(function() for (i in 1:1000) predict(fit, row))

@@ -73,7 +73,8 @@ Sums are taken in log space, so log densities stay right where densities underfl
 dimensions, rows too far away to matter are skipped, and in one or two dimensions a power series
 stands in for a crowded cell of rows. Both come with a bound on their error that is held against
 the density at the very point asked for, so \code{tolerance} holds in the tails too. No value depends
-on the other rows of \code{newdata}. Compact kernels are always summed exactly.
+on the other rows of \code{newdata}. Compact kernels are always summed exactly, in one dimension
+from moments of the rows.
 
 The fit holds two copies of the data, and evaluation needs no more memory than its result.
 }

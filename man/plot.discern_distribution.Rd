@@ -7,7 +7,8 @@
 \method{plot}{discern_distribution}(x, data = NULL, probs = c(0.25, 0.5, 0.75, 0.95), columns = NULL, ...)
 }
 \arguments{
-\item{x}{A distribution with a density and a sampler, such as the result of \code{\link[=fit_kde]{fit_kde()}}.}
+\item{x}{A distribution that can be drawn from, such as the result of \code{\link[=fit_kde]{fit_kde()}}. One without
+a density is smoothed from its draws.}
 
 \item{data}{\code{NULL}, or a vector, matrix or data frame with the distribution's columns. At most
 2,000 of its rows are drawn with the density.}

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "density/kernel_pieces.h"
 #include "density/kernel_series.h"
 #include "simd/kernels.h"
 
@@ -102,6 +103,7 @@ class Builder {
     team_.for_each(cells_.size(), [&](std::size_t cell, std::size_t /*worker*/) {
       expand(index_, node(cells_[cell]), &tree_.series[cell * series_size(dimension_)]);
     });
+    if (layout_ == Layout::kTree && dimension_ == 1) add_moments(index_.points, tree_);
     return std::move(tree_);
   }
 

@@ -31,7 +31,7 @@ enum NodeField : std::size_t {
   kBegin,
   kEnd,
   kSecondChild,  // 0 for a leaf.
-  kSeries,       // Where the leaf's series starts, or -1.
+  kSeries,       // Where the node's series starts, or -1.
   kWeight,
   kCorners,
 };
@@ -71,6 +71,12 @@ struct Index {
     return {first, second};
   }
 
+  const double* series_of(const double* node, std::size_t size) const {
+    require_intact(node[kSeries] + static_cast<double>(size) <= static_cast<double>(series_size),
+                   "series");
+    return series + static_cast<std::size_t>(node[kSeries]);
+  }
+
   simd::PointRun slice(std::size_t begin, std::size_t end) const {
     return {points.coordinates + begin,
             points.weights == nullptr ? nullptr : points.weights + begin, points.stride,
@@ -94,7 +100,7 @@ struct Index {
 
 enum class Layout {
   kFlat,    // One leaf: every sum visits every point.
-  kTree,    // Small leaves.
+  kTree,    // Small leaves. In one dimension, each node has moments as its series.
   kSeries,  // Crowded cells are leaves with a power series. For one or two dimensions.
 };
 

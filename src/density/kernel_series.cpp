@@ -36,11 +36,8 @@ double centre(const Index& index, const double* leaf, std::size_t axis) {
 }
 
 const double* coefficients_of(const Index& index, const double* leaf) {
-  const std::size_t dimension = index.points.dimension;
-  require_intact(dimension <= 2 && leaf[kSeries] + static_cast<double>(series_size(dimension)) <=
-                                       static_cast<double>(index.series_size),
-                 "series");
-  return index.series + static_cast<std::size_t>(leaf[kSeries]);
+  require_intact(index.points.dimension <= 2, "series");
+  return index.series_of(leaf, series_size(index.points.dimension));
 }
 
 }  // namespace

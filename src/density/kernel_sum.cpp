@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "density/kernel_pieces.h"
 #include "density/kernel_series.h"
 #include "runtime/aligned.h"
 #include "simd/kernels.h"
@@ -119,7 +121,8 @@ class Summer {
     while (!stack_.empty()) {
       Visit visit = stack_.back();
       stack_.pop_back();
-      while (visit.square <= farthest && !Index::is_leaf(visit.node)) {
+      while (visit.square <= farthest && !add_by_moments(visit, z, sum) &&
+             !Index::is_leaf(visit.node)) {
         const Index::Children children = index_.children(visit.node);
         visit = {children.first, index_.distance(children.first, z)};
         Visit other = {children.second, index_.distance(children.second, z)};
@@ -142,8 +145,18 @@ class Summer {
     double square;
   };
 
+  // A node that is summed here is put out of reach, which ends its visit.
+  bool add_by_moments(Visit& visit, const double* z, Sum& sum) const {
+    if (gaussian_) return false;
+    const std::optional<double> part = piece_sum(index_, visit.node, piece_, *z, estimate_.radius);
+    if (!part) return false;
+    sum.scaled += *part;
+    visit.square = HUGE_VAL;
+    return true;
+  }
+
   void add_leaf(const Visit& leaf, const double* z, Sum& sum) {
-    if (leaf.node[kSeries] >= 0 && !folds_) {
+    if (leaf.node[kSeries] >= 0 && gaussian_ && !folds_) {
       Sum trial = sum;
       trial.lower_shift(leaf.square);
       const Approximation cell = series_density(index_, leaf.node, z, trial.shift);
@@ -271,6 +284,7 @@ class Summer {
   std::size_t dimension_;
   bool gaussian_;
   bool folds_ = false;
+  Piece piece_ = profile_piece(estimate_.profile);
   Team& team_;
   std::size_t work_ = 0;
   std::vector<std::size_t> bounded_;

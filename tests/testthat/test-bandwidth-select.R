@@ -11,7 +11,9 @@ test_that("rules agree with those of stats", {
   }
   x <- as.matrix(trees)
   expect_equal(bandwidth(fit_kde(x, "scott"), "covariance"), cov(x) * 31^(-2 / 7))
-  expect_equal(chosen(x, "silverman", shape = "diagonal"), unname(apply(x, 2, sd)) * (0.8 / 31)^(1 / 7))
+  expect_equal(
+    chosen(x, "silverman", shape = "diagonal"), unname(apply(x, 2, sd)) * (0.8 / 31)^(1 / 7)
+  )
 })
 
 test_that("cross-validation finds the optimum of the plain criterion, for each shape", {
@@ -130,4 +132,16 @@ test_that("samples too large to pair get the bandwidth that theory gives", {
   expect_near(chosen(matrix(rnorm(4e4), ncol = 2)) / 2e4^(-1 / 6), 1, 0.1)
   x <- matrix(rnorm(24000), ncol = 3)
   expect_near(chosen(x, "cv", shape = "scalar") / (0.8 / 8000)^(1 / 7), 1.15, 0.2)
+})
+
+test_that("heaps at round numbers are not taken for fine structure", {
+  x <- withr::with_seed(11, rnorm(3000, 500, 150))
+  heaped <- ifelse(seq_along(x) %% 2 == 0, round(x / 20) * 20, round(x))
+  expect_near(chosen(heaped) / chosen(x), 1, 0.3)
+})
+
+test_that("rounding, fine or coarse or before a logarithm, leaves the bandwidth as it was", {
+  x <- withr::with_seed(12, rnorm(400, 10))
+  for (digits in 1:3) expect_near(chosen(round(x, digits), "plugin") / chosen(x, "plugin"), 1, 0.03)
+  expect_near(chosen(log(round(x, 1)), "plugin") / chosen(log(x), "plugin"), 1, 0.03)
 })

@@ -37,7 +37,7 @@ test_that("many bounded columns give the product of one-dimensional kernels", {
   x <- matrix(runif(40 * 12), 40)
   at <- matrix(runif(5 * 12), 5)
   expected <- apply(at, 1, function(row) {
-    images <- lapply(-3:3, function(k) dnorm(row, t(x) + 2 * k, 0.4) + dnorm(row, 2 * k - t(x), 0.4))
+    images <- lapply(2 * -3:3, function(k) dnorm(row, k + t(x), 0.4) + dnorm(row, k - t(x), 0.4))
     mean(apply(Reduce(`+`, images), 2, prod))
   })
   for_each_simd(function() expect_equal(predict(fit_kde(x, 0.4, bounds = c(0, 1)), at), expected))

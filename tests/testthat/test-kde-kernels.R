@@ -54,3 +54,14 @@ test_that("bandwidths carry over between kernels by their roughness", {
     expect_near(ratio, (roughness[[kernel]] / roughness[["gaussian"]])^0.2, 1e-4)
   }
 })
+
+test_that("moments give compact kernels the plain sum out to the ends of their support", {
+  withr::local_seed(3)
+  x <- c(runif(30000), 1e9 + rexp(500))
+  for (kernel in names(unit_kernels)[-1]) {
+    ends <- range(x[1:30000]) + c(-1, 1) * 0.2 * kernel_radius(kernel, 1)
+    at <- c(ends[1] + 10^(-5:0), ends[2] - 10^(-5:0), 0.5)
+    expected <- vapply(at, function(t) mean(unit_kernels[[kernel]]((t - x) / 0.2)) / 0.2, 0)
+    expect_near(predict(fit_kde(x, 0.2, kernel), at) / expected, 1, 1e-9)
+  }
+})
