@@ -11,7 +11,9 @@ new_gan_discriminator <- function(network, model, data, control) {
   x <- rbind(real, draw_rows(model, 2000))
   y <- rep(1:0, c(nrow(real), 2000))
   if (control$loss == "wasserstein") {
-    line <- nonnegative_regression(cbind(network_scores(d, x)), y, balancing_weights(y), 1, least_z = 0)
+    line <- nonnegative_regression(
+      cbind(network_scores(d, x)), y, balancing_weights(y), 1, least_z = 0
+    )
     d[c("intercept", "slope")] <- line[c("intercept", "weights")]
   }
   log_ratios <- log_ratio(d, x)
@@ -41,7 +43,9 @@ format_widths <- function(network) {
 print.discern_gan_discriminator <- function(x, ...) {
   check_fit(x)
   print_fields("Discriminator of a GAN", c(
-    Network = paste0(format_widths(x$network), if (x$loss == "wasserstein") ", a calibrated critic"),
+    Network = paste0(
+      format_widths(x$network), if (x$loss == "wasserstein") ", a calibrated critic"
+    ),
     "Log loss" = sprintf("%.3f against unrefined draws (0.693 is no difference)", x$log_loss)
   ))
   invisible(x)
@@ -55,7 +59,9 @@ tidy.discern_gan_discriminator <- function(x, ...) {
 
 #' @export
 glance.discern_gan_discriminator <- function(x, ...) {
-  data.frame(loss = check_fit(x)$loss, weights = length(x$network$parameters), log_loss = x$log_loss)
+  data.frame(
+    loss = check_fit(x)$loss, weights = length(x$network$parameters), log_loss = x$log_loss
+  )
 }
 
 #' @export

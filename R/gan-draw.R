@@ -92,7 +92,10 @@ check_given <- function(given, schema) {
     codes <- encode_column(plain_column(value, name, "given"), description, name, "given")
     unseen <- description$kind == "label" & codes %in% 0
     if (any(unseen)) {
-      abort("`given` asks for ", describe(as.character(value[unseen])), " in column ", code(name), ", which no training row has.")
+      abort(
+        "`given` asks for ", describe(as.character(value[unseen])), " in column ", code(name),
+        ", which no training row has."
+      )
     }
     codes
   }, given, names(given), schema$columns[columns])

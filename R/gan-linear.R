@@ -5,6 +5,9 @@
 # The share of a column's variance that its parents may leave unexplained.
 loosest_relation <- 0.005
 
+# A residual cannot bring back a column's heaps, so a column with a larger share on them stays.
+most_heaped <- 0.25
+
 find_linear_relations <- function(values, pool, margins) {
   searches <- lapply(c(FALSE, TRUE), start_search, values = values, pool = pool, margins = margins)
   searches <- Filter(Negate(is.null), searches)
@@ -16,7 +19,9 @@ find_linear_relations <- function(values, pool, margins) {
     }
     relation <- found[[which.min(vapply(found, relation_cost, 0))]]
     relations <- c(relations, list(relation))
-    searches <- lapply(searches, function(search) keep_terms(search, search$parents != relation$column))
+    searches <- lapply(searches, function(search) {
+      keep_terms(search, search$parents != relation$column)
+    })
   }
 }
 
@@ -35,7 +40,9 @@ start_search <- function(log, values, pool, margins) {
       sort(unique(x))[-1]
     }
   })
-  search <- list(parents = rep(pool, lengths(levels)), levels = as.double(unlist(levels)), log = log)
+  search <- list(
+    parents = rep(pool, lengths(levels)), levels = as.double(unlist(levels)), log = log
+  )
   if (length(search$parents) < 2 || !anyNA(search$levels)) {
     return(NULL)
   }
@@ -64,7 +71,9 @@ trimmed_correlation <- function(x, numeric) {
   for (pass in 1:2) {
     covariance <- stats::cov(kept[, numeric, drop = FALSE])
     diag(covariance) <- diag(covariance) * (1 + 1e-8)
-    distance <- stats::mahalanobis(kept[, numeric, drop = FALSE], colMeans(kept)[numeric], covariance, tol = 0)
+    distance <- stats::mahalanobis(
+      kept[, numeric, drop = FALSE], colMeans(kept)[numeric], covariance, tol = 0
+    )
     trimmed <- kept[rank(-distance) > nrow(kept) %/% 100, , drop = FALSE]
     if (all(apply(trimmed, 2, function(column) any(column != column[1])))) {
       kept <- trimmed
@@ -92,7 +101,9 @@ tightest_relation <- function(search, values, margins) {
   tight <- which(unexplained < loosest_relation & is.na(search$levels))
   fit <- function(j) {
     column <- search$parents[j]
-    fit_linear_relation(values, column, keep_terms(search, choose_terms(search, j)), margins[[column]])
+    fit_linear_relation(
+      values, column, keep_terms(search, choose_terms(search, j)), margins[[column]]
+    )
   }
   for (j in tight[order(signif(unexplained[tight], 3))]) {
     rivals <- utils::head(intersect(choose_terms(search, j), tight), 4)
@@ -140,14 +151,15 @@ fit_linear_relation <- function(values, column, search, margin) {
   if (line$unexplained > loosest_relation) {
     return(NULL)
   }
-  relation <- c(relation, line)
-  relation$grid <- margin$grid
-  relation$range <- snap_to_grid(range(margin$value), margin$grid)
+  relation <- c(relation, line, extent_of(margin))
   miss <- abs(linear_value(rows, relation) - rows[, column])
   relation$exact <- all(present == complete) &&
     mean(miss <= 1e-9 * diff(relation$range), na.rm = TRUE) > 0.98
-  # A residual cannot bring back a column's heaps.
-  if (relation$exact || margin$heaped < 0.25) relation
+  if (relation$exact || margin$heaped < most_heaped) relation
+}
+
+extent_of <- function(margin) {
+  list(grid = margin$grid, range = snap_to_grid(range(margin$value), margin$grid))
 }
 
 # Least squares, refitted without the rows that it misses by far.
@@ -161,13 +173,13 @@ fit_line <- function(x, y) {
     miss <- abs(both[, 1] - cbind(1, both[, -1, drop = FALSE]) %*% coefficients)
     near <- miss <= 4 * stats::quantile(miss, 0.97) + 1e-12
   }
-  centres <- attr(both, "scaled:center")
   spreads <- attr(both, "scaled:scale")
   slopes <- coefficients[-1] * spreads[1] / spreads[-1]
   # Whole slopes keep a residual on its grid: a stay in days is then the end less the start.
   rounded <- both[near, -1, drop = FALSE] %*% (round(slopes) * spreads[-1] / spreads[1])
   variance <- stats::var(fit$residuals)
-  if (stats::var(both[near, 1] - rounded) <= variance * (1 + (10 + 2 * ncol(x)) / sum(near)) + 1e-28) {
+  within_chance <- variance * (1 + (10 + 2 * ncol(x)) / sum(near)) + 1e-28
+  if (stats::var(both[near, 1] - rounded) <= within_chance) {
     slopes <- round(slopes)
   }
   unexplained <- variance / stats::var(both[near, 1])

@@ -49,7 +49,8 @@ fit_lookup <- function(column, keys, parent) {
   shares <- rowsum(runs$lengths, kinds)[kinds] / length(key)
   ends <- utils::head(cumsum(runs$lengths), -1)
   # The nats saved by the lookup, less those that it takes to say where its steps are.
-  evidence <- -sum((runs$lengths - 1) * log(shares)) - lchoose(sum(!duplicated(key)) - 1, length(ends))
+  evidence <- -sum((runs$lengths - 1) * log(shares)) -
+    lchoose(sum(!duplicated(key)) - 1, length(ends))
   if (evidence < 15) {
     return(NULL)
   }

@@ -18,7 +18,9 @@ fit_margin <- function(x) {
     cuts <- choose_breaks(edges, c(0, cumsum(count * !heaps)))
     breaks <- edges[cuts]
     if (!is.null(grid)) {
-      kept[!heaps] <- trust_in_counts(count[!heaps], findInterval(value[!heaps], breaks), diff(breaks) / grid$step)
+      kept[!heaps] <- trust_in_counts(
+        count[!heaps], findInterval(value[!heaps], breaks), diff(breaks) / grid$step
+      )
     }
     smooth <- c(0, cumsum(count * (1 - kept)))[cuts]
   }

@@ -88,16 +88,34 @@ inverse_cdf.discern_gan <- function(object, probs) {
 #' @export
 print.discern_gan <- function(x, ...) {
   check_fit(x)
-  judged <- x$held_out > 0
   print_fields("Generative adversarial network", c(
-    Data = paste0(count_of(x$rows, "row"), " of ", count_of(dimension(x), "column"), ", ", format_count(x$held_out), " held out"),
-    Networks = paste0("generator ", format_widths(x$generator), ", discriminator ", format_widths(x$discriminator$network)),
-    Training = paste0(count_of(x$steps, "step"), ", ", sub("_", "-", x$control$loss), " loss; kept step ", format_count(x$kept_step)),
-    Refinement = if (is.null(x$refiner)) "none" else paste("trees pass", format_percent(x$refiner$acceptance), "of the draws"),
-    "Held-out TV" = if (judged) sprintf("%.2f (se %.2f); 0 is indistinguishable", x$quality$tv, x$quality$tv_se),
-    "Copy share" = if (judged) sprintf("%.2f; 0.5 is no copying, 1 is all copies", x$quality$copy_share)
+    Data = paste0(
+      count_of(x$rows, "row"), " of ", count_of(dimension(x), "column"), ", ",
+      format_count(x$held_out), " held out"
+    ),
+    Networks = paste0(
+      "generator ", format_widths(x$generator), ", discriminator ",
+      format_widths(x$discriminator$network)
+    ),
+    Training = paste0(
+      count_of(x$steps, "step"), ", ", sub("_", "-", x$control$loss), " loss; kept step ",
+      format_count(x$kept_step)
+    ),
+    Refinement = if (is.null(x$refiner)) "none" else format_refiner(x$refiner),
+    if (x$held_out > 0) format_quality(x$quality)
   ))
   invisible(x)
+}
+
+format_refiner <- function(refiner) {
+  paste("trees pass", format_percent(refiner$acceptance), "of the draws")
+}
+
+format_quality <- function(quality) {
+  c(
+    "Held-out TV" = sprintf("%.2f (SE %.2f); 0 is indistinguishable", quality$tv, quality$tv_se),
+    "Copy share" = sprintf("%.2f; 0.5 is no copying, 1 is all copies", quality$copy_share)
+  )
 }
 
 #' @rdname gan_methods

@@ -24,7 +24,9 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
     y <- rep(1:0, c(nrow(real), 5000))
     if (length(places) > 1) {
       plot_column_pair(values[, places[1:2]], y, x$schema$columns[places[1:2]], columns[1:2])
-      graphics::legend("topright", c("real", "fake"), pch = 16, col = colour(c("real", "fake")), bty = "n")
+      graphics::legend(
+        "topright", c("real", "fake"), pch = 16, col = colour(c("real", "fake")), bty = "n"
+      )
     }
     for (j in places) {
       plot_column(values[, j], y, x$schema$columns[[j]], names[j])
@@ -43,7 +45,9 @@ plot_objective <- function(gan, ...) {
   }
   graphics::abline(h = ideal, lty = 2, col = colour("neutral"))
   graphics::lines(gan$trace$step, gan$trace$objective, col = colour("accent"), lwd = 1.5)
-  graphics::text(gan$steps, ideal, if (critic) "0" else "-log 4", adj = c(1, -0.5), col = colour("neutral"))
+  graphics::text(
+    gan$steps, ideal, if (critic) "0" else "-log 4", adj = c(1, -0.5), col = colour("neutral")
+  )
 }
 
 plot_checks <- function(gan) {
@@ -51,7 +55,15 @@ plot_checks <- function(gan) {
   labels <- list(main = "Plain draws on held-out rows", xlab = "Step", ylab = "TV, copy share")
   open_panel(c(0, gan$steps), c(0, 1), labels)
   graphics::abline(h = 0.5, v = gan$kept_step, lty = 3, col = colour("neutral"))
-  graphics::segments(checks$step, checks$tv - checks$tv_se, y1 = checks$tv + checks$tv_se, col = colour("fake", 0.5))
-  graphics::matlines(checks$step, checks[c("tv", "copy_share")], type = "o", lty = 1, pch = c(16, 1), col = colour(c("fake", "neutral")))
-  graphics::legend("top", c("TV", "copy share"), pch = c(16, 1), col = colour(c("fake", "neutral")), bty = "n", horiz = TRUE)
+  graphics::segments(
+    checks$step, checks$tv - checks$tv_se, y1 = checks$tv + checks$tv_se, col = colour("fake", 0.5)
+  )
+  graphics::matlines(
+    checks$step, checks[c("tv", "copy_share")], type = "o", lty = 1, pch = c(16, 1),
+    col = colour(c("fake", "neutral"))
+  )
+  graphics::legend(
+    "top", c("TV", "copy share"), pch = c(16, 1), col = colour(c("fake", "neutral")), bty = "n",
+    horiz = TRUE
+  )
 }

@@ -47,12 +47,17 @@ held_out_tv <- function(draws, schema, data) {
   x <- rbind(data$train[seq_len(learnt), , drop = FALSE], draws, data$held)
   y <- rep(c(1, 0, 1), c(learnt, nrow(draws), nrow(data$held)))
   train <- seq_len(2 * learnt)
-  trees <- fit_boost(x, y, levels = label_counts(schema), train = train, rounds = 40, rate = 0.25, leaves = 16)
+  trees <- fit_boost(
+    x, y, levels = label_counts(schema), train = train, rounds = 40, rate = 0.25, leaves = 16
+  )
   called_real <- split(predict_boost(trees, x, seq_along(y)[-train]) > 0, y[-train])
   shares <- vapply(called_real, mean, 0)
   # Two more verdicts of each kind keep the standard error positive.
   eased <- (shares * lengths(called_real) + 2) / (lengths(called_real) + 4)
-  list(tv = max(shares[[2]] - shares[[1]], 0), tv_se = sqrt(sum(eased * (1 - eased) / lengths(called_real))))
+  list(
+    tv = max(shares[[2]] - shares[[1]], 0),
+    tv_se = sqrt(sum(eased * (1 - eased) / lengths(called_real)))
+  )
 }
 
 copy_reference <- function(model, data) {
@@ -64,7 +69,9 @@ copy_reference <- function(model, data) {
 # many of each: 0.5 is ideal, and 1 is copying.
 copy_share <- function(draws, model, reference) {
   cells <- encode_cells(utils::head(draws, 2000), model$coding, whiten = FALSE)
-  held <- mean(core_gan_nearest(cells, reference$cells, reference$held_out, model$design, new_job("Comparing")))
+  held <- mean(
+    core_gan_nearest(cells, reference$cells, reference$held_out, model$design, new_job("Comparing"))
+  )
   pull <- c(1 - held, held) / c(ncol(reference$cells) - reference$held_out, reference$held_out)
   pull[1] / sum(pull)
 }

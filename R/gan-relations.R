@@ -9,7 +9,33 @@
 find_relations <- function(values, labelled, margins) {
   lookups <- find_lookups(values, labelled)
   pool <- setdiff(seq_along(labelled), determined_columns(lookups))
-  c(lookups, find_linear_relations(values, pool, margins))
+  relations <- c(lookups, find_linear_relations(values, pool, margins))
+  pool <- setdiff(which(lengths(margins) > 0), vapply(relations, `[[`, 0, "column"))
+  c(relations, find_equalities(values, pool, margins))
+}
+
+# Columns that equal another in many rows, far beyond chance, as a price paid does a list price.
+# Their difference has a point mass at 0, which the generator can keep.
+find_equalities <- function(values, pool, margins) {
+  values <- values[spaced_rows(nrow(values), 500), , drop = FALSE]
+  turned <- c(seq_len(nrow(values))[-1], 1)
+  matches <- function(j, rows) {
+    colSums(values[rows, pool, drop = FALSE] == values[, j], na.rm = TRUE)
+  }
+  relations <- list()
+  for (j in pool[order(vapply(margins[pool], `[[`, 0, "heaped"))]) {
+    excess <- matches(j, TRUE) - 5 * matches(j, turned)
+    covers <- colSums(is.na(values[!is.na(values[, j]), pool, drop = FALSE])) == 0
+    excess[pool == j | !covers] <- 0
+    if (max(excess) >= max(10, 0.1 * nrow(values)) && margins[[j]]$heaped < most_heaped) {
+      relations <- c(relations, list(c(
+        list(column = j, exact = FALSE, parents = pool[which.max(excess)], levels = NA),
+        list(log = FALSE, slopes = 1, intercept = 0), extent_of(margins[[j]])
+      )))
+      pool <- setdiff(pool, j)
+    }
+  }
+  relations
 }
 
 determined_columns <- function(relations) {

@@ -16,7 +16,9 @@ fit_whitening <- function(coding, values) {
   coding$whiten <- diag(p)
   # Missing scores are drawn given the covariance, so the two are refined in turn.
   for (sweep in seq_len(if (anyNA(rest)) 4 else 1)) {
-    spectrum <- eigen(crossprod(fill_scores(rest, coding, random = TRUE)) / nrow(rest), symmetric = TRUE)
+    spectrum <- eigen(
+      crossprod(fill_scores(rest, coding, random = TRUE)) / nrow(rest), symmetric = TRUE
+    )
     # With few rows for its columns, a sample's smallest variances are far too small.
     root <- sqrt(pmax(spectrum$values, 0) + 1e-3 + (p / nrow(rest))^2)
     coding$colour <- spectrum$vectors %*% (root * t(spectrum$vectors))

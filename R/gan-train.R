@@ -65,7 +65,10 @@ resume <- function(init, model) {
 
 check_network_size <- function(networks, batch_size) {
   units <- sum(networks$generator$widths, networks$discriminator$widths)
-  check_limit(as.double(batch_size) * units, limits$gan_weights, "`batch_size` and `hidden` ask for", "units in a batch")
+  check_limit(
+    as.double(batch_size) * units, limits$gan_weights, "`batch_size` and `hidden` ask for",
+    "units in a batch"
+  )
 }
 
 # Returns the `trace` of the losses, and the `checkpoints` with their `steps`.
@@ -73,12 +76,16 @@ train_networks <- function(networks, model, values, steps, control) {
   rows <- nrow(values)
   # A small table goes in many times, with its ties and NA spread anew each time.
   copies <- if (control$transform == "auto") ceiling(min(20000, 1e6 / ncol(values)) / rows) else 1
-  cells <- encode_cells(values[rep(seq_len(rows), copies), , drop = FALSE], model$coding, random = TRUE)
+  cells <- encode_cells(
+    values[rep(seq_len(rows), copies), , drop = FALSE], model$coding, random = TRUE
+  )
 
   options <- fill_control(control, rows)
   options$steps <- steps
   options$reports <- unique(ceiling(steps * (seq_len(200) / 200)))
-  options$checkpoints <- unique(ceiling(steps * c(1 / 32, 1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1)))
+  options$checkpoints <- unique(
+    ceiling(steps * c(1 / 32, 1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1))
+  )
   options$seed <- new_seed()
   run <- core_gan_train(networks, model$design, cells, options, new_job("Training"))
   losses <- matrix(run$losses, ncol = 3, byrow = TRUE)

@@ -7,16 +7,17 @@
 #'
 #' @section Method:
 #' 1. Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-#'    (a state from its city, an age group from the age), and nearly exact sums, products and ratios,
-#'    of which the generator sees only the residual.
-#' 2. Numbers become normal scores, with ties spread at random, less the effects of the factors,
-#'    and are whitened. Factors, logicals and the pattern of `NA` are drawn by straight-through Gumbel-softmax. A factor's values past
-#'    its 99 most common share a level.
+#'    (a state from its city, an age group from the age), nearly exact sums, products and ratios,
+#'    and columns that often equal another. The generator sees only what such a relation leaves
+#'    unexplained.
+#' 2. Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
+#'    and the rest is whitened. Factors, logicals and the pattern of `NA` are drawn by straight-
+#'    through Gumbel-softmax. A factor's values past its 99 most common share a level.
 #' 3. The generator is noise plus a network of that noise. Both networks train on nine tenths of the
 #'    rows, under a gradient penalty; see [gan_control()].
-#' 4. Eight generators are saved on the way and judged on the held-out rows. The score is the TV plus
-#'    the excess of copying, `2 * copy_share - 1`, and the latest within a standard error of the best
-#'    is kept.
+#' 4. Eight generators are saved on the way and judged on the held-out rows. The score is the TV
+#'    plus the excess of copying, `2 * copy_share - 1`, and the latest within a standard error of
+#'    the best is kept.
 #' 5. Its outputs are mapped to the data's margins, which restores their range, precision and point
 #'    masses. Draws that break an order that every row keeps, such as an end before its start, are
 #'    drawn again.
@@ -40,9 +41,9 @@
 #'   dates, times and `NA`.
 #' @param steps `NULL`, or a whole number of training steps, all of which are run. The default grows
 #'   with the rows, from 2,000 to 6,000.
-#' @param hidden `NULL`, a numeric vector of the widths of both networks' hidden layers, or a list of
-#'   two such vectors named `generator` and `discriminator`. An empty vector gives a linear map. The
-#'   default is three layers of 64 to 256 units, wider for tables that are both wide and long.
+#' @param hidden `NULL`, a numeric vector of the widths of both networks' hidden layers, or a list
+#'   of two such vectors named `generator` and `discriminator`. An empty vector gives a linear map.
+#'   The default is three layers of 64 to 256 units, wider for tables that are both wide and long.
 #' @param control The result of [gan_control()]. With `init`, the default is that fit's.
 #' @param init `NULL`, or a GAN whose training is to go on, on a table with the same columns. Given
 #'   the same table, the same rows stay held out.
@@ -76,7 +77,8 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   rows <- nrow(data$train)
   networks <- if (is.null(init)) new_networks(model$design, hidden, rows) else resume(init, model)
   check_network_size(networks, control$batch_size)
-  run <- train_networks(networks, model, data$train, if (is.null(steps)) default_steps(rows) else steps, control)
+  steps <- if (is.null(steps)) default_steps(rows) else steps
+  run <- train_networks(networks, model, data$train, steps, control)
 
   checks <- judge_checkpoints(run, model, data)
   kept <- if (control$keep == "best") best_checkpoint(checks, nrow(data$held)) else nrow(checks)
@@ -86,7 +88,9 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   run$trace$step <- run$trace$step + before
   checks$step <- checks$step + before
   fields <- list(
-    discriminator = new_gan_discriminator(run$checkpoints[[kept]]$discriminator, model, data, control),
+    discriminator = new_gan_discriminator(
+      run$checkpoints[[kept]]$discriminator, model, data, control
+    ),
     quality = judge_draws(draw_rows(model, judged_draws(data), model$refiner), model, data),
     trace = rbind(init$trace, run$trace), checks = rbind(init$checks, checks),
     steps = max(checks$step), kept_step = checks$step[kept],
@@ -110,13 +114,17 @@ check_hidden <- function(hidden) {
     return(NULL)
   }
   roles <- c("generator", "discriminator")
-  both <- if (is.list(hidden) && length(hidden) > 0) hidden else list(generator = hidden, discriminator = hidden)
+  apart <- is.list(hidden) && length(hidden) > 0
+  both <- if (apart) hidden else list(generator = hidden, discriminator = hidden)
   valid <- function(widths) {
     length(widths) == 0 || (is.numeric(widths) && all(widths %in% seq_len(limits$gan_layer)))
   }
   if (length(both) != 2 || !setequal(names(both), roles) || !all(vapply(both, valid, TRUE))) {
     expected <- paste("widths from 1 to", format_count(limits$gan_layer))
-    abort_expected("hidden", paste0(expected, ", or a list of them named `generator` and `discriminator`"), hidden)
+    abort_expected(
+      "hidden", paste0(expected, ", or a list of them named `generator` and `discriminator`"),
+      hidden
+    )
   }
   check_limit(max(lengths(both)), limits$gan_depth, "`hidden` has", "layers")
   lapply(both, as.integer)

@@ -13,9 +13,9 @@ dates, times and \code{NA}.}
 \item{steps}{\code{NULL}, or a whole number of training steps, all of which are run. The default grows
 with the rows, from 2,000 to 6,000.}
 
-\item{hidden}{\code{NULL}, a numeric vector of the widths of both networks' hidden layers, or a list of
-two such vectors named \code{generator} and \code{discriminator}. An empty vector gives a linear map. The
-default is three layers of 64 to 256 units, wider for tables that are both wide and long.}
+\item{hidden}{\code{NULL}, a numeric vector of the widths of both networks' hidden layers, or a list
+of two such vectors named \code{generator} and \code{discriminator}. An empty vector gives a linear map.
+The default is three layers of 64 to 256 units, wider for tables that are both wide and long.}
 
 \item{control}{The result of \code{\link[=gan_control]{gan_control()}}. With \code{init}, the default is that fit's.}
 
@@ -37,16 +37,17 @@ from real ones, and the generator learns to stop it:
 
 \enumerate{
 \item Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-(a state from its city, an age group from the age), and nearly exact sums, products and ratios,
-of which the generator sees only the residual.
-\item Numbers become normal scores, with ties spread at random, less the effects of the factors,
-and are whitened. Factors, logicals and the pattern of \code{NA} are drawn by straight-through Gumbel-softmax. A factor's values past
-its 99 most common share a level.
+(a state from its city, an age group from the age), nearly exact sums, products and ratios,
+and columns that often equal another. The generator sees only what such a relation leaves
+unexplained.
+\item Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
+and the rest is whitened. Factors, logicals and the pattern of \code{NA} are drawn by straight-
+through Gumbel-softmax. A factor's values past its 99 most common share a level.
 \item The generator is noise plus a network of that noise. Both networks train on nine tenths of the
 rows, under a gradient penalty; see \code{\link[=gan_control]{gan_control()}}.
-\item Eight generators are saved on the way and judged on the held-out rows. The score is the TV plus
-the excess of copying, \code{2 * copy_share - 1}, and the latest within a standard error of the best
-is kept.
+\item Eight generators are saved on the way and judged on the held-out rows. The score is the TV
+plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a standard error of
+the best is kept.
 \item Its outputs are mapped to the data's margins, which restores their range, precision and point
 masses. Draws that break an order that every row keeps, such as an end before its start, are
 drawn again.

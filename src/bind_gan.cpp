@@ -16,7 +16,8 @@ namespace gan = discern::gan;
 gan::Layout as_layout(const Rcpp::List& list) {
   const int numbers = field<int>(list, "numbers");
   const std::vector<std::size_t> levels = discern::as_sizes(list, "levels");
-  discern::require_intact(numbers >= 0 && std::count(levels.begin(), levels.end(), 0) == 0, "design");
+  discern::require_intact(numbers >= 0 && std::count(levels.begin(), levels.end(), 0) == 0,
+                          "design");
   return {static_cast<std::size_t>(numbers), levels};
 }
 
@@ -26,7 +27,8 @@ std::vector<float> as_cells(const Rcpp::NumericMatrix& cells, const gan::Layout&
   discern::require_intact(checked.rows == layout.cells() && checked.rows > 0, "design");
   for (std::size_t i = 0; i < checked.cols; ++i) {
     for (std::size_t f = 0; f < layout.levels.size(); ++f) {
-      discern::require_intact(checked(layout.numbers + f, i) < static_cast<double>(layout.levels[f]), "design");
+      discern::require_intact(
+          checked(layout.numbers + f, i) < static_cast<double>(layout.levels[f]), "design");
     }
   }
   return {cells.begin(), cells.end()};
@@ -40,10 +42,11 @@ gan::Design as_design(const Rcpp::List& list, const Network& generator) {
   design.residual = field<bool>(list, "residual");
   design.log_shares = field<std::vector<float>>(list, "log_shares");
   design.logit_gain = field<float>(list, "logit_gain");
-  discern::require_intact(
-      design.normals <= generator.inputs() &&
-          design.layout.width() == generator.outputs() && design.inputs() == generator.inputs() &&
-          design.log_shares.size() == design.layout.indicators(), "design");
+  discern::require_intact(design.normals <= generator.inputs() &&
+                              design.layout.width() == generator.outputs() &&
+                              design.inputs() == generator.inputs() &&
+                              design.log_shares.size() == design.layout.indicators(),
+                          "design");
   return design;
 }
 
@@ -87,10 +90,13 @@ Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design,
                           const Rcpp::List& job) {
   Network generator = discern::as_network(field<Rcpp::List>(networks, "generator"));
   Network discriminator = discern::as_network(field<Rcpp::List>(networks, "discriminator"));
-  discern::require_intact(discriminator.inputs() == generator.outputs() && discriminator.outputs() == 1, "discriminator");
+  discern::require_intact(
+      discriminator.inputs() == generator.outputs() && discriminator.outputs() == 1,
+      "discriminator");
   discern::Team team = discern::start(job);
-  const gan::History history = gan::train(generator, discriminator, as_design(design, generator),
-                                          as_cells(cells, as_layout(design)), as_training(options), team);
+  const gan::History history =
+      gan::train(generator, discriminator, as_design(design, generator),
+                 as_cells(cells, as_layout(design)), as_training(options), team);
 
   std::vector<double> losses;
   for (const gan::Losses& mean : history.losses) {
@@ -142,9 +148,11 @@ std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& 
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws, const Rcpp::NumericMatrix& real,
-                                     int held_out, const Rcpp::List& design, const Rcpp::List& job) {
+std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws,
+                                     const Rcpp::NumericMatrix& real, int held_out,
+                                     const Rcpp::List& design, const Rcpp::List& job) {
   const gan::Layout layout = as_layout(design);
   discern::Team team = discern::start(job);
-  return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout, team);
+  return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout,
+                                  team);
 }

@@ -65,7 +65,8 @@ void Generator::draw(std::size_t rows, Random& random) {
     std::copy_n(output, layout.numbers, cells);
     for (std::size_t j = 0; j < skipped; ++j) cells[j] += pass_.input()[i][j];
     float* logit = logits_.data() + i * indicators_;
-    for (std::size_t k = 0; k < indicators_; ++k) logit[k] += design_->logit_gain * output[layout.numbers + k];
+    for (std::size_t k = 0; k < indicators_; ++k)
+      logit[k] += design_->logit_gain * output[layout.numbers + k];
     for (std::size_t f = 0; f < layout.levels.size(); ++f) {
       cells[layout.numbers + f] = static_cast<float>(largest(logit, layout.levels[f]));
       logit += layout.levels[f];

@@ -53,26 +53,27 @@ std::vector<double> nearest_is_held_out(const std::vector<float>& draws,
   std::vector<double> shares(draws.size() / layout.cells());
   std::vector<Rows> points(team.size(), Rows(kBatchRows, width));
   std::vector<Rows> distances(team.size(), Rows(kBatchRows, count));
-  team.for_blocks(shares.size(), kBatchRows, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    for (std::size_t i = begin; i < end; ++i) {
-      place(&draws[i * layout.cells()], layout, points[worker][i - begin]);
-    }
-    simd::Product product;
-    product.rows = end - begin;
-    product.depth = width;
-    product.cols = padded(count);
-    product.a = points[worker][0];
-    product.a_stride = points[worker].stride();
-    product.b = terms[0];
-    product.b_stride = terms.stride();
-    product.c = distances[worker][0];
-    product.c_stride = distances[worker].stride();
-    product.bias = terms[width];
-    simd::kernels().network.multiply(product);
-    for (std::size_t i = begin; i < end; ++i) {
-      shares[i] = held_out_share(distances[worker][i - begin], count, held_out);
-    }
-  });
+  team.for_blocks(shares.size(), kBatchRows,
+                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
+                    for (std::size_t i = begin; i < end; ++i) {
+                      place(&draws[i * layout.cells()], layout, points[worker][i - begin]);
+                    }
+                    simd::Product product;
+                    product.rows = end - begin;
+                    product.depth = width;
+                    product.cols = padded(count);
+                    product.a = points[worker][0];
+                    product.a_stride = points[worker].stride();
+                    product.b = terms[0];
+                    product.b_stride = terms.stride();
+                    product.c = distances[worker][0];
+                    product.c_stride = distances[worker].stride();
+                    product.bias = terms[width];
+                    simd::kernels().network.multiply(product);
+                    for (std::size_t i = begin; i < end; ++i) {
+                      shares[i] = held_out_share(distances[worker][i - begin], count, held_out);
+                    }
+                  });
   return shares;
 }
 

@@ -58,7 +58,8 @@ class Trainer {
       discriminator_gradients_[s] = shards_[s].discriminator_gradient();
       if (training_.simultaneous) find_generator_gradient(s);
     });
-    discriminator_.step(discriminator_gradients_, factor * training_.discriminator_rate, team_, ridge);
+    discriminator_.step(discriminator_gradients_, factor * training_.discriminator_rate, team_,
+                        ridge);
     if (!training_.simultaneous) {
       team_.for_each(shards_.size(),
                      [&](std::size_t s, std::size_t /*worker*/) { find_generator_gradient(s); });

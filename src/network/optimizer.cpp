@@ -33,7 +33,8 @@ Optimizer::Optimizer(Network& network, const OptimizerOptions& options)
   }
 }
 
-void Optimizer::step(const std::vector<const float*>& gradients, double rate, Team& team, double ridge) {
+void Optimizer::step(const std::vector<const float*>& gradients, double rate, Team& team,
+                     double ridge) {
   steps_ += 1;
   // Adam's moments start at 0; this undoes the bias that leaves.
   const double correction = options_.adam ? std::sqrt(1 - std::pow(options_.beta2, steps_)) /

@@ -37,7 +37,7 @@ struct Update {
   std::size_t gradient_count = 0;
   float* parameters = nullptr;
   float rate = 0;
-  float ridge = 0;  // This times the parameters joins the gradient.
+  float ridge = 0;                // This times the parameters joins the gradient.
   float shrink = 1;               // Multiplies the parameters first: decoupled weight decay.
   float* first_moment = nullptr;  // Null for no momentum.
   float beta1 = 0;

@@ -52,7 +52,8 @@ test_that("NA is as common as in the data, and in the same kinds of row", {
 
 test_that("tiny, narrow, discrete, constant and wide tables all train", {
   tables <- list(
-    mtcars[1:13, ], iris[c(1, 51), ], faithful["waiting"], warpbreaks[-1], data.frame(a = rep(3, 20)),
+    mtcars[1:13, ], iris[c(1, 51), ], faithful["waiting"], warpbreaks[-1],
+    data.frame(a = rep(3, 20)),
     data.frame(a = 1:20 / 7, b = "same", c = 0.1), withr::with_seed(1, matrix(rnorm(300), 5)),
     data.frame(a = c(1.5, rep(NA, 19)), b = c(0.1 + 0.2, rep(0.3, 19)), c = c(1:3, rep(NA, 17))),
     cbind(c(1e-300, 2e-300, 7e-300, 1e-299), c(1e300, -1e300, 3e299, 0))
@@ -70,7 +71,9 @@ test_that("tiny, narrow, discrete, constant and wide tables all train", {
 test_that("a long factor keeps the shares of its rare values", {
   x <- withr::with_seed(1, sprintf("v%03d", sample(300, 6000, TRUE, 1 / (1:300))))
   draws <- quick_draws(x, 30000)
-  expect_near(ecdf(match(draws, sort(unique(x))))(1:300), ecdf(match(x, sort(unique(x))))(1:300), 0.015)
+  expect_near(
+    ecdf(match(draws, sort(unique(x))))(1:300), ecdf(match(x, sort(unique(x))))(1:300), 0.015
+  )
 })
 
 test_that("the order of levels, or characters in their place, changes nothing", {

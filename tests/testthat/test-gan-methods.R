@@ -1,4 +1,6 @@
-gan <- quick_gan(transform(iris, wide = Sepal.Width > 3.9, code = rep(c("x", "y"), 75)), 400, refine = TRUE)
+gan <- quick_gan(
+  transform(iris, wide = Sepal.Width > 3.9, code = rep(c("x", "y"), 75)), 400, refine = TRUE
+)
 
 test_that("`given` conditions the draws", {
   draws <- simulate(gan, 400, seed = 1, given = list(Species = "setosa", code = c("x", "y")))
@@ -17,7 +19,9 @@ test_that("a condition that cannot be met is refused with the cause", {
 
 test_that("simulate() takes any count, and a seed", {
   expect_identical(simulate(gan, 0), simulate(gan, 1)[0, ])
-  expect_identical(simulate(gan, 5, seed = 3), simulate(unserialize(serialize(gan, NULL)), 5, seed = 3))
+  expect_identical(
+    simulate(gan, 5, seed = 3), simulate(unserialize(serialize(gan, NULL)), 5, seed = 3)
+  )
   expect_refusal(simulate(gan, -1), "`nsim`")
   expect_refusal(simulate(gan, 1, refined = FALSE), "`refined`")
 })
@@ -49,9 +53,13 @@ test_that("the discriminator scores each row alone, with NA and unseen labels", 
 
 test_that("plots work with and without data", {
   expect_clean_plot(plot(gan))
-  expect_clean_plot(plot(gan, data = simulate(gan, 50), columns = c("Species", "wide", "Petal.Width")))
+  expect_clean_plot(
+    plot(gan, data = simulate(gan, 50), columns = c("Species", "wide", "Petal.Width"))
+  )
   expect_clean_plot(plot(gan$discriminator))
-  expect_clean_plot(plot(quick_gan(1:50, 5, keep = "last", refine = FALSE, loss = "wasserstein"), 1:9))
+  expect_clean_plot(
+    plot(quick_gan(1:50, 5, keep = "last", refine = FALSE, loss = "wasserstein"), 1:9)
+  )
   expect_refusal(plot(gan, columns = "none"), "`columns`")
 })
 

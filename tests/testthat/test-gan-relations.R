@@ -33,6 +33,15 @@ test_that("an end never comes before its start", {
   expect_true(all(draws$due >= draws$start & draws$years_here <= draws$years))
 })
 
+test_that("columns that are often equal stay so", {
+  withr::local_seed(6)
+  x <- data.frame(list_price = rlnorm(1000, 5))
+  x$paid <- x$list_price * ifelse(runif(1000) < 0.6, 1, runif(1000, 0.3, 1))
+  draws <- quick_draws(x, steps = 500)
+  expect_near(mean(draws$paid == draws$list_price), mean(x$paid == x$list_price), 0.05)
+  expect_true(all(draws$paid <= draws$list_price))
+})
+
 test_that("a column that another settles stays settled", {
   withr::local_seed(4)
   city <- sample(30, 900, TRUE)
@@ -48,7 +57,9 @@ test_that("unrelated columns have no relations, however few the rows", {
   withr::local_seed(5)
   for (rows in rep(c(6, 15, 40, 300), 3)) {
     x <- data.frame(matrix(rexp(rows * 6), rows), matrix(sample(c("a", "b"), rows * 4, TRUE), rows))
-    table <- read_table(rbind(x, transform(x[1, ], X1.1 = "c", X2.1 = "c", X3.1 = "c", X4.1 = "c")), "x")
+    table <- read_table(
+      rbind(x, transform(x[1, ], X1.1 = "c", X2.1 = "c", X3.1 = "c", X4.1 = "c")), "x"
+    )
     expect_length(fit_coding(table$values, table$schema, "auto")$relations, 0)
   }
 })

@@ -7,18 +7,23 @@ one_step <- function(networks, design, cells, ..., rate = 1) {
   list(
     loss = c(generator = run$losses[3], discriminator = run$losses[2] - run$losses[1]),
     penalty = run$losses[2], objective = run$losses[1],
-    gradient = Map(function(a, b) (a$parameters - b$parameters) / rate, networks, run$checkpoints[[1]])
+    gradient = Map(
+      function(a, b) (a$parameters - b$parameters) / rate, networks, run$checkpoints[[1]]
+    )
   )
 }
 
 # The penalty jumps where a row crosses a rectifier's kink, so no row of this game lies near one.
 small_game <- function() {
   withr::local_seed(5)
-  networks <- list(generator = random_network(c(3, 5, 2)), discriminator = random_network(c(2, 6, 4, 1)))
+  networks <- list(
+    generator = random_network(c(3, 5, 2)), discriminator = random_network(c(2, 6, 4, 1))
+  )
   # Steep enough for a critic's penalty to bite.
   networks$discriminator$parameters <- 3 * networks$discriminator$parameters
   design <- list(
-    numbers = 2, levels = integer(), normals = 3, residual = TRUE, log_shares = double(), logit_gain = 1
+    numbers = 2, levels = integer(), normals = 3, residual = TRUE, log_shares = double(),
+    logit_gain = 1
   )
   list(networks = networks, design = design, cells = matrix(rnorm(40), 2))
 }
@@ -31,7 +36,9 @@ test_that("both players' gradients, penalties included, match finite differences
   )
   for_each_simd(function() {
     for (setting in settings) {
-      step <- function(networks) do.call(one_step, c(list(networks, game$design, game$cells), setting))
+      step <- function(networks) {
+        do.call(one_step, c(list(networks, game$design, game$cells), setting))
+      }
       exact <- step(game$networks)
       expect_identical(exact$penalty > 0, setting$penalty > 0)
       for (role in names(game$networks)) {
@@ -74,7 +81,8 @@ test_that("Adam's first step moves every weight by the learning rate", {
 test_that("only alternating updates let the generator see the discriminator's step", {
   game <- small_game()
   gradient <- function(updates, rate) {
-    one_step(game$networks, game$design, game$cells, updates = updates, rate = rate)$gradient$generator
+    step <- one_step(game$networks, game$design, game$cells, updates = updates, rate = rate)
+    step$gradient$generator
   }
   expect_near(gradient("simultaneous", 0.5), gradient("simultaneous", 1), 1e-5)
   expect_gt(max(abs(gradient("alternating", 0.5) - gradient("simultaneous", 0.5))), 0.01)
@@ -93,7 +101,9 @@ test_that("the textbook algorithm fits a normal with a linear generator", {
 
 test_that("divergence is an error that says what to change", {
   control <- bare_control(loss = "non_saturating", learning_rate = 1e6)
-  expect_refusal(withr::with_seed(1, fit_gan(quakes, 500, control = control)), "diverged.*learning_rate")
+  expect_refusal(
+    withr::with_seed(1, fit_gan(quakes, 500, control = control)), "diverged.*learning_rate"
+  )
 })
 
 test_that("fits do not depend on the number of threads", {

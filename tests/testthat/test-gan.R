@@ -65,7 +65,9 @@ test_that("a fit holds no training rows, and continuous values are not replayed"
 test_that("shifting and rescaling a column does the same to the draws", {
   x <- withr::with_seed(1, cbind(a = rnorm(200), b = rexp(200)))
   move <- function(x) cbind(a = 1e9 * x[, 1], b = 1e-6 * x[, 2] + 1e-3)
-  expect_equal(quick_draws(move(x), 50, steps = 20), move(quick_draws(x, 50, steps = 20)), tolerance = 1e-4)
+  expect_equal(
+    quick_draws(move(x), 50, steps = 20), move(quick_draws(x, 50, steps = 20)), tolerance = 1e-4
+  )
 })
 
 test_that("training resumes from `init`, on the same held-out rows", {
