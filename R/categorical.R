@@ -51,11 +51,16 @@ category_values <- function(object) {
   if (is.null(names(object$prob))) codes else names(object$prob)
 }
 
-# table() turns numbers into names, so numbers are looked up as names too.
+# table() turns numbers into names, so numbers that meet named values are read as names too.
+as_values_of <- function(x, distribution) {
+  is_named <- is_categorical_distribution(distribution) && !is.null(names(distribution$prob))
+  if (is_named && is.numeric(x) && NCOL(x) == 1) as.character(x) else x
+}
+
 #' @export
 predict.discern_categorical <- function(object, newdata, ...) {
-  if (!missing(newdata) && !is.null(names(object$prob)) && is.numeric(newdata)) {
-    newdata <- as.character(newdata)
+  if (!missing(newdata)) {
+    newdata <- as_values_of(newdata, check_fit(object))
   }
   predict.discern_distribution(object, newdata, ...)
 }

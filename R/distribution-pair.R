@@ -112,5 +112,5 @@ monte_carlo_size <- function(object) {
 add_estimates <- function(a, b) {
   value <- drop_estimate(a) + drop_estimate(b)
   errors <- c(attr(a, "se"), attr(b, "se"))
-  if (length(errors) == 0) value else new_estimate(value, sqrt(sum(errors^2)))
+  if (length(errors) == 0) value else new_estimate(value, is.finite(value) * sqrt(sum(errors^2)))
 }

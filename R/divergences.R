@@ -59,7 +59,7 @@ js_divergence <- function(p, q, halved = TRUE) {
 divergence <- function(p, q, measure) {
   is_density <- function(side) is_distribution(side) && has_density(check_fit(side))
   if (!is_density(p) || !is_density(q)) {
-    return(sample_divergence(p, q, measure))
+    return(sample_divergence(as_values_of(p, q), as_values_of(q, p), measure))
   }
   schema <- common_schema(p, q)
   value <- if (is_categorical_distribution(p)) {
@@ -116,7 +116,10 @@ line_divergence <- function(p, q, measure) {
   } else if (measure == "kl" && length(mixtures$p$mean) + length(mixtures$q$mean) == 2) {
     return(normal_kl(live_components(mixtures$p), live_components(mixtures$q)))
   } else {
-    territories <- mixture_territories(mixtures)
+    # A kernel estimate's own sums skip distant points, but cannot be moved to another origin.
+    own_sums <- any(vapply(sides, inherits, NA, "discern_kde")) &&
+      all(vapply(mixtures, function(side) all(abs(side$mean) < 1e6 * side$sd), NA))
+    territories <- if (isTRUE(own_sums)) whole_line(sides) else mixture_territories(mixtures)
   }
   weight <- function(x, logs) divergence_weights[[measure]](subtract_logs(logs[, 1], logs[, 2]))
   # KL and JS are quadratic in the log ratio, so its rounding error matters less as they shrink.

@@ -81,7 +81,7 @@ check_discriminator <- function(d) {
 objective_sides <- function(d, p, q) {
   check_discriminator(d)
   read <- function(side, arg) if (is_distribution(side)) check_fit(side) else read_table(side, arg)
-  sides <- list(p = read(p, "p"), q = read(q, "q"))
+  sides <- list(p = read(as_values_of(p, q), "p"), q = read(as_values_of(q, p), "q"))
   if (is.function(d)) {
     column_places(sides$q$schema, sides$p$schema, "q", "p")
   }

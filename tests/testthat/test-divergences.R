@@ -70,6 +70,23 @@ test_that("quadrature copes with jumps, poles and heavy tails", {
   expect_exact(kl_divergence(named("t", 3), gaussian_mixture(0)), log(2 * pi) / 2 + 1.5 - entropy)
 })
 
+test_that("quadrature that falls short says so", {
+  # A share of this density lies closer to 1 than doubles can tell.
+  found <- kl_divergence(named_distribution("beta", 0.2, 0.2), named_distribution("unif"))
+  expect_within_se(found, 1.6 * (digamma(0.4) - digamma(0.2)) - lbeta(0.2, 0.2))
+})
+
+test_that("Gaussian kernel estimates give what their mixtures do, near the origin or not", {
+  withr::local_seed(1)
+  x <- round(64 * rt(300, 2)) / 64
+  y <- round(64 * rnorm(200)) / 64
+  expected <- divergences(gaussian_mixture(x, 0.1), gaussian_mixture(y, 0.2))
+  for (shift in c(0, 1e9)) {
+    fits <- Map(fit_kde, list(x + shift, y + shift), c(0.1, 0.2))
+    expect_exact(divergences(fits[[1]], fits[[2]]), expected)
+  }
+})
+
 test_that("KL is infinite where q has no mass, or far too little", {
   normal <- gaussian_mixture(0)
   expect_identical(kl_divergence(named_distribution("cauchy"), normal), Inf)
@@ -127,6 +144,7 @@ test_that("a sample, or a distribution without a density, gives an estimate", {
   found <- tv_distance(rnorm(1000), distribution(sampler = function(n) rnorm(n, 1)))
   expect_s3_class(found, "discern_estimate")
   expect_near(found, 2 * pnorm(0.5) - 1, 0.06)
+  expect_near(tv_distance(rep(4:5, c(900, 100)), categorical(table(4:5))), 0.4, 0.05)
 })
 
 test_that("densities in different units are refused", {
