@@ -13,7 +13,8 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
     data <- check_sample(encode_table(data, x$schema, "data"), x$schema, "data", min_rows = 1)
   }
   panels <- 1 + (x$held_out > 0) + length(places) + (length(places) > 1)
-  local_par(mfrow = c(ceiling(panels / 3), if (panels == 4) 2 else min(panels, 3)), cex = 0.75)
+  layout <- c(ceiling(panels / 3), if (panels == 4) 2 else min(panels, 3))
+  if (panels == 1) local_par() else local_par(mfrow = layout, cex = 0.75)
   plot_objective(x, ...)
   if (x$held_out > 0) {
     plot_checks(x)
