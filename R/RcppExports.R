@@ -13,6 +13,10 @@ core_feature_matrix <- function(features, x, rows) {
     .Call(`_discern_core_feature_matrix`, features, x, rows)
 }
 
+core_row_radii <- function(model, x, rows, job) {
+    .Call(`_discern_core_row_radii`, model, x, rows, job)
+}
+
 core_fit_logistic <- function(x, y, features, shape_orders, row_sets, job) {
     .Call(`_discern_core_fit_logistic`, x, y, features, shape_orders, row_sets, job)
 }

@@ -1,15 +1,15 @@
 # Fits the classifier's members on all folds of `rows` but one, in turn, and stacks their scores on
-# the folds left out. Unless `complete`, it stops once enough rows have been left out to stack on.
+# the folds left out. It stops once `enough` rows have been left out, unless a class is small.
 #   held_out  for each turn, the rows left out
 #   members   for each member, its model from each turn
 #   rows, scores  all the rows left out, and each member's log ratio at them
-cross_fit <- function(samples, rows, classifier, folds, complete = TRUE, eager = FALSE) {
+cross_fit <- function(samples, rows, classifier, folds, enough = Inf, eager = FALSE) {
   release_memory(samples)
   smaller <- min(class_sizes(samples$y[rows]))
   folds <- min(folds, smaller)
   turns <- folds
-  if (!complete && smaller > 2000) {
-    turns <- min(folds, ceiling(folds * 20000 / length(rows)))
+  if (smaller > min(enough, 2000)) {
+    turns <- min(folds, ceiling(folds * enough / length(rows)))
   }
   fold <- deal_folds(samples, rows, folds)
   held_out <- lapply(seq_len(turns), function(k) rows[fold == k])
@@ -32,11 +32,15 @@ cross_fit <- function(samples, rows, classifier, folds, complete = TRUE, eager =
 }
 
 restack <- function(samples, crossed, eager) {
+  release_memory(samples)
   used <- match(thin_rows(samples, crossed$rows, 1e5), crossed$rows)
   scores <- crossed$scores[used, , drop = FALSE]
   crossed$stack <- fit_stack(scores, samples$y[crossed$rows[used]], eager)
   crossed
 }
+
+# Held-out rows past this many hardly change a stack.
+stacking_rows <- 20000
 
 # With more rows, a model loses less by leaving out a larger share, and each fold costs more.
 fold_count <- function(samples) {
@@ -75,7 +79,7 @@ final_model <- function(samples, crossed, rows) {
 # A model of log(p / q) from two encoded samples.
 fit_log_ratio <- function(real, fake, schema, classifier) {
   samples <- stack_samples(real, fake, schema)
-  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, complete = FALSE)
+  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, enough = stacking_rows)
   final_model(samples, crossed, samples$rows)
 }
 

@@ -65,6 +65,7 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
   crossed <- cross_fit(samples, samples$rows, classifier, fold_count(samples))
   scores <- held_out_scores(samples, crossed)
   estimates <- estimate_divergences(samples, scores)
+  release_memory(samples)
   log_ratios <- double(length(samples$y))
   log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
   discriminator <- new_fitted_discriminator(samples, crossed)

@@ -54,7 +54,7 @@
 fit_discriminator <- function(real, fake, classifier = "auto") {
   classifier <- check_classifier(classifier)
   samples <- read_samples(real, fake)
-  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, complete = FALSE)
+  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, enough = stacking_rows)
   new_fitted_discriminator(samples, crossed)
 }
 
@@ -64,6 +64,9 @@ new_fitted_discriminator <- function(samples, crossed) {
   columns <- lapply(crossed$members, function(models) {
     unique(unlist(lapply(models, .subset2, "columns")))
   })
+  release_memory(samples)
+  auc <- estimate_auc(scores$real, scores$fake)[["estimate"]]
+  release_memory(samples)
   fields <- list(
     model = final_model(samples, crossed, samples$rows),
     sizes = class_sizes(samples$y),
@@ -72,7 +75,7 @@ new_fitted_discriminator <- function(samples, crossed) {
       learner = names(columns), weight = crossed$stack$weights, columns = unname(lengths(columns))
     ),
     log_loss = log(2) - estimate_js(scores$real, scores$fake)[["estimate"]],
-    auc = estimate_auc(scores$real, scores$fake)[["estimate"]],
+    auc = auc,
     histogram = vapply(scores, score_histogram, double(25))
   )
   new_discriminator(fields, samples$schema, "discern_fitted_discriminator")

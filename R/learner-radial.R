@@ -17,7 +17,8 @@ learn_radial <- function(samples, splits, features) {
   )
 
   rows <- sort(unique(unlist(row_sets)))
-  radii <- list(x = row_radii(frame, samples$x, rows), y = samples$y[rows])
+  job <- new_job("Measuring radii")
+  radii <- list(x = core_row_radii(frame, samples$x, rows, job), y = samples$y[rows])
   lapply(
     learn_logistic(
       radii, lapply(row_sets, function(set) list(rows = match(set, rows))),
@@ -25,16 +26,4 @@ learn_radial <- function(samples, splits, features) {
     ),
     function(inner) if (!is.null(inner)) c(frame, list(inner = inner))
   )
-}
-
-# A matrix of one column.
-row_radii <- function(model, x, rows) {
-  check_intact(is.list(model$features), "features")
-  blocks <- lapply(seq.int(1, length(rows), 50000), function(first) {
-    values <- core_feature_matrix(model$features, x, rows[first:min(length(rows), first + 49999)])
-    conforms <- is.double(model$whitening) && identical(nrow(model$whitening), ncol(values))
-    check_intact(conforms, "whitening")
-    sqrt(rowSums((values %*% model$whitening)^2))
-  })
-  cbind(unlist(blocks))
 }

@@ -11,7 +11,9 @@ model_log_ratio <- function(model, x, rows, job) {
     polynomial = core_predict_logistic(model, x, rows, job),
     network = core_predict_mlp(model, x, rows, job),
     trees = bag_log_ratio(model$bag, x, rows),
-    radial = model_log_ratio(model$inner, row_radii(model, x, rows), seq_along(rows), job),
+    radial = model_log_ratio(
+      model$inner, core_row_radii(model, x, rows, job), seq_along(rows), job
+    ),
     forest = forest_log_ratio(model, x, rows),
     user = user_log_ratio(model, x, rows),
     check_intact(FALSE, "models")
@@ -90,6 +92,7 @@ learn_trees <- function(samples, splits, columns = every_column(samples, splits)
     if (!can_stop_early(samples, split)) {
       return(NULL)
     }
+    release_memory(samples)
     offset <- prior_log_odds(y[split$rows]) +
       model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
     grow <- function(part) {

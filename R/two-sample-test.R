@@ -25,8 +25,9 @@ test_two_samples <- function(samples, classifier, conf.level) {
 # Fits to the rows `seen`. Returns the `sizes` of the real and the fake rows among those `judged`,
 # how many of each are `called_real`, and the `scores` and labels `y` of up to 50,000.
 judge_classifier <- function(samples, seen, judged, classifier) {
-  folds <- if (fold_count(samples) > 5) 5 else 3
-  crossed <- cross_fit(samples, seen, classifier, folds, complete = FALSE, eager = TRUE)
+  # The verdicts need a good boundary but no fine calibration, so a large half is fitted once.
+  folds <- if (fold_count(samples) > 5) 5 else 4
+  crossed <- cross_fit(samples, seen, classifier, folds, enough = 500, eager = TRUE)
   release_memory(samples)
   s <- predict_log_ratio(final_model(samples, crossed, seen), samples$x, judged)
   y <- samples$y[judged]

@@ -40,6 +40,7 @@ balancing_weights <- function(y) {
 
 # Deals `rows` at random into folds 1 to `count`, each class evenly and twins together.
 deal_folds <- function(samples, rows, count) {
+  release_memory(samples)
   stratum <- 2L * samples$y[rows]
   leaders <- if (!is.null(samples$twin)) match(samples$twin[rows], rows, 0L)
   followers <- which(leaders > 0)
@@ -55,6 +56,7 @@ deal_folds <- function(samples, rows, count) {
 # At most `most` of `rows`, dropped from the larger class first. Past 20 rows for each of the
 # smaller class, more add next to nothing.
 thin_rows <- function(samples, rows, most) {
+  release_memory(samples)
   y <- samples$y[rows]
   sizes <- class_sizes(y)
   kept <- pmin(sizes, 20 * min(sizes), most - min(sizes, most %/% 2))

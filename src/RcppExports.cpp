@@ -50,6 +50,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_row_radii
+Rcpp::NumericMatrix core_row_radii(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_row_radii(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_radii(model, x, rows, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_fit_logistic
 Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& features, const Rcpp::IntegerVector& shape_orders, const Rcpp::List& row_sets, const Rcpp::List& job);
 RcppExport SEXP _discern_core_fit_logistic(SEXP xSEXP, SEXP ySEXP, SEXP featuresSEXP, SEXP shape_ordersSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
@@ -511,6 +524,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boost", (DL_FUNC) &_discern_core_fit_boost, 4},
     {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
     {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
+    {"_discern_core_row_radii", (DL_FUNC) &_discern_core_row_radii, 4},
     {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 6},
     {"_discern_core_predict_logistic", (DL_FUNC) &_discern_core_predict_logistic, 4},
     {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 5},

@@ -131,6 +131,21 @@ Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::
   return result;
 }
 
+// A matrix of one column.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_row_radii(const Rcpp::List& model, const Rcpp::NumericMatrix& x,
+                                   const Rcpp::IntegerVector& rows, const Rcpp::List& job) {
+  const StoredFeatures stored(field<Rcpp::List>(model, "features"), view(x));
+  const Rcpp::NumericVector whitening = field<Rcpp::NumericVector>(model, "whitening");
+  const std::size_t count = stored.get().size();
+  require_intact(static_cast<std::size_t>(whitening.size()) == count * count, "whitening");
+  Rcpp::NumericMatrix result(rows.size(), 1);
+  Team team = start(job);
+  find_radii(stored.get(), {whitening.begin(), count, count}, view(x), as_rows(rows, view(x)), team,
+             result.begin());
+  return result;
+}
+
 // A model for each set of rows.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y,

@@ -56,6 +56,24 @@ std::vector<Column> feature_columns(const Features& features, const MatrixView& 
   return columns;
 }
 
+void find_radii(const Features& features, const MatrixView& whitening, const MatrixView& x,
+                const RowList& rows, Team& team, double* out) {
+  team.for_blocks(rows.size(), 256, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const std::vector<Column> columns = feature_columns(features, x, &rows[begin], end - begin);
+    Column squares = zero_column(end - begin);
+    Column coordinate;
+    for (std::size_t k = 0; k < whitening.cols; ++k) {
+      coordinate.assign(squares.size(), 0);
+      for (std::size_t j = 0; j < whitening.rows; ++j) {
+        if (whitening(j, k) != 0) add_scaled(whitening(j, k), columns[j], coordinate);
+      }
+      multiply(coordinate, coordinate, coordinate);
+      add_scaled(1, coordinate, squares);
+    }
+    for (std::size_t i = begin; i < end; ++i) out[i] = std::sqrt(squares[i - begin]);
+  });
+}
+
 double prior_log_odds(const Labelled& data, const RowList& rows) {
   double real = 0;
   for (const int row : rows) real += data.y[row];

@@ -5,6 +5,7 @@
 
 #include "classify/columns.h"
 #include "runtime/matrix_view.h"
+#include "runtime/team.h"
 
 namespace discern {
 
@@ -46,6 +47,10 @@ using Features = std::vector<Feature>;
 
 std::vector<Column> feature_columns(const Features& features, const MatrixView& x, const int* rows,
                                     std::size_t count);
+
+// The length of each row's features after they are multiplied by the square matrix `whitening`.
+void find_radii(const Features& features, const MatrixView& whitening, const MatrixView& x,
+                const RowList& rows, Team& team, double* out);
 
 // log(real rows / fake rows), which turns a log ratio into log odds.
 double prior_log_odds(const Labelled& data, const RowList& rows);
