@@ -89,11 +89,13 @@ struct Index {
 
   // The squared distance from `z` to the node's box.
   double distance(const double* node, const double* z) const {
-    double square = 0;
-    for (std::size_t j = 0; j < points.dimension; ++j) {
+    const auto along = [&](std::size_t j) {
       const double gap = z[j] - std::min(std::max(z[j], lower(node)[j]), upper(node)[j]);
-      square += gap * gap;
-    }
+      return gap * gap;
+    };
+    if (points.dimension == 2) return along(0) + along(1);
+    double square = 0;
+    for (std::size_t j = 0; j < points.dimension; ++j) square += along(j);
     return square;
   }
 };

@@ -12,7 +12,7 @@ using simd::kSeriesTerms;
 
 constexpr Approximation kUnusable = {0, HUGE_VAL};
 // Rounding error, relative to the sum of the absolute values of a series' terms.
-constexpr double kRounding = 1e-14;
+constexpr double kRounding = 1e-13;
 
 constexpr std::array<double, kSeriesTerms + 1> kInverseFactorials = [] {
   std::array<double, kSeriesTerms + 1> values{1};

@@ -22,6 +22,9 @@ constexpr double kFar = std::numeric_limits<double>::max();
 // A Gaussian kernel falls below the rounding error of its peak this many bandwidths out.
 constexpr double kNegligible = 9;
 
+// A term may be this far, in squared distance, inside a sum's shift before the sum is rescaled.
+constexpr double kShiftSlack = 20;
+
 // The number scaled * exp(-shift / 2). A Gaussian sum keeps `shift` at about the least squared
 // distance seen, so that nothing that matters underflows. Compact kernels leave it at 0.
 struct Sum {
@@ -30,7 +33,7 @@ struct Sum {
   ErrorBudget budget;
 
   void lower_shift(double square) {
-    if (square >= shift) return;
+    if (square >= shift - kShiftSlack) return;
     const double factor = std::exp((square - shift) / 2);
     scaled *= factor;
     budget.rescale(factor);
@@ -119,17 +122,9 @@ class Summer {
     double sum_at_cutoff = sum.scaled;
     stack_.assign(1, {index_.root(), index_.distance(index_.root(), z)});
     while (!stack_.empty()) {
-      Visit visit = stack_.back();
+      Visit visit = {stack_.back().node, stack_.back().square};
       stack_.pop_back();
-      while (visit.square <= farthest && !add_by_moments(visit, z, sum) &&
-             !Index::is_leaf(visit.node)) {
-        const Index::Children children = index_.children(visit.node);
-        visit = {children.first, index_.distance(children.first, z)};
-        Visit other = {children.second, index_.distance(children.second, z)};
-        if (other.square < visit.square) std::swap(visit, other);
-        if (other.square <= farthest) stack_.push_back(other);
-      }
-      if (!(visit.square <= farthest)) continue;
+      if (!descend(visit, z, farthest, sum)) continue;
       const double shift = sum.shift;
       add_leaf(visit, z, sum);
       // An old cutoff errs on the safe side, so a logarithm is spent only on a real change.
@@ -145,18 +140,34 @@ class Summer {
     double square;
   };
 
-  // A node that is summed here is put out of reach, which ends its visit.
-  bool add_by_moments(Visit& visit, const double* z, Sum& sum) const {
+  // Moves down to the nearest leaf, stacking the other children that are in reach. Returns whether
+  // it came to a leaf that is still to be summed.
+  DISCERN_INLINE bool descend(Visit& visit, const double* z, double farthest, Sum& sum) {
+    while (visit.square <= farthest && !add_by_moments(visit.node, z, sum)) {
+      if (Index::is_leaf(visit.node)) return true;
+      const Index::Children children = index_.children(visit.node);
+      const double first = index_.distance(children.first, z);
+      const double second = index_.distance(children.second, z);
+      if (std::max(first, second) <= farthest) {
+        Visit& other = stack_.emplace_back();
+        other.node = second < first ? children.first : children.second;
+        other.square = std::max(first, second);
+      }
+      visit = {second < first ? children.second : children.first, std::min(first, second)};
+    }
+    return false;
+  }
+
+  bool add_by_moments(const double* node, const double* z, Sum& sum) const {
     if (gaussian_) return false;
-    const std::optional<double> part = piece_sum(index_, visit.node, piece_, *z, estimate_.radius);
-    if (!part) return false;
-    sum.scaled += *part;
-    visit.square = HUGE_VAL;
-    return true;
+    const std::optional<double> part = piece_sum(index_, node, piece_, *z, estimate_.radius);
+    sum.scaled += part.value_or(0);
+    return part.has_value();
   }
 
   void add_leaf(const Visit& leaf, const double* z, Sum& sum) {
     if (leaf.node[kSeries] >= 0 && gaussian_ && !folds_) {
+      // A sum that must be rescaled is tried on a copy, as the series may yet be turned down.
       Sum trial = sum;
       trial.lower_shift(leaf.square);
       const Approximation cell = series_density(index_, leaf.node, z, trial.shift);

@@ -224,7 +224,7 @@ void moments(const PointRun& points, const double* centre, double* moments) {
           (Doubles)(real & (DoubleBits)(load(x + last * points.stride) - centre[last]));
       const Doubles square = last == 0 ? d2 * d2 : d1 * d1 + d2 * d2;
       // Within a cell the exponent is small enough for its series alone.
-      const Doubles height = last == 0 ? exp_series<10, double>(-0.5 * square) : exp(-0.5 * square);
+      const Doubles height = last == 0 ? exp_series<10, double>(-0.5 * square) : decay(-0.5 * square);
       terms[vectors] = (Doubles)(real & (DoubleBits)weigh(height, points.weights, i));
       across[vectors] = d1;
       along[vectors] = d2;
