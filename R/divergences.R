@@ -26,10 +26,11 @@
 #'   its standard error. Should quadrature fall short of a relative error of 1e-6, its result is an
 #'   estimate too.
 #' @section Limits:
-#' Quadrature ignores a mass below 1e-12 where \eqn{q} is 0, unless the distributions' stated
-#' supports show it. Monte Carlo cannot see regions that its draws miss, which matters for KL when
-#' \eqn{q} has much lighter tails than \eqn{p}. A classifier finds only the differences that it can
-#' learn, so estimates from samples tend to be low.
+#' Between nearly equal densities, rounding leaves KL and JS with a relative error of about 1e-16
+#' over their square root. Quadrature ignores a mass below 1e-12 where \eqn{q} is 0, unless the
+#' distributions' stated supports show it. Monte Carlo cannot see regions that its draws miss, which
+#' matters for KL when \eqn{q} has much lighter tails than \eqn{p}. A classifier finds only the
+#' differences that it can learn, so estimates from samples tend to be low.
 #' @examples
 #' p <- gaussian_mixture(c(-2, 2))
 #' q <- gaussian_mixture(c(1, 5))

@@ -68,7 +68,9 @@ new_mixture <- function(weights, mean, sd = NULL, factors = NULL, schema) {
       })
     }
   } else {
-    fields$sd <- shape(t(sqrt(colSums(factors^2))))
+    # Dividing by each column's size first keeps the squares from overflowing or underflowing.
+    sizes <- colSums(abs(factors))
+    fields$sd <- shape(t(sizes * sqrt(colSums((factors / rep(sizes, each = p))^2))))
     fields$cov <- lapply(seq_along(weights), function(j) crossprod(shape(factors[, , j])))
     fields$factors <- factors
   }

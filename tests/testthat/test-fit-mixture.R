@@ -67,6 +67,7 @@ test_that("units change only the Jacobian, and containers nothing", {
   expect_near(predict(fit_mixture(moved), moved, "log_density") + log(1e3), expected, 1e-6)
   huge <- x * 1e200
   expect_near(predict(fit_mixture(huge), huge, "log_density") + 400 * log(10), expected, 1e-6)
+  expect_equal(tidy(fit_mixture(huge))$sd, 1e200 * tidy(fit_mixture(x))$sd)
   days <- data.frame(day = as.Date("2020-01-01") + faithful$waiting, n = 1:272)
   expect_identical(lapply(simulate(fit_mixture(days), 2), class), lapply(days, class))
 })
@@ -102,6 +103,26 @@ test_that("collinear columns, and fewer rows than columns, give a usable fit", {
   truth <- gaussian_mixture(matrix(0, 1, 40))
   expect_lt(held_out_kl(fit_mixture(simulate(truth, 15)), truth), 8)
   expect_true(is.finite(logLik(fit_mixture(rbind(1:3, 4:6)))))
+})
+
+test_that("awkward tables give a valid fit, or are refused as constant", {
+  withr::local_seed(1)
+  makers <- list(
+    rnorm, function(n) rbinom(n, 1, 0.3), function(n) rcauchy(n)^3, function(n) 1e12 + rnorm(n),
+    function(n) c(rnorm(n - 1), 10^runif(1, 3, 250)), function(n) rlnorm(n, sdlog = 30), seq_len,
+    function(n) rnorm(n) * 10^runif(1, -250, 250), function(n) 3 * seq_len(n)
+  )
+  for (i in 1:60) {
+    n <- sample(c(2, 3, 10, 60), 1)
+    x <- sapply(sample(makers, sample(5, 1)), function(make) make(n))
+    k <- if (i %% 3 == 0) sample(min(n, 6), 1)
+    if (any(apply(x, 2, anyDuplicated) > 0 & apply(x, 2, sd) == 0)) {
+      expect_refusal(fit_mixture(x, k), "constant")
+    } else {
+      fit <- fit_mixture(x, k)
+      expect_true(all(is.finite(c(glance(fit)$AIC, simulate(fit, 5), fit$search$score))))
+    }
+  }
 })
 
 test_that("a large table is searched on some rows and refined on all, on any threads", {
