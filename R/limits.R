@@ -1,4 +1,32 @@
-# Sizes past these are refused before anything is allocated. `?discern_limits` lists them.
+#' Limits on sizes
+#'
+#' Input past a limit is refused with an error of class `discern_error`, before anything large is
+#' allocated. Below the limits, memory grows in proportion to the data.
+#'
+#' | Where | What | Limit |
+#' |---|---|---|
+#' | Any table, or result of `simulate()` | Cells | 2^31 - 1 |
+#' | | Columns | 10,000 |
+#' | | Distinct labels in a column | 10,000 |
+#' | [gaussian_mixture()] | Components | 1,000,000 |
+#' | [fit_mixture()] | Components; columns | 1,000; 1,000 |
+#' | [fit_kde()] | Columns, for a full bandwidth matrix | 100 |
+#' | | Columns, for the `"plugin"` rule | 10 |
+#' | | Columns with bounds | 8 |
+#' | [fit_classifier_density()] | Columns | 1,000 |
+#' | [fit_gan()] | Columns; numeric columns and levels in all | 1,000; 4,000 |
+#' | | Hidden layers; units in a layer | 16; 4,096 |
+#' | | Weights; units times `batch_size` | 20,000,000 each |
+#' | | `batch_size` | 65,536 |
+#' | [mixture_gan()] | Numbers in the recorded paths | 100,000,000 |
+#' | | `unroll` | 10,000 |
+#'
+#' @section Saved fits:
+#' A fit is a plain list with a format version. One saved by a released version of the package opens
+#' in every later version. A fit from a newer format, or a damaged one, is an error.
+#' @name discern_limits
+NULL
+
 limits <- list(
   bounded_columns = 8,
   cells = 2^31 - 1,

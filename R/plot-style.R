@@ -23,6 +23,6 @@ local_par <- function(..., frame = parent.frame()) {
 
 # Opens an empty panel. Arguments in `...`, the user's, replace those in `defaults`.
 open_panel <- function(x, y, defaults, ...) {
-  panel <- list(x = range(x, finite = TRUE), y = range(y, finite = TRUE), type = "n")
+  panel <- list(x = range(x[is.finite(x)]), y = range(y[is.finite(y)]), type = "n")
   do.call(graphics::plot, c(panel, utils::modifyList(defaults, list(...))), quote = TRUE)
 }

@@ -1,0 +1,6 @@
+template:
+  bootstrap: 5
+
+reference:
+  - title: Estimate a density
+    contents: [fit_kde, bandwidth, fit_mixture, fit_classifier_density]
