@@ -3,4 +3,28 @@ template:
 
 reference:
   - title: Estimate a density
-    contents: [fit_kde, bandwidth, fit_mixture, fit_classifier_density]
+    contents:
+      [fit_kde, kde_methods, bandwidth, bandwidth_curve, fit_mixture, fit_classifier_density]
+  - title: Draw more rows
+    contents: [fit_gan, gan_methods, gan_control]
+  - title: Compare two samples
+    contents:
+      [discern, discern_methods, fit_discriminator, classifier, tv_distance, discern_estimate]
+  - title: Given distributions
+    contents: [gaussian_mixture, categorical, distribution]
+  - title: Exact theory
+    contents:
+      [optimal_discriminator, interval_discriminator, gan_objective, plot_discriminator, mixture_gan]
+  - title: Verbs that all fits share
+    contents: [distribution_verbs, plot.discern_distribution, discriminator_verbs]
+  - title: Settings and limits
+    contents: [discern_info, discern_limits]
+
+articles:
+  - title: Using the package
+    navbar: ~
+    contents: [discern, workflows]
+  - title: Theory
+    navbar: Theory
+    contents:
+      [kernel-density, density-by-classification, total-variation, gans, optimal-discriminator]
