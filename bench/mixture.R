@@ -14,24 +14,23 @@ spread_ties <- function(table) {
   })
 }
 
-# The mean log density of `test`, the components and the seconds of each method.
+# The mean log density of `test`, the components and the CPU seconds of each method.
 compare <- function(train, test) {
-  ours <- theirs <- NULL
-  seconds <- time_in_turns(
-    function() ours <<- fit_mixture(train),
-    function() theirs <<- densityMclust(train, plot = FALSE, verbose = FALSE),
-    times = 1
+  seconds <- c(
+    system.time(ours <- fit_mixture(train))[[1]],
+    system.time(theirs <- densityMclust(train, plot = FALSE, verbose = FALSE))[[1]]
   )
   c(
     discern = mean(predict(ours, test, type = "log_density")),
     mclust = mean(predict(theirs, test, logarithm = TRUE)),
     k = length(ours$weights), mclust_k = theirs$G, seconds = seconds[[1]],
-    speedup = seconds[[2]] / seconds[[1]]
+    mclust_seconds = seconds[[2]]
   )
 }
 
 average_of_three <- function(name, run) {
-  data.frame(data = name, t(rowMeans(replicate(3, run()))))
+  result <- data.frame(data = name, t(rowMeans(replicate(3, run()))))
+  cbind(result, speedup = result$mclust_seconds / result$seconds)
 }
 
 tables <- function() {
