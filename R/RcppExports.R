@@ -85,6 +85,10 @@ core_gan_nearest <- function(draws, real, held_out, design, job) {
     .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
 }
 
+core_column_ranges <- function(x) {
+    .Call(`_discern_core_column_ranges`, x)
+}
+
 core_kde_index <- function(fit, layout, job) {
     .Call(`_discern_core_kde_index`, fit, layout, job)
 }

@@ -51,13 +51,12 @@ new_pairs <- function(sample, root, effort = 1, resolved = root) {
   affordable <- effort * pair_budget(p) * (if (p <= 2) 3 else 1.01) / mean(partners[originals])
   scored <- priority_sample(points$weights[owners[originals]], max(200, floor(affordable)))
   rows <- owners[originals[scored$items]]
-  # The mean weight of the row that is left out of a point.
-  left_out <- if (pooled) points$squares / points$weights else points$weights
+  # What stays of a point when a row, of the mean weight among its own, is left out.
+  own <- if (pooled) pmax(points$weights - points$squares / points$weights, 0) else double(n)
   list(
     x = x, weights = points$weights[owners], owners = owners - 1L, reach = reach,
     scored = originals[scored$items] - 1L, score_weights = scored$weights,
-    own_weights = pmax(points$weights - left_out, 0)[rows],
-    other_weights = (weight_of_others(points$weights) + points$weights - left_out)[rows] + 1e-300,
+    own_weights = own[rows], other_weights = weight_of_others(points$weights)[rows] + own[rows],
     count = 1 / sum(points$squares),
     finest = if (pooled) root_diagonal(resolved) * lattice_spacing[p]
   )

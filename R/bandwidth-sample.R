@@ -45,9 +45,9 @@ selection_sample <- function(values, names, weights, bounds) {
   )
 }
 
-# Rows that are pooled on a lattice cost little; others cost in proportion to their number.
+# The most rows that a rule looks at, which keeps its working memory under about 100 MB.
 sample_size <- function(p) {
-  if (p <= 2) 2^19 / p else 16 * all_pairs_size(p)
+  if (p <= 2) 2^18 else max(all_pairs_size(p), min(16 * all_pairs_size(p), round(4e5 / p)))
 }
 
 # The most rows whose pairs are all summed at each step of a search.
@@ -139,6 +139,7 @@ profile_column <- function(x, weights) {
   )
 }
 
+# Why rows in units of their spread cannot determine a full matrix, or NULL if they can.
 full_matrix_fault <- function(x, weights, names) {
   p <- ncol(x)
   if (p == 1) {
@@ -150,7 +151,7 @@ full_matrix_fault <- function(x, weights, names) {
   if (p > limits$full_bandwidth_columns) {
     return(paste0("it has ", p, " columns; the limit is ", limits$full_bandwidth_columns))
   }
-  decomposition <- qr(centre_rows(x, weights) * sqrt(weights), tol = 1e-5)
+  decomposition <- qr(weighted_covariance(x, weights), tol = 1e-10)
   if (decomposition$rank < p) {
     dependent <- names[decomposition$pivot[(decomposition$rank + 1):p]]
     paste("the other columns determine", name_columns(dependent), "linearly")

@@ -33,7 +33,7 @@ check_selectable <- function(values, names, rule) {
   if (nrow(values) < 2) {
     abort("`x` must have at least 2 rows for a rule to choose a bandwidth, not 1.", advice, ".")
   }
-  ends <- vapply(seq_along(names), function(j) range(values[, j]), double(2))
+  ends <- core_column_ranges(values)
   widths <- ends[2, ] - ends[1, ]
   constant <- widths <= pmax(2 * rounding_error * abs(ends[1, ]), 1e-290)
   if (any(constant)) {
@@ -93,9 +93,8 @@ rule_of_thumb <- function(values, names, rule, shape, weights, bounds) {
     factor <- c(silverman = 0.9, scott = 1.06)[[rule]] * n^(-1 / 5)
   } else {
     factor <- if (rule == "silverman") reference_factor(p, n) else n^(-1 / (p + 4))
-    x <- whiten_rows(values - rep(values[1, ], each = nrow(values)), spread)
-    fault <- full_matrix_fault(x, if (is.null(weights)) rep(1, nrow(x)) else weights, names)
-    shape <- allowed_shapes(shape, fault, bounds)[1]
+    x <- vapply(seq_len(p), function(j) (values[, j] - values[1, j]) / spread[j], values[, 1])
+    shape <- allowed_shapes(shape, full_matrix_fault(x, weights, names), bounds)[1]
     if (shape == "full") mix <- chol(weighted_covariance(x, weights))
   }
   new_bandwidth(within_bounds(factor * spread, bounds), mix, rule, shape)

@@ -44,7 +44,11 @@ distinct_rows <- function(ranks, rounded) {
   # whole sample worth a row or two.
   shares <- pmin(1, stats::quantile(sizes, 0.95, names = FALSE, type = 1) / sizes)
   list(kept = order[firsts], pool = function(weights) {
-    shares * c(rowsum(weights[order], rep.int(seq_along(sizes), sizes), reorder = FALSE))
+    totals <- weights[order[firsts]]
+    sets <- which(sizes > 1)
+    copies <- order[sequence(sizes[sets], firsts[sets])]
+    totals[sets] <- rowsum(weights[copies], rep.int(sets, sizes[sets]))
+    shares * totals
   })
 }
 

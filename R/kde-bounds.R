@@ -5,10 +5,11 @@ check_bounds <- function(bounds, values, schema) {
     return(NULL)
   }
   pairs <- bounds_by_column(bounds, schema)
+  spans <- core_column_ranges(values)
   result <- cbind(rep(-Inf, ncol(values)), Inf)
   for (j in which(lengths(pairs) > 0)) {
     result[j, ] <- check_bound_pair(pairs[[j]], schema$columns[[j]], schema$names[j])
-    span <- range(values[, j])
+    span <- spans[, j]
     if (span[1] < result[j, 1] || span[2] > result[j, 2]) {
       shown <- format(decode_column(span, schema$columns[[j]], round = FALSE), trim = TRUE)
       abort(

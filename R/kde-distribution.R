@@ -74,7 +74,7 @@ as_mixture.discern_kde <- function(object) {
 
 # In one dimension, the range of the data with `reach` bandwidths either side, cut to the bounds.
 kde_span <- function(object, reach) {
-  ends <- range(object$values) + c(-1, 1) * reach * object$bandwidth
+  ends <- core_column_ranges(object$values)[, 1] + c(-1, 1) * reach * object$bandwidth
   if (is.null(object$bounds)) ends else pmin(pmax(ends, object$bounds[1]), object$bounds[2])
 }
 

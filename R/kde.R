@@ -69,9 +69,11 @@ fit_kde <- function(x, bandwidth = "auto", kernel = "gaussian", shape = "auto", 
   if (!is.null(weights)) {
     weights <- check_weights(weights, table_height(x), table$rows)
     # Lighter rows than these are beyond the range of the sums.
-    heavy <- weights > 1e-150
-    table$values <- table$values[heavy, , drop = FALSE]
-    weights <- if (any(weights[heavy] != 1)) weights[heavy] / sum(weights)
+    if (min(weights) <= 1e-150) {
+      table$values <- table$values[weights > 1e-150, , drop = FALSE]
+      weights <- weights[weights > 1e-150]
+    }
+    weights <- if (min(weights) < 1) weights / sum(weights)
   }
   new_kde(
     table$values, table$schema,
@@ -112,12 +114,12 @@ check_weights <- function(weights, rows, kept) {
   if (!is.numeric(weights) || length(weights) != rows) {
     abort_expected("weights", paste("a numeric vector of length", format_count(rows)), weights)
   }
-  weights <- as.double(weights)[kept]
-  faulty <- which(!is.finite(weights) | weights < 0)
-  if (length(faulty) > 0) {
+  weights <- as.double(if (length(kept) < rows) weights[kept] else weights)
+  if (!core_all_finite(weights) || min(weights) < 0) {
+    faulty <- which(!is.finite(weights) | weights < 0)[1]
     abort(
-      "`weights` must be finite and not negative, but element ", kept[faulty[1]], " is ",
-      weights[faulty[1]], "."
+      "`weights` must be finite and not negative, but element ", kept[faulty], " is ",
+      weights[faulty], "."
     )
   }
   if (max(weights) == 0) {

@@ -287,6 +287,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_column_ranges
+Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x);
+RcppExport SEXP _discern_core_column_ranges(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_ranges(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_index
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
@@ -542,6 +552,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
     {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
+    {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},

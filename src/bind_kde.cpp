@@ -5,6 +5,7 @@
 #include "density/bandwidth_pairs.h"
 #include "density/kernel_index.h"
 #include "density/kernel_sum.h"
+#include "simd/kernels.h"
 
 namespace {
 
@@ -107,6 +108,17 @@ kde::Pairs as_pairs(const Rcpp::NumericMatrix& z, const Rcpp::List& list) {
 }
 
 }  // namespace
+
+// The least and greatest value of each column of a double matrix, which is not copied.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x) {
+  const std::size_t rows = Rf_nrows(x);
+  Rcpp::NumericMatrix ranges(2, Rf_ncols(x));
+  for (int j = 0; j < ranges.ncol(); ++j) {
+    discern::simd::kernels().kde.range(REAL_RO(x) + j * rows, rows, &ranges(0, j), &ranges(1, j));
+  }
+  return ranges;
+}
 
 // `layout` is "flat", "tree" or "series".
 // [[Rcpp::export(rng = false)]]

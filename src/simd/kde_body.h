@@ -224,7 +224,8 @@ void moments(const PointRun& points, const double* centre, double* moments) {
           (Doubles)(real & (DoubleBits)(load(x + last * points.stride) - centre[last]));
       const Doubles square = last == 0 ? d2 * d2 : d1 * d1 + d2 * d2;
       // Within a cell the exponent is small enough for its series alone.
-      const Doubles height = last == 0 ? exp_series<10, double>(-0.5 * square) : decay(-0.5 * square);
+      const Doubles height =
+          last == 0 ? exp_series<10, double>(-0.5 * square) : decay(-0.5 * square);
       terms[vectors] = (Doubles)(real & (DoubleBits)weigh(height, points.weights, i));
       across[vectors] = d1;
       along[vectors] = d2;
@@ -241,14 +242,11 @@ void moments(const PointRun& points, const double* centre, double* moments) {
 template <typename T>
 DISCERN_INLINE T polynomial(T* terms, double x) {
   DISCERN_UNROLL
-  for (std::size_t level = 1; level <= 4; ++level) {
+  for (std::size_t pairs = kSeriesTerms / 2; pairs > 0; pairs /= 2) {
     DISCERN_UNROLL
-    for (std::size_t k = 0; k < (kSeriesTerms >> level); ++k) {
-      terms[k] = terms[2 * k] + terms[2 * k + 1] * x;
-    }
+    for (std::size_t k = 0; k < pairs; ++k) terms[k] = terms[2 * k] + terms[2 * k + 1] * x;
     x *= x;
   }
-  static_assert(kSeriesTerms == 1U << 4U);
   return terms[0];
 }
 

@@ -119,6 +119,7 @@ test_that("rules follow the weights", {
   for (rule in names(bandwidth_rules)) {
     weighted <- chosen(x, rule, weights = rep(c(1, 1e-9), each = 400))
     expect_near(weighted / chosen(x[1:400], rule), 1, 0.03)
+    expect_gt(chosen(1:2, rule, weights = c(1, 1e-30)), 0.01)
   }
 })
 
