@@ -53,8 +53,11 @@ settle_round <- function(fit, model, valid) {
   pool <- do.call(rbind, map_base_draws(fit, pool_size(fit, 15000), score))
   held_out <- score(valid)
   before <- held_out[, 1] - log_mean_exp(pool[, 1])
-  rounds <- lapply(c(1, 0.75, 0.5, 0.25), function(step) {
-    round <- bound_round(step, pool, 1 / (5 * nrow(valid)))
+  # A classifier can extrapolate to huge odds where there are rows of neither kind.
+  peaks <- c(max_log_ratio, stats::quantile(held_out[, 2], c(0.997, 0.98), names = FALSE))
+  steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
+  rounds <- Map(steps, steps * peaks[c(1, 2, 3, 1, 2, 1, 1)], f = function(step, ceiling) {
+    round <- bound_round(list(step = step, ceiling = ceiling), pool, 1 / (5 * nrow(valid)))
     weights <- apply_round(round, pool[, 1], pool[, 2])
     round$log_normaliser <- log_mean_exp(weights)
     change <- exp(weights - round$log_normaliser) - exp(pool[, 1] - log_mean_exp(pool[, 1]))
@@ -68,8 +71,8 @@ settle_round <- function(fit, model, valid) {
 
 # The floor leaves the density at least `kept` times what it was, so that its tails survive. The cap
 # bounds the weights, which makes rejection sampling exact.
-bound_round <- function(step, pool, kept) {
-  round <- list(step = step, floor = -Inf, cap = Inf)
+bound_round <- function(round, pool, kept) {
+  round <- c(round, floor = -Inf, cap = Inf)
   round$cap <- lowest_cap(apply_round(round, pool[, 1], pool[, 2]))
   growth <- log_mean_exp(apply_round(round, pool[, 1], pool[, 2])) - log_mean_exp(pool[, 1])
   round$floor <- growth + log(kept)

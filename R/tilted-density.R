@@ -8,7 +8,8 @@
 max_candidates <- 200
 
 apply_round <- function(round, log_weights, log_ratios) {
-  pmin.int(log_weights + pmax.int(round$step * log_ratios, round$floor), round$cap)
+  taken <- pmax.int(pmin.int(round$step * log_ratios, round$ceiling), round$floor)
+  pmin.int(log_weights + taken, round$cap)
 }
 
 # A label that the data lack has no code, and so no mass.
@@ -115,10 +116,8 @@ check_tilted <- function(fit) {
   check_intact(isTRUE(fit$own_proposal) || isFALSE(fit$own_proposal), "own_proposal")
   check_intact(is.list(fit$rounds), "rounds")
   for (round in fit$rounds) {
-    check_intact(
-      is.list(round) && is_number(round$step) && is_number(round$floor) && is_number(round$cap),
-      "rounds"
-    )
+    numbers <- if (is.list(round)) unlist(round[c("step", "ceiling", "floor", "cap")])
+    check_intact(is.double(numbers) && length(numbers) == 4 && all(is.finite(numbers)), "rounds")
   }
   fit
 }
