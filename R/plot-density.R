@@ -111,6 +111,8 @@ plot_density_curve <- function(view, xlim, ylim, look, ...) {
   y <- exp(view$log_density(matrix(x)))
   y <- pmin(y, max(0, y[is.finite(y)]))
   defaults <- utils::modifyList(list(xlab = view$names, ylab = "", xlim = xlim, ylim = ylim), look)
+  # The tick labels of a small density fit only along the axis.
+  defaults$las <- if (max(y) < 0.02) 0
   open_panel(axis_values(view, 1, xlim), c(0, y), defaults, ...)
   if (is.null(look$yaxt) && !"ylab" %in% ...names()) {
     label_vertical_axis("Density")
@@ -164,7 +166,7 @@ contour_widths <- function(probs) {
 
 plot_density_grid <- function(object, columns, draws, data, probs, main = NULL, ...) {
   k <- length(columns)
-  local_par(mfrow = c(k, k), mar = rep(0.3, 4), oma = c(3.8, 4.6, 2 * !is.null(main), 0))
+  local_par(mfrow = c(k, k), mar = rep(0.3, 4), oma = c(3.8, 4.6, 2 * !is.null(main), 0.6))
   for (i in seq_len(k)) {
     for (j in seq_len(k)) {
       if (j > i) {
