@@ -13,10 +13,9 @@
 #' the pooled covariance or towards a diagonal one, and a `"shared"` one towards its diagonal, as
 #' far as an approximate leave-one-out likelihood favours. With `"diagonal"` covariances each
 #' column's means and variances are pulled towards their common values, so that columns of noise
-#' cost almost nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) /
-#' n_j} for
-#' \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
-#' likelihood, and remain usable with fewer rows than columns.
+#' cost almost nothing. Lastly each covariance is widened to suit new rows, by about
+#' \eqn{(p + 2) / n_j} for \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a
+#' little from maximum likelihood, and remain usable with fewer rows than columns.
 #'
 #' The fit with the highest score wins:
 #' \deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
@@ -34,7 +33,8 @@
 #'
 #' @param x A numeric vector, matrix or data frame. Dates and times count as numbers.
 #' @param k `NULL` to choose up to 50 components, a whole number to fix how many, or several whole
-#'   numbers to choose from the least to the greatest of them.
+#'   numbers to choose from the least to the greatest of them. A choice stops at one component for
+#'   every three rows.
 #' @param na.rm A logical: drop the rows that have `NA`? Otherwise they are an error.
 #' @param covariance A string: `"auto"` to choose among `"diagonal"` (independent columns within a
 #'   component), `"shared"` (one matrix for all components) and `"full"` (a matrix each).
@@ -112,17 +112,19 @@ copies_per_row <- function(x) {
   mean(pmin(counts, 5 * stats::median(counts)))
 }
 
-# Returns the least and the greatest number of components.
+# Returns the least and the greatest number of components. A choice stops at one for every three
+# rows: with nearly one a row, nothing measures their spread, and spikes would win any score.
 check_mixture_sizes <- function(k, rows) {
+  choose <- function(fewest, most) c(fewest, max(fewest, min(most, rows %/% 3)))
   if (is.null(k)) {
-    return(c(1, min(50, rows)))
+    return(choose(1, 50))
   }
   most <- min(rows, limits$fitted_components)
   if (!is.numeric(k) || length(k) == 0 || anyNA(k) || any(k != round(k) | k < 1 | k > most)) {
     reason <- if (most == rows) ", the number of rows"
     abort_expected("k", paste0("NULL or whole numbers from 1 to ", format_count(most), reason), k)
   }
-  range(k)
+  choose(min(k), max(k))
 }
 
 # About `size` rows: one from each stretch of the table, at an offset that follows no period, and

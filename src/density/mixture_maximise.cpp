@@ -39,11 +39,10 @@ Values pool(Values& estimates, const Values& noise, const Values& limits, double
   };
   double total = 0;
   double centre = weighted_mean(0, total);
-  // Noise alone gives the sum below a mean of k - 1 and a variance of 2 (k - 1). Among `rivals`
-  // such
-  // sums, the largest is about sqrt(2 log rivals) standard deviations high.
-  const double degrees = static_cast<double>(k - 1);
-  double excess = -degrees - std::sqrt(2 * degrees * 2 * std::log(rivals));
+  // Under noise alone the sum below is chi-squared, so its root is near sqrt(k - 1) with a variance
+  // of 1/2. The largest of `rivals` such roots is higher by about sqrt(log rivals).
+  const double chance = std::sqrt(static_cast<double>(k - 1)) + std::sqrt(std::log(rivals));
+  double excess = -chance * chance;
   double scale = 1e-12 * total;
   for (std::size_t j = 0; j < k; ++j) {
     excess += (estimates[j] - centre) * (estimates[j] - centre) / noise[j];

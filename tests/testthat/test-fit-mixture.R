@@ -60,6 +60,20 @@ test_that("clusters are found among columns of noise", {
   expect_lt(held_out_kl(fit, truth), 0.1)
 })
 
+test_that("wide tables of noise have no clusters", {
+  truth <- gaussian_mixture(matrix(0, 1, 200))
+  size <- function(seed) length(fit_mixture(simulate(truth, 50, seed = seed))$weights)
+  expect_gte(sum(vapply(1:8, size, 0) == 1), 7)
+})
+
+test_that("a handful of rows does not get a spike each", {
+  for (n in 2:8) {
+    x <- qnorm(ppoints(n))
+    expect_gt(min(fit_mixture(x)$sd, fit_mixture(x, k = 1:n)$sd), 0.4)
+    expect_gt(min(fit_mixture(cbind(x, sin(7 * seq_len(n))))$sd), 0.1)
+  }
+})
+
 test_that("units change only the Jacobian, and containers nothing", {
   x <- as.matrix(faithful)
   moved <- cbind(eruptions = x[, 1] * 1e-6, waiting = 1e9 * (x[, 2] + 1e4))
