@@ -51,10 +51,18 @@ category_values <- function(object) {
   if (is.null(names(object$prob))) codes else names(object$prob)
 }
 
-# table() turns numbers into names, so numbers that meet named values are read as names too.
+# table() turns numbers and dates into names, so those that meet named values are read as names too.
 as_values_of <- function(x, distribution) {
-  is_named <- is_categorical_distribution(distribution) && !is.null(names(distribution$prob))
-  if (is_named && is.numeric(x) && NCOL(x) == 1) as.character(x) else x
+  values <- if (is_categorical_distribution(distribution)) names(distribution$prob)
+  column <- if (is.data.frame(x) && ncol(x) == 1) x[[1]] else x
+  if (is.null(values) || NCOL(column) != 1 || !(is.numeric(column) || inherits(column, "Date"))) {
+    return(x)
+  }
+  text <- as.character(column)
+  # One number has several spellings, such as "100000" and "1e+05".
+  places <- match(unclass(column), suppressWarnings(as.double(values)), incomparables = c(NA, NaN))
+  respelt <- !is.na(places) & !text %in% values
+  replace(text, respelt, values[places[respelt]])
 }
 
 #' @export

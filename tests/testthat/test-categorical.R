@@ -7,6 +7,16 @@ test_that("probabilities, CDF and quantiles follow the given order", {
   expect_equal(predict(categorical(table(mtcars$cyl)), 4), 11 / 32)
 })
 
+test_that("numbers and dates find the names that table() gave them", {
+  expect_equal(predict(categorical(c("100000" = 1, "2e+05" = 3)), c(1e5, 2e5, 3)), c(1, 3, 0) / 4)
+  expect_equal(predict(categorical(table(c(1e5, 2e5))), c(100000L, NA)), c(0.5, NA))
+  expect_equal(predict(categorical(c("01" = 1, "1" = 3, a = 0)), c(1, NA)), c(0.75, NA))
+  cyl <- categorical(table(mtcars$cyl))
+  expect_equal(predict(cyl, mtcars["cyl"]), predict(cyl, mtcars$cyl))
+  days <- as.Date("2020-01-01") + c(0, 0, 1)
+  expect_equal(predict(categorical(table(days)), days), c(2, 2, 1) / 3)
+})
+
 test_that("draws have the right shares and levels", {
   draws <- simulate(categorical(c(z = 0.05, a = 0, m = 0.95)), 1e4, seed = 1)
   expect_identical(levels(draws), c("z", "a", "m"))
