@@ -44,6 +44,19 @@ landmarks.discern_kde <- function(object) {
   )
 }
 
+# Whether the density is positive everywhere, or NA if that is not known.
+has_full_support <- function(object) {
+  if (inherits(object, "discern_mixture")) {
+    TRUE
+  } else if (inherits(object, "discern_kde")) {
+    !any(is.finite(c(check_kde(object)$radius, object$bounds)))
+  } else if (inherits(object, "discern_custom") && any(is.finite(custom_support(object)))) {
+    FALSE
+  } else {
+    NA
+  }
+}
+
 # Whether draw() can be called.
 has_sampler <- function(object) {
   !inherits(object, "discern_custom") || !is.null(object$sampler) || dimension(object) == 1

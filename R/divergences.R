@@ -69,6 +69,9 @@ divergence <- function(p, q, measure) {
     line_divergence(p, q, measure)
   } else if (identical(p, q)) {
     0
+  } else if (measure == "kl" && isTRUE(has_full_support(p) && !has_full_support(q))) {
+    # Draws might never reach the region where q is 0.
+    Inf
   } else {
     gaussian_divergence(p, q, measure)
   }

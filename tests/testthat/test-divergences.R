@@ -152,3 +152,14 @@ test_that("densities in different units are refused", {
   hours <- fit_mixture(as.difftime(c(1, 2, 4), units = "hours"))
   expect_refusal(tv_distance(days, hours), "in days.*in hours")
 })
+
+test_that("KL is infinite from a Gaussian to a bounded density that its draws never leave", {
+  p <- gaussian_mixture(cbind(0, 0))
+  rows <- simulate(p, 50, seed = 1)
+  bounded <- list(
+    fit_kde(rows, 1, bounds = list(c(-9, 9), c(-Inf, Inf))), fit_kde(rows, 9, "epanechnikov"),
+    distribution(function(x) rep(-log(400), nrow(x)), dim = 2, support = c(-10, 10))
+  )
+  for (q in bounded) expect_identical(kl_divergence(p, q), Inf)
+  expect_true(is.finite(kl_divergence(bounded[[1]], p)))
+})
