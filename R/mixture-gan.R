@@ -2,8 +2,8 @@
 #'
 #' The dynamics of Li, Madry, Peebles and Schmidt (2018), "On the Limitations of First-Order
 #' Approximation in GAN Dynamics". The generator \eqn{q} is a univariate Gaussian mixture whose
-#' means
-#' \eqn{\mu} move, the discriminator is the indicator of intervals \eqn{[l_i, u_i]}, and they play
+#' means \eqn{\mu} move, the discriminator is the indicator of intervals \eqn{[l_i, u_i]}, and they
+#' play
 #' \deqn{\min_\mu \max_{l, u} L, \qquad L = 1 + \sum_i \int_{l_i}^{u_i} (p - q) \, dx.}
 #' Every gradient is exact, so any failure to converge is due to the dynamics alone.
 #'

@@ -18,7 +18,8 @@ fit_mixture(
 \item{x}{A numeric vector, matrix or data frame. Dates and times count as numbers.}
 
 \item{k}{\code{NULL} to choose up to 50 components, a whole number to fix how many, or several whole
-numbers to choose from the least to the greatest of them.}
+numbers to choose from the least to the greatest of them. A choice stops at one component for
+every three rows.}
 
 \item{na.rm}{A logical: drop the rows that have \code{NA}? Otherwise they are an error.}
 
@@ -53,10 +54,9 @@ Components borrow strength from each other. A \code{"full"} covariance is pulled
 the pooled covariance or towards a diagonal one, and a \code{"shared"} one towards its diagonal, as
 far as an approximate leave-one-out likelihood favours. With \code{"diagonal"} covariances each
 column's means and variances are pulled towards their common values, so that columns of noise
-cost almost nothing. Lastly each covariance is widened to suit new rows, by about \eqn{(p + 2) /
-n_j} for
-\eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a little from maximum
-likelihood, and remain usable with fewer rows than columns.
+cost almost nothing. Lastly each covariance is widened to suit new rows, by about
+\eqn{(p + 2) / n_j} for \eqn{n_j} rows in \eqn{p} columns. The estimates therefore differ a
+little from maximum likelihood, and remain usable with fewer rows than columns.
 
 The fit with the highest score wins:
 \deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
