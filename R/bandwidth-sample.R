@@ -90,11 +90,16 @@ thin_sample <- function(sample, size) {
   } else {
     priority_sample(sample$weights, size)
   }
+  keep_rows(sample, taken$items, taken$weights)
+}
+
+# Some of the rows, with these weights, standing for them all.
+keep_rows <- function(sample, rows, weights) {
   sample$surplus <- sample$surplus *
-    effective_count(sample$weights, n) / effective_count(taken$weights, size)
-  sample$x <- sample$x[taken$items, , drop = FALSE]
-  sample$weights <- taken$weights
-  sample$typical <- sample$typical[taken$items]
+    effective_count(sample$weights, nrow(sample$x)) / effective_count(weights, length(rows))
+  sample$x <- sample$x[rows, , drop = FALSE]
+  sample$weights <- if (!is.null(weights)) weights / sum(weights)
+  sample$typical <- sample$typical[rows]
   sample
 }
 

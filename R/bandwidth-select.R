@@ -18,7 +18,7 @@ select_bandwidth <- function(values, names, rule, shape, kernel, weights, bounds
     auto = choose_automatically(sample, shapes),
     plugin = choose_by_plugin(sample, shapes[1]),
     cv = choose_by_likelihood(sample, shapes),
-    lscv = choose_by_search(sample, squared_error_criterion, shapes[1])
+    lscv = choose_by_least_squares(sample, shapes[1])
   )
   root <- choice$root * kernel_bandwidth_factor(kernel, p)
   kernel <- hide_rounding(root, sample$least, choice$shape)
@@ -147,6 +147,22 @@ choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
     root <- descend(criterion, root, "scalar", steps = 3)$root
   }
   list(root = root * surplus_factor(sample), shape = shapes[best])
+}
+
+# In one dimension the noise in this rule's choice falls only as n^(-1 / 10), so a large sample
+# gives a far steadier answer as the average over random parts of it.
+choose_by_least_squares <- function(sample, shape) {
+  n <- nrow(sample$x)
+  count <- floor(effective_count(sample$weights) / 30000)
+  if (ncol(sample$x) > 1 || count < 2) {
+    return(choose_by_search(sample, squared_error_criterion, shape))
+  }
+  part_of <- ceiling(count * fixed_uniforms(n, 1e4))
+  roots <- vapply(seq_len(count), function(k) {
+    part <- keep_rows(sample, which(part_of == k), sample$weights[part_of == k])
+    choose_by_search(part, squared_error_criterion, shape)$root
+  }, 0)
+  list(root = mean(roots), shape = shape)
 }
 
 choose_by_likelihood <- function(sample, shapes, ridge = 0) {

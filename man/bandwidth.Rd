@@ -64,10 +64,11 @@ always uses every row as it is.
 
 In one or two dimensions, more than 2,000 rows a column (500 for \code{"auto"} and \code{"plugin"}) are
 pooled on a lattice finer than the kernel, and the likelihood gets a floor, near \eqn{10^{-8}} of
-a typical density, for stray rows. At most 262,144 rows are used. Above two dimensions, the
-kernel's shape comes from up to about 4,000 rows and its size from up to 16 times as many; the
-plug-in rule uses the smaller sample alone. A bandwidth is carried from a sample to all the rows
-by its asymptotic rate, \eqn{n^{-1 / (p + 4)}}.
+a typical density, for stray rows. At most 262,144 rows are used. From 60,000 values of one
+column, \code{"lscv"} is averaged over parts of about 30,000, which steadies it. Above two
+dimensions, the kernel's shape comes from up to about 4,000 rows and its size from up to 16 times
+as many; the plug-in rule uses the smaller sample alone. A bandwidth is carried from a sample to
+all the rows by its asymptotic rate, \eqn{n^{-1 / (p + 4)}}.
 }
 
 \section{Limits}{

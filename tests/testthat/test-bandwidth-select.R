@@ -125,7 +125,7 @@ test_that("rules follow the weights", {
 
 test_that("a million rows get the bandwidth that theory gives", {
   x <- withr::with_seed(9, rnorm(1e6))
-  for (rule in c("auto", "cv", "lscv")) expect_near(log(chosen(x, rule) / 0.067), 0, 0.3)
+  for (rule in c("auto", "cv", "lscv")) expect_near(log(chosen(x, rule) / 0.067), 0, 0.2)
 })
 
 test_that("samples too large to pair get the bandwidth that theory gives", {
