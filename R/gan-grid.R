@@ -4,9 +4,13 @@
 # The coarsest grid that holds the sorted, distinct `value`, or NULL.
 find_grid <- function(value) {
   size <- max(abs(value))
+  writes <- function(d, x) {
+    all(abs(x - round(x, d)) <= min(4 * .Machine$double.eps * size, 0.01 / 10^d))
+  }
+  # From 2^53 on, every double is whole. Thirteen digits hold a date-time to the millisecond.
   digits <- Find(
-    function(d) all(abs(value - round(value, d)) <= 4 * .Machine$double.eps * size),
-    0:max(0, 11 - ceiling(log10(size)))
+    function(d) writes(d, value[spaced_rows(length(value), 20)]) && writes(d, value),
+    if (size < 2^53) 0:max(0, 13 - ceiling(log10(size)))
   )
   gaps <- diff(value)
   if (!is.null(digits) && round(max(gaps), digits) > 0) {
@@ -16,7 +20,8 @@ find_grid <- function(value) {
     span <- sum(gaps)
     step <- span / round(span / min(gaps))
     places <- (value - value[1]) / step
-    if (length(value) < 4 || span > 1e6 * step || any(abs(places - round(places)) > 1e-6)) {
+    too_fine <- step < max(1e-6 * span, 1e-13 * size)
+    if (length(value) < 4 || too_fine || any(abs(places - round(places)) > 1e-6)) {
       return(NULL)
     }
     digits <- NULL

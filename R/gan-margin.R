@@ -5,24 +5,26 @@
 
 fit_margin <- function(x) {
   x <- sort(x)
-  runs <- rle(x)
+  grid <- if (x[1] < x[length(x)]) find_grid(rle(x)$values)
+  # On a grid, 0.1 + 0.2 and 0.3 are one value.
+  runs <- rle(if (is.null(grid$digits)) x else snap_to_grid(x, grid))
   value <- runs$values
   count <- runs$lengths
-  grid <- if (length(value) > 1) find_grid(value)
   heaps <- find_heaps(value, count, grid)
   kept <- as.double(heaps)
   breaks <- range(value)
   smooth <- c(0, 0)
   if (!all(heaps)) {
-    edges <- cell_edges(value, grid)
-    cuts <- choose_breaks(edges, c(0, cumsum(count * !heaps)))
+    edges <- sort(c(cell_edges(value, grid), gap_edges(value, grid)))
+    passed <- c(0, findInterval(edges[-c(1, length(edges))], value), length(value)) + 1
+    cuts <- choose_breaks(edges, c(0, cumsum(count * !heaps))[passed])
     breaks <- edges[cuts]
     if (!is.null(grid)) {
       kept[!heaps] <- trust_in_counts(
         count[!heaps], findInterval(value[!heaps], breaks), diff(breaks) / grid$step
       )
     }
-    smooth <- c(0, cumsum(count * (1 - kept)))[cuts]
+    smooth <- c(0, cumsum(count * (1 - kept)))[passed[cuts]]
   }
   # A point mass has a knot at its foot and one at its top.
   knots <- c(breaks, rep(value[kept > 0], 2))
@@ -64,6 +66,19 @@ cell_edges <- function(value, grid) {
   }
   ends <- value[c(1, m)] + c(gaps[1], -gaps[m - 1]) * stats::runif(2, 0.05, 0.3)
   c(ends[1], value[-m] + gaps * stats::runif(m - 1, 0.35, 0.65), ends[2])
+}
+
+# More edges, just past the ends of clusters. Without them, the last value before a wide gap, as
+# between a code of -999 and the ages, would be spread half way across it.
+gap_edges <- function(value, grid) {
+  beyond <- function(value) {
+    last <- seq_len(max(length(value) - 5, 0)) + 4
+    spacing <- (value[last] - value[last - 4]) / 4
+    wide <- value[last + 1] - value[last] > 80 * spacing
+    reach <- spacing[wide] * stats::runif(sum(wide), 0.5, 1)
+    value[last[wide]] + if (is.null(grid)) reach else grid$step * (floor(reach / grid$step) + 0.5)
+  }
+  c(beyond(value), -beyond(-rev(value)))
 }
 
 # The edges at which to cut a histogram, given the rows `below` each. A bin is cut where that

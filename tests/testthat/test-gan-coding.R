@@ -83,3 +83,15 @@ test_that("the order of levels, or characters in their place, changes nothing", 
   expect_identical(as_text(quick_draws(relevelled, 20, steps = 20)), expected)
   expect_identical(quick_draws(as_text(iris), 20, steps = 20), expected)
 })
+
+test_that("a grid is found to the millisecond, and not among huge numbers", {
+  withr::local_seed(1)
+  expect_equal(find_grid(sort(1.6e9 + round(runif(200, 0, 1e6), 3)))$step, 0.001)
+  expect_null(find_grid(sort(rnorm(200) * 1e30)))
+})
+
+test_that("values that differ by rounding error alone are one value", {
+  withr::local_seed(1)
+  x <- sample(9, 500, TRUE) / 10 + sample(9, 500, TRUE) / 10
+  expect_equal(with_seed(1, fit_margin(x)), with_seed(1, fit_margin(round(x, 1))))
+})
