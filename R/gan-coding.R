@@ -27,7 +27,7 @@ fit_coding <- function(values, schema, transform) {
   coding$relations <- find_relations(values, labelled, margins)
   values <- remove_relations(values, coding$relations)
   free <- setdiff(seq_along(kinds), determined_columns(coding$relations))
-  for (relation in Filter(function(relation) !relation$exact, coding$relations)) {
+  for (relation in Filter(has_residual, coding$relations)) {
     margins[[relation$column]] <- fit_margin(values[, relation$column])
   }
   binary <- vapply(free, function(j) length(unique(values[, j])) <= 2, TRUE)
@@ -90,9 +90,12 @@ level_shares <- function(coding) {
   as.double(unlist(lapply(coding$factors, function(factor) rowsum(factor$shares, factor$level))))
 }
 
-# Columns that are NA in the same rows share a mask.
+# Columns that are NA in the same rows share a mask. One that is NA just where its parents are needs
+# none.
 add_numbers <- function(coding, values, columns, margins) {
   absent <- lapply(columns, function(j) which(is.na(values[, j])))
+  follow <- Filter(function(r) has_residual(r) && isTRUE(r$na_follows), coding$relations)
+  absent[columns %in% vapply(follow, `[[`, 0, "column")] <- list(integer())
   owners <- which(!duplicated(absent) & lengths(absent) > 0)
   first <- length(coding$factors)
   coding$numbers <- Map(function(j, rows) {

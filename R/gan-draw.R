@@ -17,17 +17,25 @@ calibrate_generator <- function(model, generator, n) {
   }
   seed <- new_seed()
   cells <- draw_cells(model, n, seed)
-  for (pass in seq_len(if (length(model$design$levels) > 0 && n > 10000) 4 else 0)) {
+  passes <- if (n > 10000) 4 else 0
+  has_levels <- length(model$design$levels) > 0
+  for (pass in seq_len(passes * has_levels)) {
     model$generator <- shift_logits(model, cells)
     cells <- draw_cells(model, n, seed)
   }
   model$maps <- match_margins(cells, model$coding)
-  kept <- keeps_rules(decode_cells(cells, model$coding, model$maps), model$coding)
-  if (mean(kept) < 0.05) {
-    # Too few draws would survive, as after a handful of steps.
-    model$coding$orderings <- matrix(0L, 2, 0)
-  } else if (mean(kept) < 0.995) {
+  # Draws that break the rules are dropped, so it is the others that must match the data.
+  for (pass in 0:passes) {
+    kept <- keeps_rules(decode_cells(cells, model$coding, model$maps), model$coding)
+    if (pass == 0 && mean(kept) < 0.05) {
+      model$coding <- waive_rules(model$coding)
+    }
+    if (mean(kept) < 0.05 || mean(kept) > 0.995) break
     model$maps <- match_margins(cells[kept, , drop = FALSE], model$coding)
+    if (has_levels && pass < passes) {
+      model$generator <- shift_logits(model, cells[kept, , drop = FALSE])
+      cells <- draw_cells(model, n, seed)
+    }
   }
   model
 }

@@ -8,19 +8,26 @@ loosest_relation <- 0.005
 # A residual cannot bring back a column's heaps, so a column with a larger share on them stays.
 most_heaped <- 0.25
 
+# Bounds on the work in a wide table. The tightest relations are found first, and whitening still
+# serves the rest, as it does the hundreds of channels of a spectrum.
+most_relations <- c(all = 100, loose = 20)
+most_indicators <- 300
+
 find_linear_relations <- function(values, pool, margins) {
   searches <- lapply(c(FALSE, TRUE), start_search, values = values, pool = pool, margins = margins)
   searches <- Filter(Negate(is.null), searches)
   relations <- list()
   repeat {
-    found <- Filter(Negate(is.null), lapply(searches, tightest_relation, values, margins))
-    if (length(found) == 0) {
+    searches <- lapply(searches, advance_search, values, margins)
+    found <- Filter(Negate(is.null), lapply(searches, `[[`, "tightest"))
+    costs <- vapply(relations, relation_cost, 0)
+    if (length(found) == 0 || any(c(length(costs), sum(costs > 1e-12)) >= most_relations)) {
       return(relations)
     }
     relation <- found[[which.min(vapply(found, relation_cost, 0))]]
     relations <- c(relations, list(relation))
     searches <- lapply(searches, function(search) {
-      keep_terms(search, search$parents != relation$column)
+      keep_terms(search, !search$parents %in% rebuilt_columns(relation))
     })
   }
 }
@@ -40,6 +47,9 @@ start_search <- function(log, values, pool, margins) {
       sort(unique(x))[-1]
     }
   })
+  indicators <- vapply(levels, function(level) sum(!is.na(level)), 0)
+  fewest <- order(indicators)
+  levels[fewest[cumsum(indicators[fewest]) > most_indicators]] <- list(NULL)
   search <- list(
     parents = rep(pool, lengths(levels)), levels = as.double(unlist(levels)), log = log
   )
@@ -51,7 +61,7 @@ start_search <- function(log, values, pool, margins) {
   terms <- terms[stats::complete.cases(terms[, usable]), , drop = FALSE]
   usable[usable] <- apply(terms[, usable, drop = FALSE], 2, function(x) any(x != x[1]))
   search$spare_rows <- nrow(terms) - sum(usable)
-  if (sum(usable) < 2 || search$spare_rows < 10) {
+  if (sum(usable) < 2 || !anyNA(search$levels[usable]) || search$spare_rows < 10) {
     return(NULL)
   }
   search[c("parents", "levels")] <- list(search$parents[usable], search$levels[usable])
@@ -89,37 +99,46 @@ keep_terms <- function(search, kept) {
   search
 }
 
-# Each column of a relation could be the one that follows. An exact choice is best, next one that
-# has no heaps to lose, and next the column that the others explain most fully.
-tightest_relation <- function(search, values, margins) {
+# Sets the `tightest` relation that is left, if any. Columns that `failed` are not tried again.
+advance_search <- function(search, values, margins) {
+  search$tightest <- NULL
   terms <- length(search$parents)
-  if (terms < 2) {
-    return(NULL)
+  if (terms < 2 || isTRUE(search$done)) {
+    return(search)
   }
-  precision <- solve(search$correlation + diag(1e-10, terms))
+  precision <- chol2inv(chol(search$correlation + diag(1e-10, terms)))
   unexplained <- (1 + terms / search$spare_rows) / diag(precision)
   tight <- which(unexplained < loosest_relation & is.na(search$levels))
   fit <- function(j) {
-    column <- search$parents[j]
-    fit_linear_relation(
-      values, column, keep_terms(search, choose_terms(search, j)), margins[[column]]
-    )
+    chosen <- keep_terms(search, choose_terms(search, j, precision))
+    fit_linear_relation(values, search$parents[j], chosen, margins)
   }
   for (j in tight[order(signif(unexplained[tight], 3))]) {
-    rivals <- utils::head(intersect(choose_terms(search, j), tight), 4)
-    choices <- Filter(Negate(is.null), lapply(c(j, rivals), fit))
+    if (search$parents[j] %in% search$failed) next
+    tried <- c(j, utils::head(intersect(choose_terms(search, j, precision), tight), 4))
+    choices <- Filter(Negate(is.null), lapply(tried, fit))
     if (length(choices) > 0) {
-      inexact <- !vapply(choices, `[[`, TRUE, "exact")
-      heaped <- vapply(choices, function(choice) margins[[choice$column]]$heaped > 0.1, TRUE)
-      return(choices[[order(inexact, heaped)[1]]])
+      search$tightest <- best_choice(choices, margins)
+      return(search)
     }
+    search$failed <- c(search$failed, search$parents[tried])
   }
-  NULL
+  search$done <- TRUE
+  search
+}
+
+# Each column of a relation could be the one that follows. An exact choice is best, next one that
+# has no heaps to lose, and next the column that the others explain most fully.
+best_choice <- function(choices, margins) {
+  inexact <- !vapply(choices, `[[`, TRUE, "exact")
+  mended <- !vapply(choices, function(choice) is.null(choice$mend), TRUE)
+  heaped <- vapply(choices, function(choice) margins[[choice$column]]$heaped > 0.1, TRUE)
+  choices[[order(inexact, mended, heaped)[1]]]
 }
 
 # Forward selection for term j. A term must have a t statistic over 4, and explain a fiftieth of
-# what is left.
-choose_terms <- function(search, j) {
+# what is left. In a sum of many parts none does so alone, and each is judged given all the others.
+choose_terms <- function(search, j, precision) {
   least <- max(0.02, 16 / (16 + search$spare_rows))
   shared <- search$correlation[, j]
   own <- rep(1, length(shared))
@@ -135,27 +154,43 @@ choose_terms <- function(search, j) {
     basis <- cbind(basis, direction)
     chosen <- c(chosen, best)
   }
-  chosen
+  if (own[j] <= loosest_relation) {
+    return(chosen)
+  }
+  partial <- precision[, j]^2 / diag(precision) / precision[j, j]
+  setdiff(union(chosen, which(partial > least)), j)
 }
 
-# NULL unless the terms of `search` explain the column, in every row that has it.
-fit_linear_relation <- function(values, column, search, margin) {
+# NULL unless the terms of `search` explain the column.
+fit_linear_relation <- function(values, column, search, margins) {
   relation <- c(list(column = column, exact = TRUE), search[c("parents", "levels", "log")])
   present <- !is.na(values[, column])
-  complete <- stats::complete.cases(values[, c(relation$parents, relation$parents)])
-  if (length(relation$parents) == 0 || any(present & !complete)) {
+  complete <- !is.na(rowSums(values[, unique(relation$parents), drop = FALSE]))
+  if (length(relation$parents) == 0 || sum(present & complete) < 10) {
     return(NULL)
   }
-  rows <- values[which(present)[spaced_rows(sum(present), 20000)], , drop = FALSE]
-  line <- fit_line(linear_terms(rows, relation), on_scale(rows[, column], relation))
+  rows <- which(present & complete)
+  rows <- values[rows[spaced_rows(length(rows), 20000)], c(relation$parents, column), drop = FALSE]
+  y <- rows[, ncol(rows)]
+  # The same relation, for `rows`.
+  local <- function() replace(relation, "parents", list(seq_along(relation$parents)))
+  line <- fit_line(linear_terms(rows, local()), on_scale(y, relation))
   if (line$unexplained > loosest_relation) {
     return(NULL)
   }
-  relation <- c(relation, line, extent_of(margin))
-  miss <- abs(linear_value(rows, relation) - rows[, column])
-  relation$exact <- all(present == complete) &&
-    mean(miss <= 1e-9 * diff(relation$range), na.rm = TRUE) > 0.98
-  if (relation$exact || margin$heaped < most_heaped) relation
+  relation <- c(relation, line, extent_of(margins[[column]]))
+  miss <- abs(linear_value(rows, local()) - y)
+  holds <- mean(miss <= 1e-9 * diff(relation$range), na.rm = TRUE) > 0.98
+  relation$na_follows <- all(present == complete)
+  relation$exact <- holds && relation$na_follows
+  if (relation$exact) {
+    as_shares(relation, margins)
+  } else if (all(complete[present]) && margins[[column]]$heaped < most_heaped) {
+    # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
+    if (holds || stats::median(miss, na.rm = TRUE) <= 0.15 * stats::IQR(y)) relation
+  } else if (holds) {
+    c(relation, mend = "where_known")
+  }
 }
 
 extent_of <- function(margin) {
@@ -219,7 +254,13 @@ linear_residual <- function(values, relation) {
 linear_value <- function(values, relation) {
   rest <- if (relation$exact) relation$intercept else values[, relation$column]
   x <- linear_part(values, relation) + rest
-  # Where a parent has no logarithm, the value is put out of range, and the row is drawn again.
-  x[is.na(x) & !is.na(rest) & stats::complete.cases(values[, relation$parents])] <- Inf
-  snap_to_grid(if (relation$log) exp(x) else x, relation$grid)
+  # Where a parent has no logarithm, or is NA though the residual is not, the value is put out of
+  # range, and the row is drawn again.
+  lost <- which(is.na(x) & !is.na(rest))
+  if (relation$exact || isTRUE(relation$na_follows) || !is.null(relation$clamp)) {
+    lost <- lost[!is.na(rowSums(values[lost, relation$parents, drop = FALSE]))]
+  }
+  x[lost] <- Inf
+  x <- snap_to_grid(if (relation$log) exp(x) else x, relation$grid)
+  if (is.null(relation$clamp)) x else pmin(pmax(x, relation$range[1]), relation$range[2])
 }

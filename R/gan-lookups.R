@@ -5,19 +5,26 @@ find_lookups <- function(values, labelled) {
   keys <- replace(values, is.na(values), Inf)
   counts <- lapply(seq_len(ncol(keys)), function(j) tabulate(match(keys[, j], unique(keys[, j]))))
   distinct <- lengths(counts)
-  # Only values that recur may be stored and replayed.
-  recurring <- labelled | vapply(counts, function(n) sum(n == 1) < 0.03 * sum(n), TRUE)
+  # Only values that recur may be stored and replayed. Measurements recur too where rows are
+  # repeated, and a lookup between two of them would hold those rows, so one side must be a code.
+  recurs <- function(n) sum(n == 1) < 0.03 * sum(n) && mean(n) >= 3
+  recurring <- labelled | vapply(counts, recurs, TRUE)
+  is_code <- labelled | (recurring & distinct^2 <= 4 * nrow(keys))
+  unsure <- which(recurring & !is_code)
+  is_code[unsure] <- vapply(unsure, function(j) all(keys[, j] == round(keys[, j])), TRUE)
   lookups <- lapply(which(distinct == 1), function(j) {
     list(column = j, parents = integer(), breaks = double(), values = values[1, j], exact = TRUE)
   })
   free <- which(distinct > 1)
   # A few rows rule out most pairs.
-  few <- keys[seq_len(min(nrow(keys), 300)), , drop = FALSE]
-  for (parent in free[order(-distinct[free])]) {
+  stages <- lapply(unique(pmin(nrow(keys), 3 * 10^(2:9))), function(rows) {
+    keys[spaced_rows(nrow(keys), rows), , drop = FALSE]
+  })
+  for (parent in free[order(-distinct[free], !is_code[free])]) {
     if (!parent %in% free) next
-    children <- setdiff(free[recurring[free]], parent)
-    for (rows in list(few, keys)) {
-      most_steps <- if (recurring[parent]) Inf else distinct[children]
+    children <- setdiff(free[(if (is_code[parent]) recurring else is_code)[free]], parent)
+    for (rows in stages) {
+      most_steps <- if (is_code[parent]) Inf else distinct[children]
       children <- children[follow_parent(rows, parent, children, most_steps)]
     }
     found <- Filter(Negate(is.null), lapply(children, fit_lookup, keys = keys, parent = parent))

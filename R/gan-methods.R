@@ -51,10 +51,10 @@ simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, g
 
 #' @export
 draw.discern_gan <- function(object, n, refine = TRUE, given = NULL, ...) {
+  check_intact(identical(model_outline(object), object$outline), "model")
   coding <- object$coding
   check_intact(identical(coding$width, dimension(object)), "coding")
   check_intact(identical(coded_layout(coding), object$design[c("numbers", "levels")]), "coding")
-  check_intact(!object$design$residual || length(object$maps) == length(coding$numbers), "maps")
   draw_rows(object, n, if (refine) object$refiner, given)
 }
 

@@ -3,6 +3,8 @@
 #   lookup   a step function of one parent, or a constant. The generator never sees the column.
 #   linear   a linear function of the parents, or of their logarithms if `log`. The generator sees
 #            the residual in the column's place, or nothing if the relation is `exact`.
+#   mend     an exact linear relation that cannot stand in for its column. The generator sees the
+#            column as it is, and draws are mended to keep the relation: see gan-mends.R.
 # A parent may itself follow from a later relation, so they are restored last to first.
 
 # `margins` has an element for each column, NULL for those that are not numbers.
@@ -10,7 +12,7 @@ find_relations <- function(values, labelled, margins) {
   lookups <- find_lookups(values, labelled)
   pool <- setdiff(seq_along(labelled), determined_columns(lookups))
   relations <- c(lookups, find_linear_relations(values, pool, margins))
-  pool <- setdiff(which(lengths(margins) > 0), vapply(relations, `[[`, 0, "column"))
+  pool <- setdiff(which(lengths(margins) > 0), unlist(lapply(relations, rebuilt_columns)))
   c(relations, find_equalities(values, pool, margins))
 }
 
@@ -38,13 +40,21 @@ find_equalities <- function(values, pool, margins) {
   relations
 }
 
+rebuilt_columns <- function(relation) {
+  c(relation$column, if (identical(relation$mend, "shares")) relation$parents)
+}
+
 determined_columns <- function(relations) {
   unlist(lapply(relations, function(relation) if (relation$exact) relation$column))
 }
 
+has_residual <- function(relation) {
+  !relation$exact && is.null(relation$mend)
+}
+
 remove_relations <- function(values, relations) {
   for (relation in relations) {
-    if (!relation$exact) {
+    if (has_residual(relation)) {
       values[, relation$column] <- linear_residual(values, relation)
     }
   }
@@ -53,6 +63,10 @@ remove_relations <- function(values, relations) {
 
 restore_relations <- function(values, relations) {
   for (relation in rev(relations)) {
+    if (!is.null(relation$mend)) {
+      values <- mend_rows(values, relation)
+      next
+    }
     values[, relation$column] <- if (is.null(relation$breaks)) {
       linear_value(values, relation)
     } else {
@@ -67,19 +81,29 @@ restore_relations <- function(values, relations) {
 # taken to share units if both are times of one kind, or if they are equal in several rows.
 find_orderings <- function(values, kinds) {
   numeric <- which(!kinds %in% c("label", "logical"))
-  head <- values[seq_len(min(nrow(values), 100)), , drop = FALSE]
-  pairs <- lapply(numeric, function(low) {
+  # Every pair is looked at, so a wide table shows fewer rows, and all are read only to confirm.
+  most <- max(1e8 %/% (length(numeric)^2 + 1), 300)
+  some <- values[spaced_rows(nrow(values), most), , drop = FALSE]
+  head <- some[spaced_rows(nrow(some), 100), , drop = FALSE]
+  below <- matrix(FALSE, ncol(values), ncol(values))
+  for (low in numeric) {
     others <- setdiff(numeric[kinds[numeric] == kinds[low]], low)
-    others <- others[colSums(head[, others, drop = FALSE] < head[, low], na.rm = TRUE) == 0]
-    ordered <- vapply(others, function(high) {
-      gap <- values[, high] - values[, low]
-      shuffled <- rev(values[, high]) - values[, low]
-      all(gap >= 0, na.rm = TRUE) && sum(shuffled < 0, na.rm = TRUE) >= 10 &&
-        (kinds[low] != "number" || sum(gap == 0, na.rm = TRUE) >= 3)
-    }, TRUE)
-    rbind(rep(low, sum(ordered)), others[ordered])
-  })
-  matrix(as.integer(unlist(pairs)), nrow = 2)
+    count <- function(rows, compare, x) {
+      colSums(compare(rows[, others, drop = FALSE], x), na.rm = TRUE)
+    }
+    others <- others[count(head, `<`, head[, low]) == 0]
+    others <- others[kinds[low] != "number" | count(some, `==`, some[, low]) >= 3]
+    others <- others[count(some, `<`, some[, low]) == 0]
+    below[low, others] <- count(some, `<`, rev(some[, low])) >= 10
+  }
+  # Equal columns cannot be had by drawing again.
+  below <- below & !t(below)
+  # a <= c goes without saying where a <= b <= c, and b is never NA.
+  between <- which(colSums(below) > 0 & !is.na(colSums(values)))
+  implied <- below[, between, drop = FALSE] %*% below[between, , drop = FALSE] > 0
+  pairs <- unname(t(which(below & !implied, arr.ind = TRUE)))
+  holds <- function(k) all(values[, pairs[1, k]] <= values[, pairs[2, k]], na.rm = TRUE)
+  pairs[, vapply(seq_len(ncol(pairs)), holds, TRUE), drop = FALSE]
 }
 
 # Which rows keep every ordering, and every column that follows from others within its range.
@@ -95,4 +119,11 @@ keeps_rules <- function(values, coding) {
     broken <- broken | values[, coding$orderings[1, k]] > values[, coding$orderings[2, k]]
   }
   is.na(broken) | !broken
+}
+
+# For a generator that hardly ever keeps the rules: values are pulled into range instead.
+waive_rules <- function(coding) {
+  coding$orderings <- matrix(0L, 2, 0)
+  coding$relations <- lapply(coding$relations, function(relation) c(relation, clamp = TRUE))
+  coding
 }

@@ -9,7 +9,7 @@
 #' 1. Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
 #'    (a state from its city, an age group from the age), nearly exact sums, products and ratios,
 #'    and columns that often equal another. The generator sees only what such a relation leaves
-#'    unexplained.
+#'    unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
 #' 2. Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
 #'    and the rest is whitened. Factors, logicals and the pattern of `NA` are drawn by straight-
 #'    through Gumbel-softmax. A factor's values past its 99 most common share a level.
@@ -30,11 +30,14 @@
 #' recurring values with their shares, and quantiles that lie between the other values, close to the
 #' extremes included. Continuous values are never replayed. Rounded values and labels can be, and in
 #' a table of few, coarse columns so can whole rows. The networks and trees depend on every row, and
-#' an unusual row can leave a trace. **This is not differential privacy.**
+#' an unusual row can leave a trace. Where a person has several rows, their fixed measurements
+#' recur, and a column that identifies the person yields a look-up table of them: drop it first.
+#' **This is not differential privacy.**
 #'
 #' @section Limits:
 #' `x` needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-#' random. A column of labels that are nearly all distinct is refused as an identifier. See
+#' random. A column of labels that are nearly all distinct is refused as an identifier. Calendar
+#' rules are not recognised, so derive a weekday or a month from the drawn dates. See
 #' [discern_limits] for the largest tables and networks.
 #'
 #' @param x A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,
@@ -94,9 +97,17 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
     quality = judge_draws(draw_rows(model, judged_draws(data), model$refiner), model, data),
     trace = rbind(init$trace, run$trace), checks = rbind(init$checks, checks),
     steps = max(checks$step), kept_step = checks$step[kept],
-    rows = nrow(table$values), held_out = nrow(data$held), control = control, seed = seed
+    rows = nrow(table$values), held_out = nrow(data$held), control = control, seed = seed,
+    outline = model_outline(model)
   )
   new_distribution(c(model[names(model) != "schema"], fields), model$schema, "discern_gan")
+}
+
+# How many values each piece of the model holds, by which a damaged fit is recognised. The core
+# checks the networks itself.
+model_outline <- function(model) {
+  pieces <- lapply(c("coding", "design", "maps", "refiner"), function(name) model[[name]])
+  unlist(rapply(pieces, function(x) length(x) + sum(is.na(x)), how = "list"), use.names = FALSE)
 }
 
 check_init <- function(init, hidden) {

@@ -39,7 +39,7 @@ from real ones, and the generator learns to stop it:
 \item Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
 (a state from its city, an age group from the age), nearly exact sums, products and ratios,
 and columns that often equal another. The generator sees only what such a relation leaves
-unexplained.
+unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
 \item Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
 and the rest is whitened. Factors, logicals and the pattern of \code{NA} are drawn by straight-
 through Gumbel-softmax. A factor's values past its 99 most common share a level.
@@ -63,13 +63,16 @@ labels with their shares, look-up tables between columns, and each numeric colum
 recurring values with their shares, and quantiles that lie between the other values, close to the
 extremes included. Continuous values are never replayed. Rounded values and labels can be, and in
 a table of few, coarse columns so can whole rows. The networks and trees depend on every row, and
-an unusual row can leave a trace. \strong{This is not differential privacy.}
+an unusual row can leave a trace. Where a person has several rows, their fixed measurements
+recur, and a column that identifies the person yields a look-up table of them: drop it first.
+\strong{This is not differential privacy.}
 }
 
 \section{Limits}{
 
 \code{x} needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-random. A column of labels that are nearly all distinct is refused as an identifier. See
+random. A column of labels that are nearly all distinct is refused as an identifier. Calendar
+rules are not recognised, so derive a weekday or a month from the drawn dates. See
 \link{discern_limits} for the largest tables and networks.
 }
 

@@ -69,5 +69,7 @@ test_that("a damaged fit is an error", {
   expect_refusal(damage(design = list(levels = c(3L, 200L))), "damaged")
   expect_refusal(damage(design = list(normals = -1)), "damaged")
   expect_refusal(damage(maps = NULL), "damaged")
+  expect_refusal(damage(coding = list(colour = NULL)), "damaged")
+  expect_refusal(damage(coding = list(orderings = NA)), "damaged")
   expect_refusal(damage(format = 99L), "format 99")
 })

@@ -63,3 +63,61 @@ test_that("unrelated columns have no relations, however few the rows", {
     expect_length(fit_coding(table$values, table$schema, "auto")$relations, 0)
   }
 })
+
+test_that("a sum of many parts is found, and so is one whose columns have NA of their own", {
+  withr::local_seed(7)
+  x <- data.frame(matrix(rpois(36000, 3), 600))
+  draws <- quick_draws(cbind(x, total = rowSums(x)), 500, steps = 10)
+  expect_equal(draws$total, rowSums(draws[1:60]))
+
+  x <- transform(x[1:3], total = X1 + X2 + X3)
+  x$X1[1:60] <- x$X2[50:110] <- x$total[100:160] <- NA
+  draws <- quick_draws(x)
+  expect_equal(range(with(draws, total - X1 - X2 - X3), na.rm = TRUE), c(0, 0))
+  expect_near(colMeans(is.na(draws)), colMeans(is.na(x)), 0.03)
+})
+
+test_that("shares of a whole keep both their sum and their zeros", {
+  withr::local_seed(8)
+  sizes <- matrix(rexp(3200) * rbinom(3200, 1, 0.6), 800)
+  sizes <- sizes[rowSums(sizes) > 0, ]
+  for (x in list(sizes / rowSums(sizes), t(apply(sizes, 1, rmultinom, n = 1, size = 100)))) {
+    draws <- quick_draws(x)
+    expect_equal(rowSums(draws), rep(sum(x[1, ]), 4000))
+    expect_near(colMeans(draws == 0), colMeans(x == 0), 0.06)
+  }
+})
+
+test_that("a far code that two columns share is no relation, and leaves its gap empty", {
+  withr::local_seed(9)
+  x <- data.frame(age = round(runif(1000, 18, 90)), dose = rexp(1000) * 30)
+  x[1:100, ] <- -999
+  draws <- as.matrix(quick_draws(x, 20000))
+  expect_false(any(draws > -999 & draws < -1))
+})
+
+test_that("repeated rows are neither stored nor replayed", {
+  withr::local_seed(10)
+  x <- data.frame(a = rnorm(300), b = rexp(300), c = runif(300))
+  expect_false(any(unlist(quick_draws(rbind(x, x))) %in% unlist(x)))
+  expect_lt(mean(do.call(paste, quick_draws(x[rep(1:300, 4), ])) %in% do.call(paste, x)), 0.05)
+})
+
+test_that("orderings that follow from others are not kept", {
+  withr::local_seed(11)
+  totals <- t(apply(matrix(rpois(3000, 1), 500), 1, cumsum))
+  expect_equal(find_orderings(totals, rep("number", 6)), rbind(1:5, 2:6))
+})
+
+test_that("a generator that hardly ever keeps the rules still draws within range", {
+  withr::local_seed(12)
+  x <- do.call(cbind, lapply(1:15, function(j) diag(4)[sample(4, 300, TRUE), ]))
+  expect_setequal(quick_draws(x, 500, steps = 1), 0:1)
+})
+
+test_that("a column that is NA wherever its parents are does not gain NA", {
+  withr::local_seed(13)
+  x <- data.frame(a = replace(rnorm(800), 1:150, NA), b = replace(rnorm(800), 101:250, NA))
+  x$y <- x$a + x$b + rnorm(800, sd = 0.01)
+  expect_near(colMeans(is.na(quick_draws(x, steps = 20))), colMeans(is.na(x)), 0.04)
+})
