@@ -11,7 +11,7 @@ shift_case <- gaussian_cases[["shift, 1 of 10"]]
 # Each peer below returns held-out probabilities of being real, and a function for new rows.
 forest <- function(real, fake) {
   y <- factor(rep(1:0, c(nrow(real), nrow(fake))))
-  x <- as.data.frame(rbind(real, fake))
+  x <- data.matrix(as.data.frame(rbind(real, fake)))
   x[is.na(x)] <- -1000
   fit <- ranger::ranger(x = x, y = y, probability = TRUE, num.threads = 1)
   list(
