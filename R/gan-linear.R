@@ -8,20 +8,20 @@ loosest_relation <- 0.005
 # A residual cannot bring back a column's heaps, so a column with a larger share on them stays.
 most_heaped <- 0.25
 
-# Bounds on the work in a wide table. The tightest relations are found first, and whitening still
-# serves the rest, as it does the hundreds of channels of a spectrum.
-most_relations <- c(all = 100, loose = 20)
+# Bounds on the work in a wide table. Each relation costs the cube of the number of terms, and the
+# tightest are found first. Every channel of a spectrum needs one, and gets it up to 600 channels.
+most_relations <- function(terms) max(1.3e11 / terms^3, 100)
 most_indicators <- 300
 
 find_linear_relations <- function(values, pool, margins) {
   searches <- lapply(c(FALSE, TRUE), start_search, values = values, pool = pool, margins = margins)
   searches <- Filter(Negate(is.null), searches)
+  most <- most_relations(max(0, lengths(lapply(searches, `[[`, "parents"))))
   relations <- list()
   repeat {
     searches <- lapply(searches, advance_search, values, margins)
     found <- Filter(Negate(is.null), lapply(searches, `[[`, "tightest"))
-    costs <- vapply(relations, relation_cost, 0)
-    if (length(found) == 0 || any(c(length(costs), sum(costs > 1e-12)) >= most_relations)) {
+    if (length(found) == 0 || length(relations) >= most) {
       return(relations)
     }
     relation <- found[[which.min(vapply(found, relation_cost, 0))]]
@@ -115,7 +115,9 @@ advance_search <- function(search, values, margins) {
   }
   for (j in tight[order(signif(unexplained[tight], 3))]) {
     if (search$parents[j] %in% search$failed) next
-    tried <- c(j, utils::head(intersect(choose_terms(search, j, precision), tight), 4))
+    # Where scores of columns are tight, as in a spectrum, one will do as well as its rivals.
+    alike <- length(tight) > 50 && margins[[search$parents[j]]]$heaped <= 0.1
+    tried <- c(j, if (!alike) utils::head(intersect(choose_terms(search, j, precision), tight), 4))
     choices <- Filter(Negate(is.null), lapply(tried, fit))
     if (length(choices) > 0) {
       search$tightest <- best_choice(choices, margins)

@@ -121,3 +121,11 @@ test_that("a column that is NA wherever its parents are does not gain NA", {
   x$y <- x$a + x$b + rnorm(800, sd = 0.01)
   expect_near(colMeans(is.na(quick_draws(x, steps = 20))), colMeans(is.na(x)), 0.04)
 })
+
+test_that("smooth curves stay smooth", {
+  withr::local_seed(14)
+  at <- seq(0, 1, length.out = 60)
+  x <- matrix(rexp(900), 300) %*% rbind(1, at, sin(3 * at)) + rnorm(18000, sd = 1e-4)
+  roughness <- function(x) sd(diff(t(x), differences = 3))
+  expect_lt(roughness(quick_draws(x, 500, steps = 10)), 3 * roughness(x))
+})
