@@ -12,7 +12,8 @@
 #' | [fit_mixture()] | Components; columns | 1,000; 1,000 |
 #' | [fit_kde()] | Columns, for a full bandwidth matrix | 100 |
 #' | | Columns, for the `"plugin"` rule | 10 |
-#' | | Columns with bounds | 8 |
+#' | | Columns with bounds, for compact or correlated kernels | 8 |
+#' | [discern()], [fit_discriminator()] | Cells of both samples together | 2^31 - 1 |
 #' | [fit_classifier_density()] | Columns | 1,000 |
 #' | [fit_gan()] | Columns; numeric columns and levels in all | 1,000; 4,000 |
 #' | | Hidden layers; units in a layer | 16; 4,096 |

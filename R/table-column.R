@@ -117,10 +117,10 @@ encode_column <- function(column, description, name, arg) {
 }
 
 encode_labels <- function(column, labels) {
-  if (is.factor(column)) {
-    return(encode_labels(levels(column), labels)[unclass(column)])
-  }
-  c(NA, seq_along(labels), 0)[match(unclass(column), c(NA, labels), length(labels) + 2L)]
+  levels <- attr(column, "levels")
+  text <- if (is.null(levels)) unclass(column) else levels
+  codes <- c(NA, seq_along(labels), 0)[match(text, c(NA, labels), length(labels) + 2L)]
+  if (is.null(levels)) codes else codes[unclass(column)]
 }
 
 # With `round`, integers and dates come back whole; without, they keep their fractions.

@@ -205,9 +205,19 @@ encode_table <- function(x, schema, arg) {
   if (is.matrix(x) && is.double(x) && !is.object(x) && all(column_kinds(schema) == "number")) {
     return(if (identical(places, seq_len(ncol(x)))) x else x[, places, drop = FALSE])
   }
+  frame <- if (is.data.frame(x)) unclass(x)
   encode <- function(j) {
-    name <- schema$names[j]
-    encode_column(table_column(x, places[j], name, arg), schema$columns[[j]], name, arg)
+    column <- frame[[places[j]]]
+    description <- schema$columns[[j]]
+    # The two usual kinds of column need no checks, which would be most of a one-row predict().
+    if (is.null(attributes(column)) && is.numeric(column) && description$kind == "number") {
+      as.double(column)
+    } else if (identical(oldClass(column), "factor") && description$kind == "label") {
+      encode_labels(column, description$labels)
+    } else {
+      name <- schema$names[j]
+      encode_column(table_column(x, places[j], name, arg), description, name, arg)
+    }
   }
   # Setting attributes this way lets a lone column share the user's memory.
   cells <- if (width == 1) encode(1) else vapply(seq_len(width), encode, double(height))

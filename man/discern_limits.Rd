@@ -17,7 +17,8 @@ allocated. Below the limits, memory grows in proportion to the data.
    \code{\link[=fit_mixture]{fit_mixture()}} \tab Components; columns \tab 1,000; 1,000 \cr
    \code{\link[=fit_kde]{fit_kde()}} \tab Columns, for a full bandwidth matrix \tab 100 \cr
     \tab Columns, for the \code{"plugin"} rule \tab 10 \cr
-    \tab Columns with bounds \tab 8 \cr
+    \tab Columns with bounds, for compact or correlated kernels \tab 8 \cr
+   \code{\link[=discern]{discern()}}, \code{\link[=fit_discriminator]{fit_discriminator()}} \tab Cells of both samples together \tab 2^31 - 1 \cr
    \code{\link[=fit_classifier_density]{fit_classifier_density()}} \tab Columns \tab 1,000 \cr
    \code{\link[=fit_gan]{fit_gan()}} \tab Columns; numeric columns and levels in all \tab 1,000; 4,000 \cr
     \tab Hidden layers; units in a layer \tab 16; 4,096 \cr
