@@ -3,8 +3,11 @@
 // Conversions shared by the bind_*.cpp files.
 
 #include <Rcpp/Lightest>
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "runtime/error.h"
 #include "runtime/matrix_view.h"
@@ -30,6 +33,19 @@ T field(const Rcpp::List& fit, const char* name) {
   } catch (const std::exception&) {
     fail_damaged(name);
   }
+}
+
+inline std::vector<double> finite_field(const Rcpp::List& fit, const char* name) {
+  std::vector<double> values = field<std::vector<double>>(fit, name);
+  require_intact(
+      std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); }), name);
+  return values;
+}
+
+inline std::vector<double> finite_field(const Rcpp::List& fit, const char* name, std::size_t size) {
+  std::vector<double> values = finite_field(fit, name);
+  require_intact(values.size() == size, name);
+  return values;
 }
 
 }  // namespace discern

@@ -8,6 +8,7 @@
 namespace {
 
 using discern::field;
+using discern::finite_field;
 using discern::require_intact;
 using discern::boost::Feature;
 using discern::boost::Forest;
@@ -110,14 +111,12 @@ Rcpp::List write_trees(const Forest& forest) {
 void read_trees(const Rcpp::List& list, Forest& forest) {
   const Rcpp::IntegerVector features = field<Rcpp::IntegerVector>(list, "feature");
   const Rcpp::RawVector bytes = field<Rcpp::RawVector>(list, "moves");
-  forest.values = field<std::vector<double>>(list, "values");
+  forest.values = finite_field(list, "values");
   forest.move_starts = read_starts(list, "move_counts", features.size());
   forest.value_starts = read_starts(list, "leaf_counts", forest.values.size());
   require_intact(all_within(features, 1, forest.features.size()) &&
                      bytes.size() == static_cast<R_xlen_t>(kMoveBytes) * features.size() &&
-                     forest.move_starts.size() == forest.value_starts.size() &&
-                     std::all_of(forest.values.begin(), forest.values.end(),
-                                 [](double value) { return std::isfinite(value); }),
+                     forest.move_starts.size() == forest.value_starts.size(),
                  "trees");
   forest.moves.resize(features.size());
   const int* feature = features.begin();

@@ -9,16 +9,9 @@
 namespace {
 
 using discern::field;
+using discern::finite_field;
 using discern::Mixture;
 using discern::require_intact;
-
-std::vector<double> finite_field(const Rcpp::List& fit, const char* name, std::size_t size) {
-  std::vector<double> values = field<std::vector<double>>(fit, name);
-  const auto is_finite = [](double value) { return std::isfinite(value); };
-  require_intact(values.size() == size && std::all_of(values.begin(), values.end(), is_finite),
-                 name);
-  return values;
-}
 
 // R holds a row for each component, and the core a column.
 std::vector<double> transpose(const std::vector<double>& values, std::size_t rows) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <numeric>
 #include <vector>
@@ -12,18 +11,12 @@ namespace {
 using discern::BlockColumns;
 using discern::ClassRows;
 using discern::field;
+using discern::finite_field;
 using discern::LatentClasses;
 using discern::Margin;
 using discern::MatrixView;
 using discern::ProposalBlock;
 using discern::require_intact;
-
-std::vector<double> finite_field(const Rcpp::List& list, const char* name) {
-  std::vector<double> values = field<std::vector<double>>(list, name);
-  require_intact(
-      std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); }), name);
-  return values;
-}
 
 // Whole numbers from 1 to `most`, less `origin`.
 std::vector<std::size_t> count_field(const Rcpp::List& list, const char* name, std::size_t most,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "runtime/normal.h"
 #include "simd/kernels.h"
@@ -10,15 +9,22 @@
 namespace discern {
 
 ClassPosterior::ClassPosterior(const LatentClasses& model)
-    : model_(model), runs_(round_up(model.size(), kClassRun) * model.labels()) {
-  const Mixture& numbers = model.numbers;
+    : model_(model),
+      inverse_pivots_(model.size() * model.numbers.dim),
+      constants_(model.numbers.weights),
+      runs_(round_up(model.size(), kClassRun) * model.labels()) {
+  const std::size_t dim = model.numbers.dim;
   const std::size_t labels = model.labels();
   for (std::size_t k = 0; k < model.size(); ++k) {
-    constants_.push_back(std::log(numbers.weights[k]));
-    for (std::size_t a = 0; a < numbers.dim; ++a) {
-      inverse_pivots_.push_back(1 / numbers.pivot(k, a));
-      constants_.back() -= std::log(numbers.pivot(k, a)) + kLogRootTwoPi;
-    }
+    for (std::size_t a = 0; a < dim; ++a) inverse_pivots_[k * dim + a] = model.numbers.pivot(k, a);
+  }
+  // For one row, taking these logarithms singly would cost as much as the density.
+  std::vector<double> log_pivots = inverse_pivots_;
+  simd::kernels().math.log(log_pivots.data(), log_pivots.size());
+  simd::kernels().math.log(constants_.data(), constants_.size());
+  for (double& pivot : inverse_pivots_) pivot = 1 / pivot;
+  for (std::size_t k = 0; k < model.size(); ++k) {
+    for (std::size_t a = 0; a < dim; ++a) constants_[k] -= log_pivots[k * dim + a] + kLogRootTwoPi;
     for (std::size_t l = 0; l < labels; ++l) {
       runs_[(k / kClassRun * labels + l) * kClassRun + k % kClassRun] =
           model.log_tables[k * labels + l];
