@@ -4,7 +4,13 @@ set -euo pipefail
 
 find src -name '*.h' -o -name '*.cpp' ! -name RcppExports.cpp | xargs clang-format --dry-run --Werror
 
-Rscript -e 'lints <- lintr::lint_dir(pattern = "[.](R|Rmd)$"); print(lints); quit(status = length(lints) > 0)'
+# The check for unknown names cannot follow source(), so it reads R/ alone.
+Rscript -e '
+lints <- lintr::lint_dir(pattern = "[.](R|Rmd)$")
+unknown <- lintr::lint_dir("R", linters = lintr::object_usage_linter())
+print(lints)
+print(unknown)
+quit(status = length(lints) + length(unknown) > 0)'
 
 # All of R/ shares one namespace, where a second definition silently replaces the first.
 twice=$(grep -ho '^[A-Za-z0-9_.]* <- ' R/*.R | sort | uniq -d)
