@@ -28,10 +28,13 @@
 #'
 #' # Ties and labels
 #'
-#' Tied numbers are taken as rounded, and are spread over the gap to the nearest other value; make a
-#' column a factor to model its values as categories. Copies of a row count once, unless their
-#' numbers vary as weights would. For labels the density is a probability, and one that `x` does not
-#' have gets 0.
+#' Tied numbers are taken as rounded, and are spread over the gap to the nearest other value. One
+#' that stands far apart, such as a code of 999, becomes a narrow peak. Numbers have no bounds, so
+#' draws can pass the range of `x`, and a count can come out as -1. Make a column a factor to model
+#' its values as categories.
+#'
+#' Copies of a row count once, unless their numbers vary as weights would. For labels the density is
+#' a probability, and one that `x` does not have gets 0.
 #'
 #' # Limits
 #'

@@ -58,8 +58,18 @@ spread_ties <- function(column, name) {
     abort("Column ", code(name), " of `x` is constant, so it has no density. Drop it.")
   }
   run <- cumsum(c(TRUE, apart))
-  widths <- pmin(c(Inf, gaps[apart]), c(gaps[apart], Inf))
+  steps <- rounding_steps(gaps[apart])
+  widths <- pmin(c(Inf, steps), c(steps, Inf))
   tied <- tabulate(run)[run] > 1
   widths <- replace(double(length(column)), places[tied], widths[run[tied]])
   column + (stats::runif(length(column)) - 0.5) * widths
+}
+
+# A gap far wider than those around it is empty space, as between the zeros of an income column and
+# its least wage, and says nothing of the rounding. The factor is not whole, so that on a lattice
+# the units cannot decide the comparison.
+rounding_steps <- function(gaps) {
+  window <- min(5, length(gaps) - 1 + length(gaps) %% 2)
+  usual <- stats::runmed(gaps, window, endrule = "constant")
+  ifelse(gaps > 4 * pi * usual, usual, gaps)
 }

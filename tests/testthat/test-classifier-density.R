@@ -124,6 +124,19 @@ test_that("outliers, ties and far points are withstood", {
   expect_true(all(predict(fit_classifier_density(c(rep(0, 9), 1, 4)), c(0, 2)) > 0))
 })
 
+test_that("a tied value that stands apart is not smeared over the gap", {
+  withr::local_seed(14)
+  income <- c(rep(0, 400), 20000 + rexp(600, 1 / 20000))
+  draws <- simulate(fit_classifier_density(income), 10000)
+  expect_near(mean(abs(draws) < 500), 0.4, 0.04)
+  age <- c(round(rnorm(900, 40, 10)), rep(999, 100))
+  draws <- simulate(fit_classifier_density(age), 10000)
+  expect_near(mean(abs(draws - 999) < 5), 0.1, 0.02)
+  # Rounding to significant digits still sets the width.
+  spread <- spread_ties(rep(c(97:99, 10 * 10:14), each = 500), "x")
+  expect_near(range(tail(spread, 500)), c(135, 145), 0.5)
+})
+
 test_that("copies of rows do not make the density spiky", {
   withr::local_seed(10)
   x <- draw_banana(200, 3)
