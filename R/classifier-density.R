@@ -24,7 +24,11 @@
 #' \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3% where a million
 #' draws (ten million cells) allow. The corrected density is capped at 200 times the density of the
 #' candidates, which makes `simulate()` exact rejection sampling. With a `proposal` of your own,
-#' half of the candidates come from the default proposal, so yours may lie far from the data.
+#' half of the candidates come from the default proposal, so yours need not overlap the data.
+#'
+#' A round adds at most 30 to the log density, and cannot widen tails where it sees no rows, so a
+#' proposal that is too wide is safer than one that is too narrow. A fit from your own proposal
+#' warns if it ends more than one nat for each column behind the default proposal.
 #'
 #' # Ties and labels
 #'
@@ -55,7 +59,8 @@
 #' * `tidy()` has a row for the proposal and for each round: the `learners`, the number of `columns`
 #'   that they read, the `step` (the power to which the odds are raised), the mean held-out
 #'   `log_density`, and the round's `gain` with its `std.error`. The held-out rows also chose the
-#'   model, so these are a little optimistic.
+#'   model, so these are optimistic. The default proposal is scored before it takes in those rows;
+#'   it then improves, and leaves the rounds less to gain.
 #' * `glance()` has `nobs`, `dimensions`, `classifier`, `rounds`, the held-out `log_density` and
 #'   `proposal_log_density`, the `normaliser` \eqn{Z} with its standard error `normaliser_se`, and
 #'   the share of candidates that `simulate()` keeps, `acceptance`.
@@ -100,12 +105,25 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
   fit <- add_rounds(fit, real, classifier, if (fit$held_out >= 3) rounds else 0)
   if (fit$own_proposal) {
     fit$proposal <- own$final
+  } else if (!fit$lattice && rounds > 0) {
+    warn_if_behind(fit, real$valid)
   }
   if (length(fit$rounds) == 0) {
     fit$guide <- NULL
     return(fit)
   }
   normalise(fit)
+}
+
+warn_if_behind <- function(fit, valid) {
+  shortfall <- mean(log_density(fit$guide, valid)) - glance(fit)$log_density
+  if (shortfall > dimension(fit)) {
+    warn(
+      "The rounds could not carry `proposal` to the data: the log density of a held-out row is ",
+      format_number(shortfall), " below that of the default proposal. Choose a closer or wider ",
+      "one, or leave it NULL."
+    )
+  }
 }
 
 # The `rows` to use and their `folds`. A huge table is sampled. Copies that count share a fold, or

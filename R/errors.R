@@ -3,6 +3,10 @@ abort <- function(...) {
   stop(errorCondition(paste0(...), class = "discern_error", call = NULL))
 }
 
+warn <- function(...) {
+  warning(warningCondition(paste0(...), class = "discern_warning"))
+}
+
 abort_expected <- function(arg, expected, value) {
   abort(code(arg), " must be ", expected, ", not ", describe(value), ".")
 }

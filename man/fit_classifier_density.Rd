@@ -33,7 +33,8 @@ A distribution of class \code{discern_classifier_density}, which answers the
 \item \code{tidy()} has a row for the proposal and for each round: the \code{learners}, the number of \code{columns}
 that they read, the \code{step} (the power to which the odds are raised), the mean held-out
 \code{log_density}, and the round's \code{gain} with its \code{std.error}. The held-out rows also chose the
-model, so these are a little optimistic.
+model, so these are optimistic. The default proposal is scored before it takes in those rows;
+it then improves, and leaves the rounds less to gain.
 \item \code{glance()} has \code{nobs}, \code{dimensions}, \code{classifier}, \code{rounds}, the held-out \code{log_density} and
 \code{proposal_log_density}, the \code{normaliser} \eqn{Z} with its standard error \code{normaliser_se}, and
 the share of candidates that \code{simulate()} keeps, \code{acceptance}.
@@ -63,14 +64,21 @@ the density by more than a factor of about the number of rows, so the proposal's
 \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3\% where a million
 draws (ten million cells) allow. The corrected density is capped at 200 times the density of the
 candidates, which makes \code{simulate()} exact rejection sampling. With a \code{proposal} of your own,
-half of the candidates come from the default proposal, so yours may lie far from the data.
+half of the candidates come from the default proposal, so yours need not overlap the data.
+
+A round adds at most 30 to the log density, and cannot widen tails where it sees no rows, so a
+proposal that is too wide is safer than one that is too narrow. A fit from your own proposal
+warns if it ends more than one nat for each column behind the default proposal.
 }
 
 \section{Ties and labels}{
-Tied numbers are taken as rounded, and are spread over the gap to the nearest other value; make a
-column a factor to model its values as categories. Copies of a row count once, unless their
-numbers vary as weights would. For labels the density is a probability, and one that \code{x} does not
-have gets 0.
+Tied numbers are taken as rounded, and are spread over the gap to the nearest other value. One
+that stands far apart, such as a code of 999, becomes a narrow peak. Numbers have no bounds, so
+draws can pass the range of \code{x}, and a count can come out as -1. Make a column a factor to model
+its values as categories.
+
+Copies of a row count once, unless their numbers vary as weights would. For labels the density is
+a probability, and one that \code{x} does not have gets 0.
 }
 
 \section{Limits}{

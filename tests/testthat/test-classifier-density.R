@@ -54,6 +54,15 @@ test_that("rounds bridge the gap from a proposal that barely overlaps the data",
   expect_lt(abs(mean(dnorm(fresh, 6, log = TRUE) - log_density_of(fit, fresh))), 0.05)
 })
 
+test_that("a proposal that the rounds cannot carry to the data is reported", {
+  withr::local_seed(4)
+  expect_warning(
+    fit_classifier_density(rnorm(100, 70), gaussian_mixture(0), "logistic", rounds = 2),
+    "could not carry `proposal`",
+    class = "discern_warning"
+  )
+})
+
 test_that("every classifier improves a poor proposal", {
   withr::local_seed(5)
   own <- classifier(
