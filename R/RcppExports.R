@@ -149,6 +149,10 @@ core_proposal_draws <- function(fit, rows, width, seed, job) {
     .Call(`_discern_core_proposal_draws`, fit, rows, width, seed, job)
 }
 
+core_cross_products <- function(x, job) {
+    .Call(`_discern_core_cross_products`, x, job)
+}
+
 core_simd <- function() {
     .Call(`_discern_core_simd`)
 }

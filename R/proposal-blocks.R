@@ -12,7 +12,8 @@ find_blocks <- function(x, levels) {
   scores <- lapply(seq_len(width), function(j) column_scores(x[rows, j], levels[j] > 0))
   sizes <- vapply(scores, ncol, 0L)
   owner <- rep(seq_len(width), sizes)
-  squares <- length(rows) * crossprod(do.call(cbind, scores))^2
+  job <- new_job("Looking for dependence")
+  squares <- length(rows) * core_cross_products(do.call(cbind, scores), job)^2
   level <- 0.05 / choose(width, 2)
   linked <- diag(width) > 0
   # Most dependence shows in the first scores, where a test with few degrees of freedom is sharper.

@@ -486,6 +486,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_cross_products
+Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_cross_products(SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cross_products(x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_simd
 std::string core_simd();
 RcppExport SEXP _discern_core_simd() {
@@ -568,6 +579,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_classes", (DL_FUNC) &_discern_core_fit_classes, 5},
     {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
+    {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 2},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bind.h"
+#include "density/cross_products.h"
 #include "density/proposal.h"
 
 namespace {
@@ -225,4 +226,12 @@ Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int wid
   discern::draw_proposal(read_blocks(fit, width), rows, discern::as_seed(seed), team,
                          draws.begin());
   return draws;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const Rcpp::List& job) {
+  Rcpp::NumericMatrix products(x.ncol(), x.ncol());
+  discern::Team team = discern::start(job);
+  discern::cross_products(discern::view(x), team, products.begin());
+  return products;
 }

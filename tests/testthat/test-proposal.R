@@ -76,6 +76,16 @@ test_that("blocks follow dependence of any kind, and nothing else", {
   expect_equal(find_blocks(x, c(0, 0, 0, 3, 0, 2, 1)), list(c(1, 3), 2, 4:5, 6, 7))
 })
 
+test_that("cross products match crossprod() on every instruction set", {
+  withr::local_seed(1)
+  for_each_simd(function() {
+    for (shape in list(c(1, 1), c(128, 4), c(300, 7), c(5, 0))) {
+      x <- matrix(rnorm(prod(shape)), shape[1])
+      expect_equal(core_cross_products(x, new_job("Testing")), crossprod(x))
+    }
+  })
+})
+
 test_that("margins stay straight for normal columns and bend for others", {
   withr::local_seed(5)
   x <- cbind(rnorm(3000), rexp(3000))
