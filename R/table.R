@@ -24,7 +24,9 @@ read_table_pair <- function(x, y, args, min_rows = 1) {
 # which rows were kept.
 read_complete_table <- function(x, arg, na.rm, min_rows = 1, discrete = FALSE) {
   check_flag(na.rm)
-  table <- read_table(x, arg, min_rows)
+  schema <- describe_table(x, arg)
+  table <- list(schema = schema, values = encode_table(x, schema, arg))
+  check_row_count(nrow(table$values), min_rows, arg)
   labelled <- column_kinds(table$schema) %in% c("label", "logical")
   if (!discrete && any(labelled)) {
     abort(
@@ -33,7 +35,9 @@ read_complete_table <- function(x, arg, na.rm, min_rows = 1, discrete = FALSE) {
     )
   }
   table$rows <- seq_len(nrow(table$values))
-  if (anyNA(table$values)) {
+  # One pass clears a clean table of both Inf and NA.
+  if (!core_all_finite(table$values)) {
+    check_no_infinity(table$values, schema, arg)
     if (!na.rm) {
       abort(
         code(arg), " has NA in ", name_columns(table$schema$names[is.na(colSums(table$values))]),
