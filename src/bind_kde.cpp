@@ -5,6 +5,7 @@
 #include "density/bandwidth_pairs.h"
 #include "density/kernel_index.h"
 #include "density/kernel_sum.h"
+#include "runtime/pages.h"
 #include "simd/kernels.h"
 
 namespace {
@@ -88,6 +89,7 @@ kde::Estimate as_estimate(const Rcpp::List& fit, std::size_t dimension) {
 
 Rcpp::NumericVector padded(std::size_t size) {
   Rcpp::NumericVector values(Rcpp::no_init(static_cast<R_xlen_t>(size + kPointPadding)));
+  discern::prefer_huge_pages(values.begin(), size);
   std::fill(values.end() - kPointPadding, values.end(), 0.0);
   return values;
 }
