@@ -52,7 +52,8 @@ void expand(const Index& index, const double* leaf, double* coefficients) {
 }
 
 // On each axis |t d| is at most x = |t| * half-width. With K terms and g = 1 / (1 - x / K), the
-// terms left out sum to at most g x^K / K!, and all of them to at most exp(x) <= g^K.
+// terms left out sum to at most g (t d)^K / K!, and all of them to at most exp(x) <= g^K. As K is
+// even, d^K <= half-width^2 d^(K - 2), whose sum over the points is in the series.
 Approximation series_density(const Index& index, const double* leaf, const double* z,
                              double shift) {
   const double* coefficients = coefficients_of(index, leaf);
@@ -61,16 +62,20 @@ Approximation series_density(const Index& index, const double* leaf, const doubl
   std::array<double, 2> whole = {1, 1};
   for (std::size_t j = 0; j < index.points.dimension; ++j) {
     t[j] = z[j] - centre(index, leaf, j);
-    const double x = std::fabs(t[j]) * half_width(index, leaf, j);
+    const double radius = half_width(index, leaf, j);
+    const double x = std::fabs(t[j]) * radius;
     if (x > kSeriesTerms / 2.0 || std::fabs(t[j]) > 1e15) return kUnusable;
     const double g = kSeriesTerms / (kSeriesTerms - x);
-    rest[j] = g * power_of_terms(x) * kInverseFactorials[kSeriesTerms];
+    const std::size_t stride = j + 1 < index.points.dimension ? kSeriesTerms : 1;
+    const double moment = coefficients[(kSeriesTerms - 2) * stride] * radius * radius;
+    rest[j] = g * power_of_terms(t[j]) * moment * (1.0 / (kSeriesTerms * (kSeriesTerms - 1)));
     whole[j] = power_of_terms(g);
   }
   const double envelope = std::exp((shift - t[0] * t[0] - t[1] * t[1]) / 2);
-  const double error = rest[0] * whole[1] + rest[1] * whole[0] + kRounding * whole[0] * whole[1];
+  const double error =
+      rest[0] * whole[1] + rest[1] * whole[0] + kRounding * coefficients[0] * whole[0] * whole[1];
   return {envelope * simd::kernels().kde.series(coefficients, index.points.dimension, t.data()),
-          envelope * leaf[kWeight] * error};
+          envelope * error};
 }
 
 // The mass on the far side of z from the centre, term by term. J(k), the integral of s^k phi(s)

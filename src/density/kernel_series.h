@@ -12,8 +12,8 @@
 namespace discern::kde {
 
 // In bandwidths: wide enough for few cells to be in reach, and narrow enough for their series to
-// hold to about 1e-8.
-constexpr double cell_width(std::size_t dimension) { return dimension == 1 ? 1.0 : 1.6; }
+// hold to about 1e-7.
+constexpr double cell_width(std::size_t dimension) { return dimension == 1 ? 1.0 : 2.0; }
 
 constexpr std::size_t series_size(std::size_t dimension) {
   return dimension == 1 ? simd::kSeriesTerms : simd::kSeriesTerms * simd::kSeriesTerms;

@@ -49,6 +49,20 @@ test_that("the tolerance holds in the bulk, in gaps and far out in the tails", {
   }
 })
 
+test_that("the error bound of a series holds when a cell's rows lie on its edges", {
+  withr::local_seed(6)
+  at <- matrix(runif(600, -9, 9), ncol = 2)
+  for (width in c(1, 1.99)) {
+    x <- matrix(sample(c(-0.5, 0.5) * width, 600, TRUE, c(0.9, 0.1)), ncol = 2)
+    exact <- reference_log_kde(x, at, diag(2))
+    for (tolerance in c(1e-3, 1e-6, 1e-9)) {
+      fit <- fit_kde(x, 1, tolerance = tolerance)
+      expect_length(fit$index$series, 256)
+      expect_near(log_kde(fit, at), exact, tolerance)
+    }
+  }
+})
+
 test_that("a row's value depends on neither the other rows nor the threads", {
   withr::local_seed(3)
   for (p in c(1, 2, 4, 8)) {
