@@ -72,9 +72,10 @@ density_view <- function(object, columns, draws, data) {
   if (length(columns) == dimension(object) && has_density(object)) {
     view$log_density <- function(x) log_density(object, x[, order(columns), drop = FALSE])
   } else {
+    bounds <- if (inherits(object, "discern_kde")) object$bounds[columns, , drop = FALSE]
     margin <- new_kde(
-      view$draws, numeric_schema(length(columns), view$names), "plugin", tolerance = 1e-3,
-      bounds = if (inherits(object, "discern_kde")) object$bounds[columns, , drop = FALSE]
+      view$draws, numeric_schema(length(columns), view$names), "plugin",
+      shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
     )
     view$log_density <- function(x) log_density(margin, x)
   }
@@ -139,6 +140,9 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
   heights <- matrix(pmin(pmax(heights, levels[1] - 5), max(levels) + 5), side)
 
   defaults <- list(xlab = view$names[1], ylab = view$names[2], xlim = xlim, ylim = ylim)
+  # Long tick labels would run into the title of the axis.
+  ticks <- format(pretty(axis_values(view, 2, ylim)))
+  defaults$las <- if (max(nchar(ticks)) > if (small) 6 else 4) 0
   open_panel(axis_values(view, 1, xlim), axis_values(view, 2, ylim),
              utils::modifyList(defaults, look), ...)
   if (length(view$data) > 0) {
