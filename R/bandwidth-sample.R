@@ -6,6 +6,7 @@
 #   tied        the share of rows whose first value is tied with another
 #   paired      in one or two dimensions, the most rows that are not pooled on a lattice
 #   typical     whether each row is free of outliers
+#   split       whether a column falls into clusters so far apart that its spread says nothing
 #   fault       why no full matrix can be chosen, or NULL
 #   surplus     how many times more rows the data have, in effect, than were taken
 selection_sample <- function(values, names, weights, bounds) {
@@ -32,15 +33,20 @@ selection_sample <- function(values, names, weights, bounds) {
   typical <- typical | mean(typical) < 0.5
   fault <- full_matrix_fault(x, weights * typical, names)
 
+  within <- vapply(columns, `[[`, 0, "within") / spread
   least <- double(ncol(x))
   for (j in which(vapply(columns, `[[`, NA, "tied"))) {
-    ties <- tie_offsets(columns[[j]]$levels / spread[j], columns[[j]]$ranks[rows$kept], weights, j)
+    ties <- tie_offsets(
+      columns[[j]]$levels / spread[j], columns[[j]]$ranks[rows$kept], weights,
+      scale = min(1, within[j], na.rm = TRUE), stream = j
+    )
     x[, j] <- x[, j] + pmin(pmax(ties$offsets, -1e12), 1e12)
     least[j] <- ties$least
   }
   list(
     x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds, fault = fault,
     tied = mean(tabulate(columns[[1]]$ranks)[columns[[1]]$ranks] > 1),
+    split = !all(is.na(within)),
     paired = all_pairs_size(ncol(x)), least = least, typical = typical, surplus = sample$surplus
   )
 }
@@ -140,8 +146,20 @@ profile_column <- function(x, weights) {
   list(
     ranks = ranks, tied = tied, levels = levels, centre = cuts[3], fences = fences,
     spread = weighted_sd(sorted[inside], weights[inside]),
-    rounded = tied && looks_rounded(levels, tabulate(ranks))
+    rounded = tied && looks_rounded(levels, tabulate(ranks)),
+    within = cluster_spread(if (tied) levels else sorted)
   )
+}
+
+# The spread within the clusters of some sorted, distinct values, or NA unless a gap in their
+# central 90% is 80 times as long. A typical run of 5% of normal values spans 0.16 of their spread.
+cluster_spread <- function(levels) {
+  if (length(levels) <= 20) {
+    return(NA_real_)
+  }
+  places <- round(1:19 / 20 * (length(levels) - 1)) + 1
+  spread <- stats::median(diff(levels[places])) / 0.16
+  if (max(diff(levels[places[1]:places[19]])) > 80 * spread) spread else NA_real_
 }
 
 # Why rows in units of their spread cannot determine a full matrix, or NULL if they can.

@@ -82,7 +82,7 @@ descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 
 cross_validate <- function(sample, new_criterion, start, shape, ...) {
   best <- list(root = start)
   gain <- 0
-  for (round in 1:12) {
+  for (round in 1:30) {
     root <- best$root
     pairs <- new_pairs(sample, root)
     criterion <- new_criterion(pairs)

@@ -10,7 +10,7 @@ select_bandwidth <- function(values, names, rule, shape, kernel, weights, bounds
   }
   sample <- selection_sample(values, names, weights, bounds)
   # These rules do not promise the exact optimum of a criterion, so they pool sooner.
-  if (rule %in% c("auto", "plugin") && is.null(sample$fault)) {
+  if (rule %in% c("auto", "plugin") && is.null(sample$fault) && !sample$split) {
     sample$paired <- sample$paired / 4
   }
   shapes <- allowed_shapes(shape, sample$fault, bounds)
@@ -171,10 +171,17 @@ choose_by_likelihood <- function(sample, shapes, ridge = 0) {
 
 # The plug-in rule is the steadiest in one or two dimensions. In more, its asymptotics need more
 # rows than there are, and the likelihood does better. The ridge holds the kernel near the shape of
-# the data until the rows have something to say.
+# the data until the rows have something to say. Both that shape and the plug-in rule's pilot come
+# from the columns' spreads, which for far clusters measure only the distance between them.
 choose_automatically <- function(sample, shapes) {
   p <- ncol(sample$x)
-  if (p > 2 || !is.null(sample$fault)) {
+  if (sample$split) {
+    return(choose_by_likelihood(sample, shapes))
+  }
+  # Between two bounds a column can be flat. The plug-in rule then sees no curvature along it, and
+  # trades width there for a kernel that is far too narrow along the other.
+  boxed <- p == 2 && any(is.finite(sample$bounds[, 2] - sample$bounds[, 1]))
+  if (p > 2 || boxed || !is.null(sample$fault)) {
     return(choose_by_likelihood(sample, shapes, ridge = 20))
   }
   choice <- choose_by_plugin(sample, shapes[1])

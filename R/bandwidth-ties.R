@@ -53,8 +53,9 @@ distinct_rows <- function(ranks, rounded) {
 }
 
 # Offsets that spread each tied value evenly over the gap to its neighbours. A point mass, such as
-# the zeros in a column of costs, is spread further, until its density is about that of the column.
-tie_offsets <- function(levels, ranks, weights, stream) {
+# the zeros in a column of costs, is spread further, until its density is about that of a column
+# whose spread is `scale`.
+tie_offsets <- function(levels, ranks, weights, scale, stream) {
   counts <- tabulate(ranks, length(levels))
   if (all(counts <= 1)) {
     return(list(offsets = 0, least = 0))
@@ -70,7 +71,7 @@ tie_offsets <- function(levels, ranks, weights, stream) {
   mass <- diff(c(0, cumsum(weights[shuffled]))[cumsum(c(1, counts))])
   shares <- counts / sum(counts)
   excess <- pmin(mass, shares - 2 * pmax(c(0, shares[-length(shares)]), c(shares[-1], 0)))
-  widths <- pmax(cells, excess) * (counts > 1)
+  widths <- pmax(cells, scale * excess) * (counts > 1)
   # At half a step the ripple left by a lattice is 1.4%. A handful of values is no lattice.
   is_coarse <- length(levels) >= 5 && sum(counts[counts > 1]) > length(ranks) / 2
   order <- order(cells)

@@ -20,7 +20,9 @@
 #' * `"auto"` is `"plugin"` in one or two dimensions. In one it moves towards `"lscv"` as far as the
 #'   gain in that criterion stands clear of its noise, by a factor of 4 at most and less where
 #'   values are tied. Above two it is `"cv"`, with a penalty that holds the kernel near the shape of
-#'   the data when rows are few. The fit's `$method` names the rule that prevailed.
+#'   the data when rows are few. That also serves two columns of which one lies between two
+#'   bounds. It is plain `"cv"` where a column falls into clusters some hundred times their own
+#'   spread apart. The fit's `$method` names the rule that prevailed.
 #'
 #' `shape = "auto"` is a full matrix, unless there are bounds or the data cannot determine one. The
 #' likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion, made
@@ -108,7 +110,8 @@ check_bandwidth <- function(bandwidth, schema) {
     numbers <- if (p == 1) "a positive number" else paste("1 or", p, "positive numbers")
     abort_expected("bandwidth", paste0("a rule, ", numbers, " or a covariance matrix"), bandwidth)
   }
-  if (length(bandwidth) > 1) {
+  # One number is for all columns, unless it is named for one of them.
+  if (length(bandwidth) > 1 || any(names(bandwidth) %in% schema$given)) {
     bandwidth <- bandwidth[bandwidth_order(names(bandwidth), schema)]
   }
   new_bandwidth(rep_len(bandwidth, p))

@@ -37,7 +37,9 @@ deviations by \eqn{(4 / ((p + 2) n))^{1 / (p + 4)}} and \eqn{n^{-1 / (p + 4)}}.
 \item \code{"auto"} is \code{"plugin"} in one or two dimensions. In one it moves towards \code{"lscv"} as far as the
 gain in that criterion stands clear of its noise, by a factor of 4 at most and less where
 values are tied. Above two it is \code{"cv"}, with a penalty that holds the kernel near the shape of
-the data when rows are few. The fit's \verb{$method} names the rule that prevailed.
+the data when rows are few. That also serves two columns of which one lies between two
+bounds. It is plain \code{"cv"} where a column falls into clusters some hundred times their own
+spread apart. The fit's \verb{$method} names the rule that prevailed.
 }
 
 \code{shape = "auto"} is a full matrix, unless there are bounds or the data cannot determine one. The

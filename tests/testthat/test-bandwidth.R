@@ -12,7 +12,8 @@ test_that("a given bandwidth is read as standard deviations or a covariance, by 
 test_that("bad bandwidths are refused", {
   bad <- list(
     0, -1, NA, Inf, 1:3, "nrd", NULL, list(1), c(a = 1, b = 2), diag(3), matrix(1, 2, 2),
-    matrix(c(1, 0.5, 0, 1), 2), matrix(c(1, 2, 2, 1), 2), as.difftime(1, units = "days")
+    matrix(c(1, 0.5, 0, 1), 2), matrix(c(1, 2, 2, 1), 2), as.difftime(1, units = "days"),
+    c(waiting = 3)
   )
   for (bandwidth in bad) expect_refusal(fit_kde(faithful, bandwidth), "`bandwidth`")
   expect_refusal(bandwidth(1), "`object`")
