@@ -1,4 +1,5 @@
 #' @keywords internal
+#' @aliases discern-package NULL
 #' @useDynLib discern, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
 #' @importFrom stats logLik predict quantile simulate

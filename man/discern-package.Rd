@@ -2,7 +2,6 @@
 % Please edit documentation in R/discern-package.R
 \docType{package}
 \name{discern-package}
-\alias{discern}
 \alias{discern-package}
 \title{discern: Densities, Samplers and Distances Between Samples}
 \description{

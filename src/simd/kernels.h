@@ -8,12 +8,12 @@
 #include <cstdint>
 
 #include "simd/kde_kernels.h"
-#include "simd/pair_kernels.h"
 #include "simd/math_kernels.h"
 #include "simd/mixture_kernels.h"
-#include "simd/tree_kernels.h"
 #include "simd/network_kernels.h"
+#include "simd/pair_kernels.h"
 #include "simd/regression_kernels.h"
+#include "simd/tree_kernels.h"
 
 // GCC on Windows misaligns AVX stack slots (bug 54412), and macOS enables AVX-512 state lazily.
 #if defined(__x86_64__) && !defined(_WIN32)

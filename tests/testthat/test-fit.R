@@ -2,7 +2,8 @@ examples <- example_fits()
 
 test_that("every class prints, summarises, tidies and plots", {
   for (example in examples) {
-    expect_output(expect_identical(print(example$fit), example$fit))
+    expect_output(printed <- print(example$fit))
+    expect_identical(printed, example$fit)
     expect_output(print(summary(example$fit)))
     expect_identical(class(tidy(example$fit)), "data.frame")
     expect_identical(nrow(glance(example$fit)), 1L)
