@@ -135,7 +135,9 @@ contrast_features <- function(x, rows, lines) {
   if (length(lines) < 2 || length(rows) < 30) {
     return(list())
   }
-  covariance <- stats::cov(core_feature_matrix(new_features(lines), x, utils::head(rows, 5000)))
+  # Real rows come first, and features must be blind to the sample for shuffling to be a fair test.
+  some <- if (length(rows) > 5000) sort(sample(rows, 5000)) else rows
+  covariance <- stats::cov(core_feature_matrix(new_features(lines), x, some))
   sets <- lapply(seq_along(lines), explaining_set, covariance)
   sets <- sets[lengths(sets) > 1 & !duplicated(lapply(sets, sort))]
   contrasts <- lapply(sets, function(set) {
