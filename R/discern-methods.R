@@ -1,8 +1,8 @@
 #' Report, tabulate and draw a comparison
 #'
 #' @param x,object The result of [discern()].
-#' @param columns For `plot()`, the names of the columns to draw, or `NULL` for the three most
-#'   important.
+#' @param columns For `plot()`, the names of the columns to draw, or `NULL` for up to three of
+#'   the most important.
 #' @param ... For `plot()`, graphical parameters of the panel of scores; otherwise unused.
 #' @return
 #' * `tidy()`: a data frame with a row for each `measure`, with its `estimate` and `std.error`, and

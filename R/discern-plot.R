@@ -4,7 +4,8 @@ plot.discern <- function(x, columns = NULL, ...) {
   sizes <- check_compared_rows(x)
   schema <- x$discriminator$schema
   if (is.null(columns)) {
-    columns <- utils::head(x$importance$variable, 3)
+    matters <- x$importance$importance > 0
+    columns <- utils::head(x$importance$variable[matters | !any(matters)], 3)
   }
   if (!is.character(columns) || !length(columns) %in% 1:7 || !all(columns %in% schema$names)) {
     abort_expected("columns", "the names of 1 to 7 of the samples' columns", columns)
