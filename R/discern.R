@@ -23,7 +23,9 @@
 #' A separate classifier is fitted to half of the rows and judged on the rest. There, its
 #' true and false positives are binomial, which gives an exact lower confidence bound on TV. The
 #' halves then change places, and the two bounds, each with half of the error rate, are averaged.
-#' No sample can give an upper bound: a better classifier might always find more.
+#' No sample can give an upper bound: a better classifier might always find more. Where the notes
+#' say that copies did not count, they were told from coincidences by a rule of thumb, and the
+#' guarantee is approximate.
 #'
 #' The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
 #' test of those scores and, unless the classifier is your own, a permutation test on all rows of

@@ -60,7 +60,9 @@ Both are valid at every sample size and for any classifier, provided that rows a
 A separate classifier is fitted to half of the rows and judged on the rest. There, its
 true and false positives are binomial, which gives an exact lower confidence bound on TV. The
 halves then change places, and the two bounds, each with half of the error rate, are averaged.
-No sample can give an upper bound: a better classifier might always find more.
+No sample can give an upper bound: a better classifier might always find more. Where the notes
+say that copies did not count, they were told from coincidences by a rule of thumb, and the
+guarantee is approximate.
 
 The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
 test of those scores and, unless the classifier is your own, a permutation test on all rows of
@@ -79,8 +81,10 @@ Columns may hold numbers, factors, characters, logicals, dates, times and \code{
 like any other. They are matched by name, and labels by their text.
 
 Rows that are equal although their values are too fine to repeat by chance are copies. Copies
-within a sample count once, and a row that is in both samples is never in two folds. Equal rows
-of a discrete table all count.
+within a sample count once, and a row that is in both samples is never in two folds. In a sample
+with copies, rows that can also repeat by chance, such as rounded values or exact zeros, are
+thinned at the same rate, so that it keeps its shape. Equal rows of a discrete table all count:
+there, resampling leaves no trace, and makes the rows dependent.
 }
 
 \examples{

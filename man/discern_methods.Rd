@@ -27,8 +27,8 @@
 
 \item{...}{For \code{plot()}, graphical parameters of the panel of scores; otherwise unused.}
 
-\item{columns}{For \code{plot()}, the names of the columns to draw, or \code{NULL} for the three most
-important.}
+\item{columns}{For \code{plot()}, the names of the columns to draw, or \code{NULL} for up to three of
+the most important.}
 }
 \value{
 \itemize{

@@ -66,8 +66,10 @@ Columns may hold numbers, factors, characters, logicals, dates, times and \code{
 like any other. They are matched by name, and labels by their text.
 
 Rows that are equal although their values are too fine to repeat by chance are copies. Copies
-within a sample count once, and a row that is in both samples is never in two folds. Equal rows
-of a discrete table all count.
+within a sample count once, and a row that is in both samples is never in two folds. In a sample
+with copies, rows that can also repeat by chance, such as rounded values or exact zeros, are
+thinned at the same rate, so that it keeps its shape. Equal rows of a discrete table all count:
+there, resampling leaves no trace, and makes the rows dependent.
 }
 
 \section{Limits}{

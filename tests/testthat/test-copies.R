@@ -46,6 +46,39 @@ test_that("resampling causes no excess of false alarms", {
   expect_lte(sum(p_values <= 0.05), qbinom(0.99, 100, 0.05))
 })
 
+test_that("a resampled sample keeps its shape where some ties are coincidences", {
+  withr::local_seed(1)
+  kept_fake <- function(real, fake) {
+    samples <- read_samples(real, fake)
+    samples$x[samples$rows[samples$y[samples$rows] == 0], 1]
+  }
+  costs <- function() rexp(2000) * (runif(2000) < 0.7)
+  expect_near(mean(kept_fake(costs(), sample(costs(), 6000, TRUE)) == 0), 0.3, 0.04)
+  rounded <- function() round(rnorm(500), 3)
+  kept <- kept_fake(rounded(), sample(rounded(), 1500, TRUE))
+  expect_near(length(kept), 500 * (1 - exp(-3)), 50)
+  expect_near(sd(kept), 1, 0.1)
+})
+
+test_that("resampled rows of rounded tables cause no excess of false alarms", {
+  withr::local_seed(1)
+  for (table in list(faithful, iris[1:2], quakes[1:400, 3:4])) {
+    p_values <- replicate(20, {
+      half <- sample(nrow(table), nrow(table) / 2)
+      fake <- table[-half, ][sample(length(half), 3 * length(half), TRUE), ]
+      discern(table[half, ], fake, "logistic")$p.value
+    })
+    expect_lte(sum(p_values <= 0.05), qbinom(0.999, 20, 0.05))
+  }
+})
+
+test_that("a discrete table that lacks some of the other's rows has no copies", {
+  withr::local_seed(1)
+  products <- normal_table(300, 2)
+  real <- products[sample(300, 1000, TRUE), ]
+  expect_equal(copies_in(real, products[sample(150, 1000, TRUE), ]), c(0, 0, 0))
+})
+
 test_that("rows that are equal by chance all count", {
   withr::local_seed(1)
   none <- c(0, 0, 0)
