@@ -16,7 +16,7 @@ find_copies <- function(x, y, schema) {
   overlap <- too_evenly_shared(counts[tied, , drop = FALSE], mean(y))
   mass <- is_point_mass(counts[, 1]) | is_point_mass(counts[, 2])
   copied <- tied & !mass
-  copied[copied] <- row_chances(x, distinct, copied, counts, schema, 1 / nrow(x)) < 1 / nrow(x)
+  copied[copied] <- too_rare_to_repeat(x, distinct, copied, counts, schema)
   # Among many coincidences, a few will be of rare rows.
   few <- sum(copied) < 0.2 * sum(tied)
   rare <- counts[copied, , drop = FALSE]
@@ -81,6 +81,12 @@ pair_equal_rows <- function(first, y, rows) {
 is_point_mass <- function(counts) {
   present <- counts[counts > 0]
   counts > stats::qpois(0.01 / length(present), stats::median(present) + 0.5, lower.tail = FALSE)
+}
+
+# Whether each of the distinct rows that are `tied` would be expected less than once.
+too_rare_to_repeat <- function(x, distinct, tied, counts, schema) {
+  once <- 1 / nrow(x)
+  row_chances(x, distinct, tied, counts, schema, once) < once
 }
 
 # The chance of drawing each of the distinct rows that are `wanted`, if columns were independent.
