@@ -1,6 +1,6 @@
 # Shared by the benchmarks, which run from the root of the checkout against the installed package.
 library(discern)
-options(discern.threads = 1, width = 120)
+options(discern.threads = 1, ranger.num.threads = 1, width = 120)
 
 # The median time in seconds of each function. They take turns, so that all meet the same machine.
 time_in_turns <- function(..., times = 5) {

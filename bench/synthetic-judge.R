@@ -13,7 +13,7 @@ split_in_two <- function(table, seed) {
 detectability <- function(test, synthetic) {
   forest <- ranger::ranger(
     x = rbind(test, synthetic[names(test)]), y = gl(2, nrow(test), labels = 1:0), num.trees = 200,
-    seed = 1
+    seed = 1, num.threads = 2
   )
   1 - 2 * forest$prediction.error
 }
