@@ -124,7 +124,7 @@ encode_cells <- function(values, coding, random = FALSE, whiten = TRUE) {
   if (!is.null(coding$whiten)) {
     explained <- factor_effects(levels, coding)
     rest <- fill_scores(scores - explained, coding, random)
-    scores <- if (whiten) rest %*% coding$whiten else rest + explained
+    scores <- if (whiten) multiply_scores(rest, coding$whiten) else rest + explained
   }
   t(cbind(scores, levels))
 }
@@ -136,7 +136,7 @@ cell_scores <- function(cells, coding) {
   if (is.null(coding$colour)) {
     return(scores)
   }
-  scores %*% coding$colour + factor_effects(cells[, !is_number, drop = FALSE], coding)
+  multiply_scores(scores, coding$colour) + factor_effects(cells[, !is_number, drop = FALSE], coding)
 }
 
 absent_rows <- function(cells, coding, number) {

@@ -24,6 +24,9 @@ calibrate_generator <- function(model, generator, n) {
     cells <- draw_cells(model, n, seed)
   }
   model$maps <- match_margins(cells, model$coding)
+  if (length(model$coding$relations) == 0 && length(model$coding$orderings) == 0) {
+    return(model)
+  }
   # Draws that break the rules are dropped, so it is the others that must match the data.
   for (pass in 0:passes) {
     kept <- keeps_rules(decode_cells(cells, model$coding, model$maps), model$coding)

@@ -63,6 +63,12 @@ shrunken_means <- function(scores, group, groups) {
   means * signal / (1 + signal)
 }
 
+# scores %*% by, as a linear network: R's stock BLAS is far slower, and cannot be interrupted.
+multiply_scores <- function(scores, by) {
+  network <- list(widths = dim(by), parameters = c(t(by), double(ncol(by))))
+  core_network_output(network, scores, new_job("Transforming"))
+}
+
 factor_effects <- function(levels, coding) {
   total <- 0
   for (f in which(lengths(coding$effects) > 0)) {
