@@ -38,8 +38,9 @@ test_that("the tolerance holds in the bulk, in gaps and far out in the tails", {
       at <- x[1:150, , drop = FALSE] + rnorm(150 * p) * 10^seq(-1.5, 2, length.out = 150)
       weights <- if (runif(1) < 0.5) exp(rnorm(20000, sd = 4))
       covariance <- random_covariance(p) * 10^runif(1, -2, -0.5)
-      exact <- log_kde(fit_kde(x, covariance, weights = weights, tolerance = 0), at)
       for_each_simd(function() {
+        # Instruction sets round far points differently when they whiten them.
+        exact <- log_kde(fit_kde(x, covariance, weights = weights, tolerance = 0), at)
         for (tolerance in c(1e-2, 1e-6, 1e-10)) {
           fast <- log_kde(fit_kde(x, covariance, weights = weights, tolerance = tolerance), at)
           expect_lte(max(abs(expm1(fast - exact)) - 1e-14 * abs(exact)), tolerance)
