@@ -85,6 +85,14 @@ core_gan_nearest <- function(draws, real, held_out, design, job) {
     .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
 }
 
+core_interpolate <- function(x, knot_x, knot_y) {
+    .Call(`_discern_core_interpolate`, x, knot_x, knot_y)
+}
+
+core_snap <- function(x, origin, step, scale) {
+    .Call(`_discern_core_snap`, x, origin, step, scale)
+}
+
 core_column_ranges <- function(x) {
     .Call(`_discern_core_column_ranges`, x)
 }

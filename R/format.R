@@ -12,6 +12,7 @@ format_percent <- function(share) {
 
 # The one look of print(): a title, then a line for each element of a named character vector.
 print_fields <- function(title, fields = character()) {
+  force(fields)
   cat(title, "\n", sep = "")
   if (length(fields) > 0) {
     cat(paste0("  ", format(paste0(names(fields), ":")), " ", fields, "\n"), sep = "")

@@ -160,7 +160,7 @@ decode_cells <- function(cells, coding, maps) {
     number <- coding$numbers[[j]]
     x <- scores[, j]
     if (!is.null(number$margin)) {
-      x <- snap_to_grid(interpolate(x, maps[[j]]$score, maps[[j]]$value), number$margin$grid)
+      x <- snap_to_grid(core_interpolate(x, maps[[j]]$score, maps[[j]]$value), number$margin$grid)
     }
     x[absent_rows(cells, coding, number)] <- NA
     values[, number$column] <- x

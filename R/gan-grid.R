@@ -44,6 +44,6 @@ snap_to_grid <- function(x, grid) {
   if (is.null(grid)) {
     return(x)
   }
-  x <- grid$range[1] + grid$step * round((x - grid$range[1]) / grid$step)
-  if (is.null(grid$digits)) x else round(x * 10^grid$digits) / 10^grid$digits
+  scale <- if (is.null(grid$digits)) 0 else 10^grid$digits
+  `dim<-`(core_snap(x, grid$range[1], grid$step, scale), dim(x))
 }

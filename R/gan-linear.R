@@ -230,17 +230,22 @@ on_scale <- function(x, relation) {
   if (relation$log) log(replace(x, x <= 0, NA)) else x
 }
 
+linear_term <- function(k, values, relation) {
+  x <- values[, relation$parents[k]]
+  if (is.na(relation$levels[k])) on_scale(x, relation) else as.double(x == relation$levels[k])
+}
+
 linear_terms <- function(values, relation) {
-  terms <- values[, relation$parents, drop = FALSE]
-  for (k in seq_along(relation$parents)) {
-    level <- relation$levels[k]
-    terms[, k] <- if (is.na(level)) on_scale(terms[, k], relation) else terms[, k] == level
-  }
-  terms
+  terms <- vapply(seq_along(relation$parents), linear_term, double(nrow(values)), values, relation)
+  matrix(terms, nrow(values))
 }
 
 linear_part <- function(values, relation) {
-  as.vector(linear_terms(values, relation) %*% relation$slopes)
+  total <- 0
+  for (k in seq_along(relation$parents)) {
+    total <- total + relation$slopes[k] * linear_term(k, values, relation)
+  }
+  total
 }
 
 linear_residual <- function(values, relation) {

@@ -30,7 +30,7 @@ fit_margin <- function(x) {
   knots <- c(breaks, rep(value[kept > 0], 2))
   jumps <- c(double(length(breaks) + sum(kept > 0)), (count * kept)[kept > 0])
   order <- order(knots)
-  below <- interpolate(knots[order], breaks, smooth) + cumsum(jumps[order])
+  below <- core_interpolate(knots[order], breaks, smooth) + cumsum(jumps[order])
   list(
     prob = cummax(below / max(below)), value = knots[order], grid = grid, rows = length(x),
     heaped = sum(count[heaps]) / length(x)
@@ -126,17 +126,12 @@ trust_in_counts <- function(count, bin, points) {
   trust * (count > 1 & trust > 0.05)
 }
 
-# Where knots share an x, the last one counts.
-interpolate <- function(x, knot_x, knot_y) {
-  stats::approx(knot_x, knot_y, x, rule = 2, ties = "ordered")$y
-}
-
 # The normal score of each x. A rounded or tied value covers a range of probabilities, and `place`,
 # from 0 to 1, says where in that range it is put.
 normal_scores <- function(x, margin, place) {
   half <- if (is.null(margin$grid)) 0 else 0.4999 * margin$grid$step
-  upper <- interpolate(x + half, margin$value, margin$prob)
-  lower <- interpolate(half - x, -rev(margin$value), rev(margin$prob))
+  upper <- core_interpolate(x + half, margin$value, margin$prob)
+  lower <- core_interpolate(half - x, -rev(margin$value), rev(margin$prob))
   least <- 0.5 / margin$rows
   stats::qnorm(pmin(pmax(lower + place * (upper - lower), least), 1 - least))
 }
@@ -145,8 +140,8 @@ normal_scores <- function(x, margin, place) {
 match_margin <- function(scores, margin) {
   even <- setdiff(stats::pnorm(seq(-3.5, 3.5, by = 0.05)), margin$prob)
   prob <- c(margin$prob, even)
-  value <- c(margin$value, interpolate(even, margin$prob, margin$value))
+  value <- c(margin$value, core_interpolate(even, margin$prob, margin$value))
   order <- order(prob, value)
   places <- seq(0, 1, length.out = length(scores))
-  list(score = cummax(interpolate(prob[order], places, sort(scores))), value = value[order])
+  list(score = cummax(core_interpolate(prob[order], places, sort(scores))), value = value[order])
 }

@@ -101,7 +101,7 @@ run_parts(
     steps_on <- function(rows) {
       x <- matrix(rnorm(10 * rows), rows)
       fit <- function(steps) function() fit_gan(x, steps, control = gan_control(refine = FALSE))
-      diff(time_in_turns(fit(100), fit(4100), times = 1)) / 4
+      diff(time_in_turns(fit(100), fit(20100), times = 1)) / 20
     }
     seconds <- on_threads(2, time_in_turns(
       "fit, 10,000 rows of diamonds" = function() fit_gan(diamonds),

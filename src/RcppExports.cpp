@@ -287,6 +287,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_interpolate
+Rcpp::NumericVector core_interpolate(const Rcpp::NumericVector& x, const Rcpp::NumericVector& knot_x, const Rcpp::NumericVector& knot_y);
+RcppExport SEXP _discern_core_interpolate(SEXP xSEXP, SEXP knot_xSEXP, SEXP knot_ySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type knot_x(knot_xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type knot_y(knot_ySEXP);
+    rcpp_result_gen = Rcpp::wrap(core_interpolate(x, knot_x, knot_y));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_snap
+Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, double origin, double step, double scale);
+RcppExport SEXP _discern_core_snap(SEXP xSEXP, SEXP originSEXP, SEXP stepSEXP, SEXP scaleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type origin(originSEXP);
+    Rcpp::traits::input_parameter< double >::type step(stepSEXP);
+    Rcpp::traits::input_parameter< double >::type scale(scaleSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_snap(x, origin, step, scale));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_column_ranges
 Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x);
 RcppExport SEXP _discern_core_column_ranges(SEXP xSEXP) {
@@ -563,6 +588,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
     {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
+    {"_discern_core_interpolate", (DL_FUNC) &_discern_core_interpolate, 3},
+    {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 4},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},

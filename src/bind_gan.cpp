@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bind_network.h"
+#include "gan/knots.h"
 #include "gan/nearest.h"
 #include "gan/trainer.h"
 #include "network/evaluate.h"
@@ -155,4 +156,25 @@ std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws,
   discern::Team team = discern::start(job);
   return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout,
                                   team);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_interpolate(const Rcpp::NumericVector& x,
+                                     const Rcpp::NumericVector& knot_x,
+                                     const Rcpp::NumericVector& knot_y) {
+  discern::require_intact(knot_x.size() > 0 && knot_x.size() == knot_y.size(), "margin");
+  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
+  std::transform(
+      x.begin(), x.end(), result.begin(),
+      gan::Knots{knot_x.begin(), knot_y.begin(), static_cast<std::size_t>(knot_x.size())});
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, double origin, double step,
+                              double scale) {
+  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
+  std::transform(x.begin(), x.end(), result.begin(),
+                 [=](double value) { return gan::snap(value, origin, step, scale); });
+  return result;
 }

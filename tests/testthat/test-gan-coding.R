@@ -17,7 +17,7 @@ test_that("draws keep point masses, whole numbers, precision and range", {
 test_that("a margin follows the data's distribution, gaps and outliers included", {
   x <- withr::with_seed(1, c(rnorm(1000), rnorm(1000, 50), 1e5))
   margin <- withr::with_seed(1, fit_margin(x))
-  values <- interpolate(ppoints(20000), margin$prob, margin$value)
+  values <- core_interpolate(ppoints(20000), margin$prob, margin$value)
   expect_near(ecdf(values)(x), ecdf(x)(x), 0.015)
   expect_lt(mean(values > 5 & values < 45), 0.003)
   expect_lt(mean(values > 60), 0.002)
@@ -94,4 +94,14 @@ test_that("values that differ by rounding error alone are one value", {
   withr::local_seed(1)
   x <- sample(9, 500, TRUE) / 10 + sample(9, 500, TRUE) / 10
   expect_equal(with_seed(1, fit_margin(x)), with_seed(1, fit_margin(round(x, 1))))
+})
+
+test_that("interpolation agrees with approx(), at tied knots and beyond them too", {
+  withr::local_seed(1)
+  for (knots in c(2, 3, 8, 101)) {
+    x <- sort(round(rnorm(knots), 1))
+    y <- sort(rnorm(knots))
+    at <- c(x, rnorm(200, sd = 2), NA)
+    expect_equal(core_interpolate(at, x, y), approx(x, y, at, rule = 2, ties = "ordered")$y)
+  }
 })
