@@ -53,7 +53,7 @@ plot_objective <- function(gan, ...) {
 
 plot_checks <- function(gan) {
   checks <- gan$checks
-  labels <- list(main = "Plain draws on held-out rows", xlab = "Step", ylab = "TV, copy share")
+  labels <- list(main = "Held-out checks", xlab = "Step", ylab = "TV, copy share")
   open_panel(c(0, gan$steps), c(0, 1), labels)
   graphics::abline(h = 0.5, v = gan$kept_step, lty = 3, col = colour("neutral"))
   graphics::segments(
@@ -64,7 +64,6 @@ plot_checks <- function(gan) {
     col = colour(c("fake", "neutral"))
   )
   graphics::legend(
-    "top", c("TV", "copy share"), pch = c(16, 1), col = colour(c("fake", "neutral")), bty = "n",
-    horiz = TRUE
+    "topright", c("TV", "copy share"), pch = c(16, 1), col = colour(c("fake", "neutral")), bty = "n"
   )
 }
