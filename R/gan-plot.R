@@ -26,7 +26,8 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
     if (length(places) > 1) {
       plot_column_pair(values[, places[1:2]], y, x$schema$columns[places[1:2]], columns[1:2])
       graphics::legend(
-        "topright", c("real", "fake"), pch = 16, col = colour(c("real", "fake")), bty = "n"
+        "topright", c("real", "fake"), pch = 16, col = colour(c("real", "fake")), box.lty = 0,
+        bg = grDevices::adjustcolor("white", 0.85)
       )
     }
     for (j in places) {

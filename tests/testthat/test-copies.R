@@ -34,10 +34,12 @@ test_that("resampled rows count once", {
   picks <- sample(300, 900, TRUE)
   repeats <- sum(duplicated(picks))
   expect_equal(copies_in(rnorm(300)[picks], rnorm(300)), c(repeats, 0, 0))
-  result <- discern(normal_table(300, 3), normal_table(300, 3)[picks, ])
-  expect_no_difference(result)
-  expect_match(result$notes, paste("fake sample,", repeats, "copies"))
-  expect_equal(nrow(augment(result)), 1200)
+  # One null comparison in 25 reads a TV above 0.05, with or without copies, so several are made.
+  results <- lapply(1:6, function(i) discern(normal_table(300, 3), normal_table(300, 3)[picks, ]))
+  expect_lte(mean(vapply(results, function(result) result$estimate[["tv"]], 0)), 0.05)
+  expect_lte(sum(vapply(results, `[[`, 0, "p.value") <= 0.05), qbinom(0.99, 6, 0.05))
+  expect_match(results[[1]]$notes, paste("fake sample,", repeats, "copies"))
+  expect_equal(nrow(augment(results[[1]])), 1200)
 })
 
 test_that("resampling causes no excess of false alarms", {
