@@ -76,13 +76,6 @@ final_model <- function(samples, crossed, rows) {
   list(classifier = classifier_name(crossed$classifier), members = members, stack = stack)
 }
 
-# A model of log(p / q) from two encoded samples.
-fit_log_ratio <- function(real, fake, schema, classifier) {
-  samples <- stack_samples(real, fake, schema)
-  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, enough = stacking_rows)
-  final_model(samples, crossed, samples$rows)
-}
-
 predict_log_ratio <- function(model, x, rows = seq_len(nrow(x))) {
   check_log_ratio_model(model)
   job <- new_job("Predicting")

@@ -90,10 +90,6 @@ plot_importance <- function(importance) {
   )
 }
 
-holds_categories <- function(description) {
-  description$kind %in% c("label", "logical")
-}
-
 plot_column <- function(values, y, description, name) {
   if (holds_categories(description) || all(is.na(values))) {
     return(plot_categories(values, y, description, name))
@@ -171,7 +167,7 @@ most_telling_pair <- function(values, y, columns) {
 # Evenly spaced rows of each sample, interleaved so that neither hides the other.
 plot_column_pair <- function(values, y, descriptions, names) {
   count <- min(class_sizes(y), 600)
-  spaced <- function(rows) rows[round(seq(1, length(rows), length.out = count))]
+  spaced <- function(rows) rows[spaced_rows(length(rows), count)]
   rows <- c(rbind(spaced(which(y == 1)), spaced(which(y == 0))))
   points <- values[rows, ]
   for (k in which(vapply(descriptions, holds_categories, TRUE))) {

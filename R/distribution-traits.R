@@ -65,5 +65,5 @@ has_sampler <- function(object) {
 # Whether the distribution has a density on the real line, for quadrature.
 is_on_line <- function(object) {
   dimension(object) == 1 && has_density(object) && !is_categorical_distribution(object) &&
-    !column_kinds(object$schema) %in% c("label", "logical")
+    !is_discrete(object$schema)
 }

@@ -118,7 +118,7 @@ sample_divergence <- function(p, q, measure) {
   crossed <- cross_fit(samples, samples$rows, "auto", fold_count(samples))
   scores <- held_out_scores(samples, crossed)
   if (measure == "kl" && samples_separate(scores$real, scores$fake)) {
-    warning(warningCondition(separation_note, class = "discern_warning"))
+    warn(separation_note)
   }
   estimates <- estimate_divergences(samples, scores)
   new_estimate(estimates[[measure, "estimate"]], estimates[[measure, "se"]])

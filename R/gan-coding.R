@@ -8,7 +8,7 @@
 
 fit_coding <- function(values, schema, transform) {
   kinds <- column_kinds(schema)
-  labelled <- kinds %in% c("label", "logical")
+  labelled <- is_discrete(schema)
   for (j in which(kinds == "label")) {
     check_not_identifier(values[, j], schema$names[j])
   }

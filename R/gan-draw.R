@@ -94,7 +94,7 @@ check_given <- function(given, schema) {
     abort("`given` names ", name_columns(names(given)[is.na(columns)]), ", which the table lacks.")
   }
   values <- Map(function(value, name, description) {
-    if (!description$kind %in% c("label", "logical")) {
+    if (!holds_categories(description)) {
       abort(
         "`given` is for factors, characters and logicals, but column ", code(name), " holds ",
         kind_words[[description$kind]], "."

@@ -51,7 +51,7 @@ spaced_rows <- function(rows, most) {
 }
 
 plotted_columns <- function(columns, schema) {
-  numeric <- which(!column_kinds(schema) %in% c("label", "logical"))
+  numeric <- which(!is_discrete(schema))
   if (is.null(columns)) {
     return(utils::head(numeric, 6))
   }

@@ -3,10 +3,6 @@
 #   rotation       NULL, or the `columns` that are then multiplied by the matrix `forward`, with its
 #                  inverse `backward` and its `log_determinant`
 
-is_discrete <- function(schema) {
-  column_kinds(schema) %in% c("label", "logical")
-}
-
 standard_coordinates <- function(x, schema) {
   centre <- -as.double(column_kinds(schema) == "logical")
   scale <- rep(1, ncol(x))

@@ -52,6 +52,10 @@ column_kind <- function(column, name, arg) {
   }
 }
 
+holds_categories <- function(description) {
+  description$kind %in% c("label", "logical")
+}
+
 kind_words <- c(
   number = "numbers", logical = "logicals", label = "labels", date = "dates",
   datetime = "date-times", duration = "durations"

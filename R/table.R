@@ -27,7 +27,7 @@ read_complete_table <- function(x, arg, na.rm, min_rows = 1, discrete = FALSE) {
   schema <- describe_table(x, arg)
   table <- list(schema = schema, values = encode_table(x, schema, arg))
   check_row_count(nrow(table$values), min_rows, arg)
-  labelled <- column_kinds(table$schema) %in% c("label", "logical")
+  labelled <- is_discrete(table$schema)
   if (!discrete && any(labelled)) {
     abort(
       code(arg), " must hold only numbers or dates, but has labels or logicals in ",
@@ -276,6 +276,10 @@ numeric_schema <- function(width, names = NULL) {
 
 column_kinds <- function(schema) {
   vapply(schema$columns, .subset2, "", "kind")
+}
+
+is_discrete <- function(schema) {
+  vapply(schema$columns, holds_categories, TRUE)
 }
 
 # The number of labels in each column, and 0 for columns of other kinds.
