@@ -96,7 +96,7 @@ learn_trees <- function(samples, splits, columns = every_column(samples, splits)
     offset <- prior_log_odds(y[split$rows]) +
       model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
     grow <- function(part) {
-      fit_boost(samples$x, y, NULL, levels, part$train, part$valid, offset, columns, ...)
+      fit_boost(samples$x, y, levels, part$train, part$valid, offset, columns, ...)
     }
     release_memory(samples)
     first <- grow(split)

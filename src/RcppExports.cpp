@@ -11,16 +11,17 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// core_fit_boost
-Rcpp::List core_fit_boost(const Rcpp::NumericMatrix& x, const Rcpp::List& data, const Rcpp::List& options, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_boost(SEXP xSEXP, SEXP dataSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+// core_fit_boosts
+Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y, const std::vector<int>& levels, const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_boosts(SEXP xSEXP, SEXP ySEXP, SEXP levelsSEXP, SEXP tasksSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_boost(x, data, options, job));
+    rcpp_result_gen = Rcpp::wrap(core_fit_boosts(x, y, levels, tasks, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -567,7 +568,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_discern_core_fit_boost", (DL_FUNC) &_discern_core_fit_boost, 4},
+    {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
     {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
     {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
     {"_discern_core_row_radii", (DL_FUNC) &_discern_core_row_radii, 4},

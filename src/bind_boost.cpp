@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "bind.h"
@@ -13,6 +14,7 @@ using discern::require_intact;
 using discern::boost::Feature;
 using discern::boost::Forest;
 using discern::boost::Move;
+using discern::boost::Problem;
 using discern::boost::RowList;
 
 // A stored move is its feature, and a column of these bytes: from, to, low and span.
@@ -29,11 +31,32 @@ RowList as_rows(const Rcpp::IntegerVector& rows, const Rcpp::NumericMatrix& x) {
   return {rows.begin(), static_cast<std::size_t>(rows.size())};
 }
 
-// Null for an empty vector.
-const double* by_row(const Rcpp::NumericVector& values, const Rcpp::NumericMatrix& x) {
-  if (values.size() == 0) return nullptr;
-  if (values.size() != x.nrow()) discern::fail("Each row of the table needs one value.");
-  return values.begin();
+// The problem points into `x`, `y` and `task`, whose vectors must have their types already.
+Problem read_problem(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
+                     const std::vector<int>& levels, const Rcpp::List& task) {
+  const Rcpp::NumericVector offset = task["offset"];
+  const Rcpp::RObject chosen = task["columns"];
+  std::vector<int> columns(x.ncol());
+  std::iota(columns.begin(), columns.end(), 1);
+  if (!chosen.isNULL()) columns = Rcpp::as<std::vector<int>>(chosen);
+  if (y.size() != x.nrow() || (offset.size() > 1 && offset.size() != x.nrow())) {
+    discern::fail("Each row of the table needs one value.");
+  }
+  if (levels.size() != discern::view(x).cols || !all_within(columns, 1, x.ncol())) {
+    discern::fail("A column lies outside the table.");
+  }
+  const auto number = [&](const char* name) { return Rcpp::as<double>(task[name]); };
+  const auto count = [&](const char* name) { return Rcpp::as<std::size_t>(task[name]); };
+  return {discern::view(x),
+          {y.begin(), offset.begin(), static_cast<std::size_t>(offset.size())},
+          as_rows(task["train"], x),
+          as_rows(task["valid"], x),
+          columns,
+          levels,
+          {{count("leaves"), number("min_leaf"), number("ridge"), number("rate")},
+           count("rounds"),
+           count("patience"),
+           count("bins")}};
 }
 
 Rcpp::IntegerVector sizes_of(const std::vector<std::size_t>& starts) {
@@ -132,36 +155,31 @@ void read_trees(const Rcpp::List& list, Forest& forest) {
   }
 }
 
-}  // namespace
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_boost(const Rcpp::NumericMatrix& x, const Rcpp::List& data,
-                          const Rcpp::List& options, const Rcpp::List& job) {
-  const Rcpp::NumericVector y = data["y"];
-  const Rcpp::NumericVector weights = data["weights"];
-  const Rcpp::NumericVector offset = data["offset"];
-  const Rcpp::IntegerVector train = data["train"];
-  const Rcpp::IntegerVector valid = data["valid"];
-  const discern::boost::Problem problem{discern::view(x),
-                                        {by_row(y, x), by_row(weights, x), by_row(offset, x)},
-                                        as_rows(train, x),
-                                        as_rows(valid, x),
-                                        Rcpp::as<std::vector<int>>(data["columns"]),
-                                        Rcpp::as<std::vector<int>>(data["levels"])};
-  const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
-  const auto count = [&](const char* name) { return static_cast<std::size_t>(number(name)); };
-  const discern::boost::Settings settings{
-      {count("leaves"), number("min_leaf"), number("min_gain"), number("ridge"), number("rate")},
-      count("rounds"),
-      count("patience"),
-      count("bins")};
-  discern::Team team = discern::start(job);
-  const discern::boost::Fit fit = discern::boost::fit(problem, settings, team);
+Rcpp::List write_fit(const discern::boost::Fit& fit) {
+  const std::size_t rounds = fit.forest.trees();
   return Rcpp::List::create(Rcpp::Named("intercept") = fit.forest.intercept,
                             Rcpp::Named("features") = write_features(fit.forest.features),
                             Rcpp::Named("trees") = write_trees(fit.forest),
-                            Rcpp::Named("rounds") = static_cast<int>(fit.forest.trees()),
-                            Rcpp::Named("gain") = fit.gains, Rcpp::Named("losses") = fit.losses);
+                            Rcpp::Named("rounds") = static_cast<int>(rounds),
+                            Rcpp::Named("gain") = fit.gains,
+                            Rcpp::Named("loss") = fit.losses.empty() ? NA_REAL : fit.losses[rounds],
+                            Rcpp::Named("losses") = fit.losses);
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
+                           const std::vector<int>& levels, const Rcpp::List& tasks,
+                           const Rcpp::List& job) {
+  std::vector<Problem> problems;
+  for (R_xlen_t i = 0; i < tasks.size(); ++i)
+    problems.push_back(read_problem(x, y, levels, tasks[i]));
+  discern::Team team = discern::start(job);
+  const std::vector<discern::boost::Fit> fits = discern::boost::fit(problems, team);
+  Rcpp::List models(tasks.size());
+  for (R_xlen_t i = 0; i < models.size(); ++i) models[i] = write_fit(fits[i]);
+  return models;
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -34,13 +34,6 @@ void assemble(const std::vector<Tree>& trees, const std::vector<Feature>& featur
   }
 }
 
-void add_tree(const Tree& tree, CodedRows& rows, Team& team) {
-  rows.return_to_root();
-  share(team, rows.blocks(), rows.padded,
-        [&](std::size_t block) { rows.route(tree.moves.data(), tree.moves.size(), block); });
-  rows.add(tree.values, team);
-}
-
 // Adds `count` trees from `first` to the log odds of one tile of coded rows.
 template <std::size_t count>
 void add_trees(const Forest& forest, std::size_t first, const std::uint8_t* codes,
@@ -62,36 +55,34 @@ void add_trees(const Forest& forest, std::size_t first, const std::uint8_t* code
   }
 }
 
-}  // namespace
-
-Fit fit(const Problem& problem, const Settings& settings, Team& team) {
+Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
+  const Settings& settings = problem.settings;
   const std::vector<Feature> features = choose_features(problem.x, problem.train, problem.columns,
                                                         problem.levels, settings.bins, team);
-  CodedRows train(problem.x, problem.targets, problem.train, features, team);
-  CodedRows valid(problem.x, problem.targets, problem.valid, features, team);
+  CodedRows train(problem.x, problem.targets, problem.train, features, team, threads);
+  CodedRows valid(problem.x, problem.targets, problem.valid, features, team, threads);
   Fit fit;
   fit.gains.resize(problem.x.cols);
-  fit.forest.intercept = problem.targets.offset != nullptr ? 0 : train.log_odds();
-  train.add({fit.forest.intercept}, team);
-  valid.add({fit.forest.intercept}, team);
+  fit.forest.intercept = problem.targets.offset_count > 0 ? 0 : train.log_odds();
+  train.add({fit.forest.intercept});
+  valid.add({fit.forest.intercept});
   const bool validating = valid.count > 0;
   if (validating) fit.losses.push_back(valid.loss());
   if (features.empty()) return fit;
 
   Residuals residuals(train);
   PairSearch pairs(train, residuals, features.size());
-  Grower grower(train, residuals, features, settings.tree, team);
+  Grower grower(train, residuals, features, settings.tree, team, threads);
   std::vector<Tree> trees;
   std::size_t best = 0;
-  team.expect(settings.rounds);
   while (trees.size() < settings.rounds && trees.size() - best < settings.patience) {
     team.poll();
-    residuals.update(train, team);
+    residuals.update(train);
     if (trees.empty() || trees.size() - best == (settings.patience + 2) / 3) pairs.search(team);
     const Tree& tree = trees.emplace_back(grower.grow(pairs));
-    train.add(tree.values, team);
+    train.add(tree.values);
     if (validating) {
-      add_tree(tree, valid, team);
+      valid.add(tree.values, tree.moves);
       fit.losses.push_back(valid.loss());
     }
     if (!validating || fit.losses.back() < fit.losses[best] - kLeastProgress) best = trees.size();
@@ -100,6 +91,19 @@ Fit fit(const Problem& problem, const Settings& settings, Team& team) {
   trees.resize(best);
   assemble(trees, features, static_cast<double>(train.count), fit);
   return fit;
+}
+
+}  // namespace
+
+std::vector<Fit> fit(const std::vector<Problem>& problems, Team& team) {
+  std::size_t rounds = 0;
+  for (const Problem& problem : problems) rounds += problem.settings.rounds;
+  team.expect(rounds);
+  std::vector<Fit> fits(problems.size());
+  team.for_each(problems.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    fits[i] = fit_one(problems[i], team, problems.size() == 1 ? team.size() : 1);
+  });
+  return fits;
 }
 
 void Forest::predict(MatrixView x, RowList rows, Team& team, double* log_odds) const {

@@ -38,6 +38,7 @@ struct Problem {
   // Numbered from 1.
   std::vector<int> columns;
   std::vector<int> levels;
+  Settings settings;
 };
 
 struct Fit {
@@ -48,6 +49,7 @@ struct Fit {
   std::vector<double> losses;
 };
 
-Fit fit(const Problem& problem, const Settings& settings, Team& team);
+// Several problems take a thread each, and a lone one takes them all.
+std::vector<Fit> fit(const std::vector<Problem>& problems, Team& team);
 
 }  // namespace discern::boost

@@ -9,6 +9,8 @@ namespace {
 
 // A Newton step is far too long where the curvature is near 0.
 constexpr double kLongestStep = 4;
+// Fewer groups of features do not repay a thread.
+constexpr std::size_t kLeastShare = 3;
 
 template <std::size_t width>
 void accumulate(const std::uint8_t* codes, const std::uint16_t* rows, const Moments* moments,
@@ -24,10 +26,12 @@ void accumulate(const std::uint8_t* codes, const std::uint16_t* rows, const Mome
 constexpr std::array kAccumulate = {accumulate<1>, accumulate<2>, accumulate<3>, accumulate<4>,
                                     accumulate<5>, accumulate<6>, accumulate<7>, accumulate<8>};
 
-void subtract(const Moments* __restrict part, std::size_t codes, Moments* __restrict whole) {
+// Adds `part` to `whole`, or takes it away if `sign` is -1.
+template <int sign>
+void combine(const Moments* __restrict part, std::size_t codes, Moments* __restrict whole) {
   for (std::size_t i = 0; i < codes * kTreeGroup; i += kTreeGroup) {
     DISCERN_UNROLL
-    for (std::size_t k = 0; k < kTreeGroup; ++k) whole[i + k] -= part[i + k];
+    for (std::size_t k = 0; k < kTreeGroup; ++k) whole[i + k] += sign * part[i + k];
   }
 }
 
@@ -46,12 +50,14 @@ void append_moves(const Split& split, std::size_t from, std::size_t to, std::vec
 }  // namespace
 
 Grower::Grower(CodedRows& rows, const Residuals& residuals, const std::vector<Feature>& features,
-               const TreeSettings& settings, Team& team)
+               const TreeSettings& settings, Team& team, std::size_t threads)
     : rows_(rows),
       residuals_(residuals),
       features_(features),
       settings_(settings),
-      team_(team),
+      groups_(ceil_div(features.size(), kTreeGroup)),
+      group_shares_(team, threads, groups_.size(), kLeastShare),
+      group_codes_(groups_.size()),
       every_row_(rows.block_size(0)),
       selections_(rows.blocks()),
       leaves_(settings.leaves) {
@@ -60,15 +66,21 @@ Grower::Grower(CodedRows& rows, const Residuals& residuals, const std::vector<Fe
     selections_[block].rows.resize(rows.block_size(block) + kTreeGroup);
     selections_[block].moments.resize(rows.block_size(block));
   }
-  for (std::size_t j = 0; j < features.size(); j += kTreeGroup) add_group(j);
+  team.for_each(groups_.size(), [&](std::size_t g, std::size_t /*worker*/) { fill_group(g); });
+  for (Group& group : groups_) {
+    group.offset = histogram_size_;
+    histogram_size_ += group.codes * kTreeGroup;
+  }
+  share_histograms_.assign(rows.shares.size() - 1, AlignedVector<Moments>(histogram_size_));
 }
 
-void Grower::add_group(std::size_t first_feature) {
-  Group group;
+void Grower::fill_group(std::size_t g) {
+  Group& group = groups_[g];
+  const std::size_t first_feature = g * kTreeGroup;
   group.first_feature = first_feature;
   group.width = std::min(kTreeGroup, features_.size() - first_feature);
-  group.offset = histogram_size_;
-  std::vector<std::uint8_t> codes(rows_.padded * group.width);
+  std::vector<std::uint8_t>& codes = group_codes_[g];
+  codes.resize(rows_.padded * group.width);
   for (std::size_t k = 0; k < group.width; ++k) {
     const Feature& feature = features_[first_feature + k];
     const std::uint8_t* column = rows_.feature(first_feature + k);
@@ -80,10 +92,6 @@ void Grower::add_group(std::size_t first_feature) {
     group.number_codes = std::max(group.number_codes, feature.codes());
     group.has_missing = group.has_missing || std::find(column, end, 0) != end;
   }
-  histogram_size_ += group.codes * kTreeGroup;
-  groups_.push_back(group);
-  group_codes_.push_back(std::move(codes));
-  team_.poll();
 }
 
 Tree Grower::grow(PairSearch& pairs) {
@@ -99,7 +107,7 @@ Tree Grower::grow(PairSearch& pairs) {
     for (std::size_t i = 1; i < leaf_count_; ++i) {
       if (leaves_[i].best.gain > leaves_[best].best.gain) best = i;
     }
-    if (leaves_[best].best.gain <= settings_.min_gain * residuals_.noise) break;
+    if (leaves_[best].best.gain <= 0) break;
     split(best, leaves_[best].best, tree);
   }
   for (std::size_t i = 0; i < leaf_count_; ++i) {
@@ -124,18 +132,35 @@ Grower::Leaf& Grower::prepare_leaf(std::size_t index) {
   return leaf;
 }
 
+// Fills the leaf's histogram, and calls then(group) as each group's part of it is complete. A long
+// table is shared by rows, and a short one by groups.
+template <typename Then>
+void Grower::tabulate(bool all_rows, Leaf& leaf, const Then& then) {
+  const bool by_rows = rows_.shares.size() > 1;
+  if (by_rows) {
+    rows_.shares.for_shares([&](std::size_t share) {
+      for (std::size_t g = 0; g < groups_.size(); ++g) tabulate_share(share, g, all_rows, leaf);
+    });
+  }
+  group_shares_.for_items([&](std::size_t g) {
+    const Group& group = groups_[g];
+    if (!by_rows) tabulate_share(0, g, all_rows, leaf);
+    for (const AlignedVector<Moments>& part : share_histograms_) {
+      combine<1>(&part[group.offset], group.codes, &leaf.histogram[group.offset]);
+    }
+    then(g);
+  });
+}
+
 void Grower::start_root() {
-  rows_.return_to_root();
   Leaf& root = prepare_leaf(0);
   root.rows = rows_.count;
-  share(team_, groups_.size(), rows_.codes.size(), [&](std::size_t group) {
-    tabulate(group, true, root.histogram.data() + groups_[group].offset);
-  });
+  tabulate(true, root, [](std::size_t /*group*/) {});
   root.total = 0;
   for (std::size_t code = 0; code < groups_[0].codes; ++code) {
     root.total += root.histogram[code * kTreeGroup];
   }
-  for (std::size_t group = 0; group < groups_.size(); ++group) find_candidate(root, group);
+  group_shares_.for_items([&](std::size_t group) { find_candidate(root, group); });
   choose_best(root);
 }
 
@@ -185,11 +210,9 @@ void Grower::split(std::size_t from, Split split, Tree& tree) {
   if (leaf_count_ == settings_.leaves) return;
 
   if (few == from) std::swap(small.histogram, large.histogram);
-  share(team_, groups_.size(), count * features_.size() + 4 * histogram_size_, [&](std::size_t g) {
+  tabulate(false, small, [&](std::size_t g) {
     const Group& group = groups_[g];
-    tabulate(g, false, small.histogram.data() + group.offset);
-    subtract(small.histogram.data() + group.offset, group.codes,
-             large.histogram.data() + group.offset);
+    combine<-1>(&small.histogram[group.offset], group.codes, &large.histogram[group.offset]);
     find_candidate(small, g);
     find_candidate(large, g);
   });
@@ -199,7 +222,7 @@ void Grower::split(std::size_t from, Split split, Tree& tree) {
 
 // Applies the moves, then lists the rows of `leaf` with their moments.
 std::size_t Grower::select(std::size_t leaf, const Move* moves, std::size_t count) {
-  share(team_, rows_.blocks(), rows_.padded / 2, [&](std::size_t block) {
+  rows_.shares.for_items([&](std::size_t block) {
     rows_.route(moves, count, block);
     Selection& selection = selections_[block];
     const std::size_t size =
@@ -214,10 +237,12 @@ std::size_t Grower::select(std::size_t leaf, const Move* moves, std::size_t coun
   return total;
 }
 
-void Grower::tabulate(std::size_t group, bool all_rows, Moments* histogram) const {
+void Grower::tabulate_share(std::size_t share, std::size_t group, bool all_rows, Leaf& leaf) {
   const std::size_t width = groups_[group].width;
+  Moments* histogram =
+      (share == 0 ? leaf.histogram : share_histograms_[share - 1]).data() + groups_[group].offset;
   std::fill_n(histogram, groups_[group].codes * kTreeGroup, 0);
-  for (std::size_t block = 0; block < rows_.blocks(); ++block) {
+  for (std::size_t block = rows_.shares.begin(share); block < rows_.shares.end(share); ++block) {
     const std::uint8_t* codes = &group_codes_[group][block * kBlock * width];
     const Selection& selection = selections_[block];
     if (all_rows) {

@@ -15,8 +15,6 @@ struct TreeSettings {
   std::size_t leaves;
   // The least curvature of a leaf, in rows of its parent's mean curvature.
   double min_leaf;
-  // The least gain of a split, in units of what a blind split gains.
-  double min_gain;
   double ridge;
   double rate;
 };
@@ -31,9 +29,9 @@ struct Tree {
 class Grower {
  public:
   Grower(CodedRows& rows, const Residuals& residuals, const std::vector<Feature>& features,
-         const TreeSettings& settings, Team& team);
+         const TreeSettings& settings, Team& team, std::size_t threads);
 
-  // Leaves each row in its leaf.
+  // The rows start at the root, and are left in their leaves.
   Tree grow(PairSearch& pairs);
 
  private:
@@ -47,13 +45,13 @@ class Grower {
   };
 
   // The rows of a block that are to enter a histogram.
-  struct Selection {
+  struct alignas(kCacheLine) Selection {
     std::size_t count = 0;
     std::vector<std::uint16_t> rows;
     std::vector<Moments> moments;
   };
 
-  void add_group(std::size_t first_feature);
+  void fill_group(std::size_t group);
   SplitRule rule_for(const Leaf& leaf) const;
   Leaf& prepare_leaf(std::size_t index);
   void start_root();
@@ -61,7 +59,9 @@ class Grower {
   bool split_by(std::size_t leaf, Cut cut, Tree& tree);
   void split(std::size_t from, Split split, Tree& tree);
   std::size_t select(std::size_t leaf, const Move* moves, std::size_t count);
-  void tabulate(std::size_t group, bool all_rows, Moments* histogram) const;
+  template <typename Then>
+  void tabulate(bool all_rows, Leaf& leaf, const Then& then);
+  void tabulate_share(std::size_t share, std::size_t group, bool all_rows, Leaf& leaf);
   void find_candidate(Leaf& leaf, std::size_t group) const;
   void choose_best(Leaf& leaf) const;
 
@@ -69,10 +69,12 @@ class Grower {
   const Residuals& residuals_;
   const std::vector<Feature>& features_;
   TreeSettings settings_;
-  Team& team_;
 
   std::vector<Group> groups_;
+  Shares group_shares_;
   std::size_t histogram_size_ = 0;
+  // For each share of the rows but the first, the histogram of its own.
+  std::vector<AlignedVector<Moments>> share_histograms_;
   // For each group, its codes row by row.
   std::vector<std::vector<std::uint8_t>> group_codes_;
   std::vector<std::uint16_t> every_row_;

@@ -21,6 +21,10 @@ constexpr double kSpent = 6;
 using Quartiles = std::array<std::uint8_t, kParts - 1>;
 using Quadrants = std::array<Moments, 4>;
 
+void add_quadrants(const Quadrants& part, Quadrants& whole) {
+  for (std::size_t q = 0; q < whole.size(); ++q) whole[q] += part[q];
+}
+
 // Wald's statistic for the contrast + - - + of the Newton steps in four quadrants.
 double interaction(const Quadrants& quadrants, const Residuals& residuals) {
   double contrast = 0;
@@ -144,8 +148,10 @@ void PairSearch::search(Team& team) {
   const std::size_t width = chosen.size();
   const CoarseTable table(rows_, residuals_, std::move(chosen));
   std::vector<CutPair> found(width);
-  share(team, width, width * table.parts.size() / 2,
-        [&](std::size_t a) { found[a] = best_partner(table, a, residuals_); });
+  // The last features have the most partners, so they go first.
+  team.for_each(width, [&](std::size_t task, std::size_t /*worker*/) {
+    found[width - 1 - task] = best_partner(table, width - 1 - task, residuals_);
+  });
 
   // The largest of m chi-squared values is near 2 log m.
   const double chance = 2 * std::log(4.5 * static_cast<double>(width * (width - 1))) + 2;
@@ -171,14 +177,23 @@ std::optional<CutPair> PairSearch::better_than(double gain) {
   return std::nullopt;
 }
 
-double PairSearch::measure(const CutPair& pair) const {
+double PairSearch::measure(const CutPair& pair) {
   const std::uint8_t* first = rows_.feature(pair.first.feature);
   const std::uint8_t* second = rows_.feature(pair.second.feature);
+  std::vector<Quadrants> shares(rows_.shares.size());
+  rows_.shares.for_shares([&](std::size_t share) {
+    // Neighbouring rows have sums of their own, so that one addition need not wait for the last.
+    std::array<Quadrants, 4> sums{};
+    const Moments* moments = residuals_.moments.data();
+    const std::size_t end = std::min(rows_.padded, rows_.shares.end(share) * kBlock);
+    for (std::size_t i = rows_.shares.begin(share) * kBlock; i < end; ++i) {
+      sums[i % 4][2 * int{first[i] > pair.first.code} + int{second[i] > pair.second.code}] +=
+          moments[i];
+    }
+    for (const Quadrants& sum : sums) add_quadrants(sum, shares[share]);
+  });
   Quadrants quadrants{};
-  for (std::size_t i = 0; i < rows_.count; ++i) {
-    quadrants[2 * int{first[i] > pair.first.code} + int{second[i] > pair.second.code}] +=
-        residuals_.moments[i];
-  }
+  for (const Quadrants& share : shares) add_quadrants(share, quadrants);
   return interaction(quadrants, residuals_);
 }
 

@@ -27,7 +27,7 @@ struct CutPair {
 
 class PairSearch {
  public:
-  PairSearch(const CodedRows& rows, const Residuals& residuals, std::size_t features)
+  PairSearch(CodedRows& rows, const Residuals& residuals, std::size_t features)
       : rows_(rows), residuals_(residuals), features_(features) {}
 
   // Replaces the known pairs with those that now stand out from chance.
@@ -36,9 +36,9 @@ class PairSearch {
   std::optional<CutPair> better_than(double gain);
 
  private:
-  double measure(const CutPair& pair) const;
+  double measure(const CutPair& pair);
 
-  const CodedRows& rows_;
+  CodedRows& rows_;
   const Residuals& residuals_;
   std::size_t features_;
   std::size_t searches_ = 0;

@@ -12,13 +12,13 @@ namespace discern::boost {
 struct Residuals {
   explicit Residuals(const CodedRows& rows) : moments(rows.padded), misses(rows.padded) {}
 
-  void update(const CodedRows& rows, Team& team) {
+  void update(CodedRows& rows) {
     const simd::TreeKernels& kernels = simd::kernels().tree;
     std::vector<simd::ResidualSums> sums(rows.blocks());
-    share(team, rows.blocks(), rows.padded, [&](std::size_t block) {
+    rows.shares.for_items([&](std::size_t block) {
       const std::size_t i = block * kBlock;
       sums[block] =
-          kernels.misses(&rows.scores[i], &rows.weights[i], rows.block_size(block), &misses[i]);
+          kernels.misses(&rows.scores[i], &rows.signs[i], rows.block_size(block), &misses[i]);
     });
     simd::ResidualSums total;
     for (const simd::ResidualSums& sum : sums) {
@@ -29,9 +29,9 @@ struct Residuals {
     // No sum over rows can then pass 2^31, rounding included.
     scale = 0x1p30 / total.absolute;
     noise = scale * total.square / std::max(total.curvature, 1e-6 * total.absolute);
-    share(team, rows.blocks(), rows.padded, [&](std::size_t block) {
+    rows.shares.for_items([&](std::size_t block) {
       const std::size_t i = block * kBlock;
-      kernels.moments(&misses[i], &rows.weights[i], rows.block_size(block), scale, &moments[i]);
+      kernels.moments(&misses[i], &rows.signs[i], rows.block_size(block), scale, &moments[i]);
     });
   }
 

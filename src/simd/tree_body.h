@@ -107,20 +107,20 @@ void best_cuts(const Moments* histogram, std::size_t first, std::size_t bins, co
 }
 
 // The log odds of the row's own class.
-DISCERN_INLINE Floats margin(Floats score, Floats weight) {
-  return (Floats)((FloatBits)score ^ ((FloatBits)weight & 0x80000000U));
+DISCERN_INLINE Floats margin(Floats score, Floats sign) {
+  return (Floats)((FloatBits)score ^ ((FloatBits)sign & 0x80000000U));
 }
 
-ResidualSums misses(const float* scores, const float* weights, std::size_t rows, float* misses) {
+ResidualSums misses(const float* scores, const float* signs, std::size_t rows, float* misses) {
   Floats absolute{};
   Floats square{};
   Floats curvature{};
   for (std::size_t i = 0; i < rows; i += kLanes<float>) {
-    const Floats weight = load(weights + i);
+    const Floats sign = load(signs + i);
     // The cap keeps squares clear of subnormal numbers, which are slow.
-    const Floats miss = 1 / (1 + exp(min(margin(load(scores + i), weight), splat(30.0F))));
+    const Floats miss = 1 / (1 + exp(min(margin(load(scores + i), sign), splat(30.0F))));
     store(misses + i, miss);
-    const Floats residual = magnitude(weight) * miss;
+    const Floats residual = magnitude(sign) * miss;
     absolute += residual;
     square += residual * residual;
     curvature += residual * (1 - miss);
@@ -129,12 +129,12 @@ ResidualSums misses(const float* scores, const float* weights, std::size_t rows,
 }
 
 // Adding 1.5 * 2^52 rounds a number and leaves it, in two's complement, in the low bits.
-void moments(const float* misses, const float* weights, std::size_t rows, double scale,
+void moments(const float* misses, const float* signs, std::size_t rows, double scale,
              Moments* moments) {
   for (std::size_t i = 0; i < rows; i += kLanes<double>) {
     const Doubles miss = __builtin_convertvector(load_as<FloatForDouble>(misses + i), Doubles);
-    const Doubles weight = __builtin_convertvector(load_as<FloatForDouble>(weights + i), Doubles);
-    const Doubles gradient = weight * miss * scale;
+    const Doubles sign = __builtin_convertvector(load_as<FloatForDouble>(signs + i), Doubles);
+    const Doubles gradient = sign * miss * scale;
     const Doubles curvature = max(gradient, -gradient) * (1 - miss);
     const DoubleBits packed =
         (DoubleBits)(gradient + 0x1.8p52) << 32 | ((DoubleBits)(curvature + 0x1.8p52) & 0xffffffff);
@@ -142,14 +142,14 @@ void moments(const float* misses, const float* weights, std::size_t rows, double
   }
 }
 
-double loss(const float* scores, const float* weights, std::size_t rows) {
+double loss(const float* scores, const float* signs, std::size_t rows) {
   double total = 0;
   for (std::size_t tile = 0; tile < rows; tile += kTreeTile) {
     Floats sum{};
     for (std::size_t i = tile; i < tile + kTreeTile; i += kLanes<float>) {
-      const Floats weight = load(weights + i);
-      const Floats m = margin(load(scores + i), weight);
-      sum += magnitude(weight) * (max(-m, Floats{}) + log(1 + exp(-magnitude(m))));
+      const Floats sign = load(signs + i);
+      const Floats m = margin(load(scores + i), sign);
+      sum += magnitude(sign) * (max(-m, Floats{}) + log(1 + exp(-magnitude(m))));
     }
     total += sum_lanes<float>(sum);
   }

@@ -37,7 +37,7 @@ struct CutRule {
   double ridge;
 };
 
-// A weight carries its row's class as its sign, and a score is log odds.
+// A sign is 1 for class 1, -1 for class 0 and 0 for filler. A score is log odds.
 struct TreeKernels {
   // Feature j's codes start at codes + j * stride.
   void (*route)(const TreeMove* moves, std::size_t count, const std::uint8_t* codes,
@@ -50,12 +50,11 @@ struct TreeKernels {
   void (*best_cuts)(const Moments* histogram, std::size_t first, std::size_t bins,
                     const CutRule& rule, double* merits, double* cuts);
   // The probability that each score gives to the wrong class.
-  ResidualSums (*misses)(const float* scores, const float* weights, std::size_t rows,
-                         float* misses);
-  void (*moments)(const float* misses, const float* weights, std::size_t rows, double scale,
+  ResidualSums (*misses)(const float* scores, const float* signs, std::size_t rows, float* misses);
+  void (*moments)(const float* misses, const float* signs, std::size_t rows, double scale,
                   Moments* moments);
-  // The weighted sum of log losses.
-  double (*loss)(const float* scores, const float* weights, std::size_t rows);
+  // The sum of log losses.
+  double (*loss)(const float* scores, const float* signs, std::size_t rows);
 };
 
 }  // namespace discern::simd

@@ -1,5 +1,5 @@
-mean_log_loss <- function(log_odds, y, weights = rep(1, length(y))) {
-  stats::weighted.mean(-stats::plogis((2 * y - 1) * log_odds, log.p = TRUE), weights)
+mean_log_loss <- function(log_odds, y) {
+  -mean(stats::plogis((2 * y - 1) * log_odds, log.p = TRUE))
 }
 
 # Three numeric columns, one with NA, and five labels.
@@ -14,8 +14,8 @@ boost_example <- function(n) {
   )
 }
 
-fit_example <- function(data, x = data$x, weights = NULL, ...) {
-  fit_boost(x, data$y, weights, data$levels, data$train, data$valid, ...)
+fit_example <- function(data, x = data$x, ...) {
+  fit_boost(x, data$y, data$levels, data$train, data$valid, ...)
 }
 
 # One tree of Newton steps, by trying every cut of every leaf.
@@ -36,21 +36,19 @@ reference_tree <- function(x, gradient, curvature, leaves, ridge) {
   ave(gradient, leaf, FUN = sum) / (ave(curvature, leaf, FUN = sum) + ridge)
 }
 
-test_that("trees match an exhaustive search in R, with weights and an offset", {
+test_that("trees match an exhaustive search in R, from an offset", {
   withr::local_seed(1)
   x <- matrix(as.double(sample(8, 600 * 10, TRUE)), 600)
   y <- rbinom(600, 1, plogis((x[, 1] - 4) / 2 + (x[, 10] > 3)))
-  weights <- runif(600, 0.5, 2)
   offset <- rnorm(600, sd = 0.3)
   expected <- offset
   for (round in 1:3) {
     p <- plogis(expected)
-    w <- weights / mean(weights)
-    expected <- expected + 0.5 * reference_tree(x, w * (y - p), w * p * (1 - p), 5, 2)
+    expected <- expected + 0.5 * reference_tree(x, y - p, p * (1 - p), 5, 2)
   }
   for_each_simd(function() {
     model <- fit_boost(
-      x, y, weights,
+      x, y,
       offset = offset, leaves = 5, rate = 0.5, rounds = 3, min_leaf = 0, ridge = 2
     )
     expect_near(offset + predict_boost(model, x), expected, 1e-4)
@@ -60,12 +58,11 @@ test_that("trees match an exhaustive search in R, with weights and an offset", {
 test_that("numbers, NA and labels are learnt, and the best round is kept", {
   withr::local_seed(2)
   data <- boost_example(8000)
-  weights <- runif(8000)
   for_each_simd(function() {
-    model <- fit_example(data, weights = weights)
+    model <- fit_example(data)
     fitted <- predict_boost(model, data$x, data$valid)
     expect_lt(mean((fitted - data$truth[data$valid])^2), 0.1 * var(data$truth))
-    expect_near(model$loss, mean_log_loss(fitted, data$y[data$valid], weights[data$valid]), 1e-5)
+    expect_near(model$loss, mean_log_loss(fitted, data$y[data$valid]), 1e-5)
     expect_near(model$loss, min(model$losses), 1e-5)
     expect_length(model$losses, model$rounds + 16)
     expect_equal(which.min(model$gain), 3)
@@ -85,13 +82,31 @@ test_that("a row's prediction depends on no other row, and on no instruction set
   expect_identical(predict_boost(unserialize(serialize(model, NULL)), data$x), all)
 })
 
-test_that("results are the same on any number of threads", {
-  expect_same_on_any_threads(function() {
-    x <- matrix(rnorm(140000 * 9), ncol = 9)
-    y <- rbinom(nrow(x), 1, plogis(x[, 1] * x[, 9]))
-    model <- fit_boost(x, y, train = 1:135000, valid = 135001:140000, rounds = 4)
-    list(model, predict_boost(model, x))
-  })
+test_that("results are the same on any number of threads, for long tables and wide ones", {
+  for (shape in list(c(40000, 9), c(2000, 60), c(40000, 50))) {
+    expect_same_on_any_threads(function() {
+      x <- matrix(rnorm(prod(shape)), shape[1])
+      y <- rbinom(nrow(x), 1, plogis(x[, 1] * x[, 9]))
+      rows <- split(seq_along(y), seq_along(y) %% 2)
+      model <- fit_boost(x, y, train = rows[[1]], valid = rows[[2]], rounds = 4)
+      list(model, predict_boost(model, x))
+    })
+  }
+})
+
+test_that("models that are fitted together are those that are fitted alone", {
+  withr::local_seed(9)
+  data <- boost_example(2000)
+  tasks <- list(
+    boost_task(data$train, data$valid), boost_task(data$valid, columns = 2:3, leaves = 3),
+    boost_task(data$train, offset = 0.4, rounds = 5)
+  )
+  alone <- lapply(tasks, function(task) fit_boosts(data$x, data$y, data$levels, list(task))[[1]])
+  expect_identical(fit_boosts(data$x, data$y, data$levels, tasks), alone)
+  each_row <- fit_boost(data$x, data$y, data$levels, data$train, offset = rep(0.4, 2000), rounds = 5)
+  expect_identical(each_row, alone[[3]])
+  expect_refusal(fit_example(data, columns = 5), "outside")
+  expect_refusal(fit_example(data, offset = 1:2), "one value")
 })
 
 test_that("units do not matter, and no cut is a value of the data", {
@@ -102,7 +117,6 @@ test_that("units do not matter, and no cut is a value of the data", {
   expect_false(any(model$features$cuts %in% data$x))
   moved <- sweep(sweep(data$x, 2, c(0.1, 1e-200, 1e200, 1), "*"), 2, c(1e9, 0, 0, 0), "+")
   expect_identical(predict_boost(fit_example(data, moved), moved), predict_boost(model, data$x))
-  expect_identical(fit_example(data, weights = rep(1e-100, 600))$trees, model$trees)
 })
 
 test_that("values that differ by rounding alone are not told apart", {
@@ -110,12 +124,11 @@ test_that("values that differ by rounding alone are not told apart", {
   expect_near(predict_boost(fit_boost(x, rep(0:1, 50)), x), 0, 1e-6)
 })
 
-test_that("rows of weight 0 and columns left out play no part", {
+test_that("rows and columns left out play no part", {
   withr::local_seed(5)
   data <- boost_example(1000)
-  weights <- rep(c(1, 0), c(700, 300))
-  kept <- fit_boost(data$x[1:700, ], data$y[1:700], NULL, data$levels, rounds = 5)
-  expect_identical(fit_boost(data$x, data$y, weights, data$levels, rounds = 5), kept)
+  kept <- fit_boost(data$x[1:700, ], data$y[1:700], data$levels, rounds = 5)
+  expect_identical(fit_boost(data$x, data$y, data$levels, 1:700, rounds = 5), kept)
   expect_equal(fit_example(data, columns = c(2, 4))$gain > 0, c(FALSE, TRUE, FALSE, TRUE))
   expect_equal(fit_example(data, columns = integer())$rounds, 0)
 })
