@@ -65,6 +65,10 @@ core_train_mixture <- function(target, start, ends, options, job) {
     .Call(`_discern_core_train_mixture`, target, start, ends, options, job)
 }
 
+core_digests <- function(parts) {
+    .Call(`_discern_core_digests`, parts)
+}
+
 core_new_network <- function(widths, output_gain, seed) {
     .Call(`_discern_core_new_network`, widths, output_gain, seed)
 }
@@ -169,11 +173,15 @@ core_normal_draws <- function(count, seed, job) {
     .Call(`_discern_core_normal_draws`, count, seed, job)
 }
 
-core_all_finite <- function(doubles) {
-    .Call(`_discern_core_all_finite`, doubles)
-}
-
 core_elementary <- function(x, logarithm, single) {
     .Call(`_discern_core_elementary`, x, logarithm, single)
+}
+
+core_bare_numbers <- function(columns) {
+    .Call(`_discern_core_bare_numbers`, columns)
+}
+
+core_all_finite <- function(doubles) {
+    .Call(`_discern_core_all_finite`, doubles)
 }
 

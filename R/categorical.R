@@ -40,10 +40,8 @@ is_categorical_distribution <- function(x) {
 
 # The number that stands for each value in an encoded table.
 category_codes <- function(object) {
-  prob <- object$prob
-  check_intact(is.double(prob) && length(prob) > 0 && all(prob >= 0), "prob")
   labels <- object$schema$columns[[1]]$labels
-  if (is.null(labels)) seq_along(prob) else match(names(prob), labels)
+  if (is.null(labels)) seq_along(object$prob) else match(names(object$prob), labels)
 }
 
 category_values <- function(object) {

@@ -106,13 +106,13 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
   if (fit$own_proposal) {
     fit$proposal <- own$final
   } else if (!fit$lattice && rounds > 0) {
-    warn_if_behind(fit, real$valid)
+    warn_if_behind(seal_fit(fit), real$valid)
   }
   if (length(fit$rounds) == 0) {
     fit$guide <- NULL
-    return(fit)
+    return(seal_fit(fit))
   }
-  normalise(fit)
+  seal_fit(normalise(fit))
 }
 
 warn_if_behind <- function(fit, valid) {
@@ -154,7 +154,7 @@ check_proposal <- function(fit, x) {
     )
   }
   draws <- draw_from_proposal(fit, 1000)
-  logical <- column_kinds(fit$schema) == "logical"
+  logical <- fit$schema$kinds == "logical"
   if (!all(draws[, logical] %in% 0:1)) {
     columns <- name_columns(fit$schema$names[logical])
     abort("`proposal` must draw only TRUE and FALSE in ", columns, ".")

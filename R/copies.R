@@ -92,7 +92,7 @@ too_rare_to_repeat <- function(x, distinct, tied, counts, schema) {
 # The chance of drawing each of the distinct rows that are `wanted`, if columns were independent.
 # Columns are read only until all the chances are `negligible`.
 row_chances <- function(x, distinct, wanted, counts, schema, negligible) {
-  labelled <- column_kinds(schema) == "label"
+  labelled <- schema$kinds == "label"
   chances <- rep(1, sum(wanted))
   for (j in seq_len(ncol(x))) {
     if (all(chances < negligible)) {

@@ -30,7 +30,7 @@ breaks_from_draws <- function(object) {
 # A compact kernel has a corner or a jump at each edge, and perhaps one at its centre.
 #' @export
 landmarks.discern_kde <- function(object) {
-  points <- unique(as.vector(check_kde(object)$values))
+  points <- unique(as.vector(object$values))
   reach <- object$radius * object$bandwidth
   breaks <- if (is.finite(reach) && length(points) <= 20000) {
     c(points - reach, points, points + reach)
@@ -49,8 +49,8 @@ has_full_support <- function(object) {
   if (inherits(object, "discern_mixture")) {
     TRUE
   } else if (inherits(object, "discern_kde")) {
-    !any(is.finite(c(check_kde(object)$radius, object$bounds)))
-  } else if (inherits(object, "discern_custom") && any(is.finite(custom_support(object)))) {
+    !any(is.finite(c(object$radius, object$bounds)))
+  } else if (inherits(object, "discern_custom") && any(is.finite(object$support))) {
     FALSE
   } else {
     NA

@@ -65,14 +65,8 @@ check_support <- function(support, dim) {
   matrix(as.double(unlist(pairs)), 2, dim)
 }
 
-custom_support <- function(object) {
-  support <- object$support
-  check_intact(identical(dim(support), c(2L, dimension(object))) && !anyNA(support), "support")
-  support
-}
-
 within_support <- function(object, x) {
-  support <- custom_support(object)
+  support <- object$support
   inside <- rep(TRUE, nrow(x))
   for (j in which(colSums(is.finite(support)) > 0)) {
     inside <- inside & x[, j] >= support[1, j] & x[, j] <= support[2, j]
@@ -82,7 +76,6 @@ within_support <- function(object, x) {
 
 # Calls one of the user's functions on the rows of `x`, and checks that it gives a number for each.
 call_pointwise <- function(object, arg, x) {
-  check_intact(is.function(object[[arg]]), arg)
   dimnames(x) <- list(NULL, object$schema$given)
   values <- object[[arg]](if (ncol(x) == 1) as.vector(x) else x)
   if (!is.numeric(values) || length(values) != nrow(x)) {
@@ -131,7 +124,6 @@ draw.discern_custom <- function(object, n, ...) {
     }
     return(matrix(inverse_cdf(object, stats::runif(n))))
   }
-  check_intact(is.function(object$sampler), "sampler")
   draws <- encode_table(object$sampler(n), object$schema, "sampler(n)")
   if (nrow(draws) != n) {
     abort("`sampler` must return the ", count_of(n, "draw"), " asked for, not ", nrow(draws), ".")
@@ -147,7 +139,7 @@ cdf.discern_custom <- function(object, x) {
   if (is.null(object$cdf)) {
     return(cdf_from_table(tabulate_cdf(object), x))
   }
-  support <- custom_support(object)
+  support <- object$support
   values <- as.double(x >= support[2])
   inside <- x > support[1] & x < support[2]
   if (any(inside)) {
@@ -161,7 +153,7 @@ cdf.discern_custom <- function(object, x) {
 
 #' @export
 inverse_cdf.discern_custom <- function(object, probs) {
-  result <- custom_support(object)[1 + (probs == 1)]
+  result <- object$support[1 + (probs == 1)]
   inside <- probs > 0 & probs < 1
   if (any(inside)) {
     result[inside] <- if (is.null(object$cdf)) {
@@ -186,7 +178,7 @@ invert_given_cdf <- function(object, probs) {
 
 #' @export
 landmarks.discern_custom <- function(object) {
-  support <- as.vector(custom_support(object))
+  support <- as.vector(object$support)
   breaks <- if (!is.null(object$sampler)) {
     breaks_from_draws(object)
   } else if (!is.null(object$cdf)) {
@@ -210,7 +202,7 @@ print.discern_custom <- function(x, ...) {
 
 #' @export
 tidy.discern_custom <- function(x, ...) {
-  support <- custom_support(check_fit(x))
+  support <- check_fit(x)$support
   data.frame(variable = x$schema$names, lower = support[1, ], upper = support[2, ])
 }
 

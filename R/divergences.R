@@ -157,8 +157,6 @@ gaussian_divergence <- function(p, q, measure) {
   if (!is_gaussian(p) || !is_gaussian(q)) {
     return(NULL)
   }
-  check_mixture(p)
-  check_mixture(q)
   # In coordinates where q is standard normal, p has mean `shift` and independent `spreads`.
   places <- column_places(p$schema, q$schema, "p", "q")
   shift <- p$mean[places] - as.vector(q$mean)

@@ -22,7 +22,7 @@ design_features <- function(x, rows, schema) {
   if (length(rows) > 20000) {
     rows <- sort(sample(rows, 20000))
   }
-  labelled <- column_kinds(schema) == "label"
+  labelled <- schema$kinds == "label"
   most_labels <- max(4, min(64, 600 %/% max(1, sum(labelled))))
   by_column <- lapply(seq_len(ncol(x)), function(j) {
     ordered <- !labelled[j] || schema$columns[[j]]$ordered

@@ -79,7 +79,7 @@ fit_mixture_matrix <- function(x, schema = numeric_schema(ncol(x)), k = NULL, co
   fit <- as_fitted_mixture(core_fit_mixture(x, sample, options, new_job("Fitting")), schema)
   fit$nobs <- nrow(x)
   fit$log_likelihood <- sum(log_density(fit, x))
-  fit
+  seal_fit(fit)
 }
 
 structures_to_try <- function(covariance, x) {
@@ -203,7 +203,6 @@ logLik.discern_fitted_mixture <- function(object, newdata, ...) {
   }
   check_dots_empty(...)
   check_fit(object)
-  check_intact(is.double(object$log_likelihood), "log_likelihood")
   new_log_likelihood(object$log_likelihood, object$nobs, object$df)
 }
 
@@ -229,7 +228,6 @@ plot.discern_fitted_mixture <- function(x, type = c("density", "search"), ...) {
     return(plot.discern_distribution(x, ...))
   }
   tried <- check_fit(x)$search
-  check_intact(is.data.frame(tried), "search")
   local_par()
   # The scores that matter are near the best, and the first ones can be thousands below.
   height <- function(score) -log10(1 - score)

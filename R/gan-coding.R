@@ -7,7 +7,7 @@
 #              stands for each. If it `is_mask`, its values say whether the column is NA.
 
 fit_coding <- function(values, schema, transform) {
-  kinds <- column_kinds(schema)
+  kinds <- schema$kinds
   labelled <- is_discrete(schema)
   for (j in which(kinds == "label")) {
     check_not_identifier(values[, j], schema$names[j])

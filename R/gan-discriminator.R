@@ -21,7 +21,7 @@ new_gan_discriminator <- function(network, model, data, control) {
   d$histogram <- cbind(
     real = score_histogram(log_ratios[y == 1]), fake = score_histogram(log_ratios[y == 0])
   )
-  d
+  seal_fit(d)
 }
 
 network_scores <- function(object, x) {
@@ -31,7 +31,6 @@ network_scores <- function(object, x) {
 #' @export
 log_ratio.discern_gan_discriminator <- function(object, x) {
   check_no_infinity(x, object$schema, "newdata")
-  check_intact(is_number(object$intercept) && is_number(object$slope), "slope")
   clamp(object$intercept + object$slope * network_scores(object, x), max_log_ratio)
 }
 

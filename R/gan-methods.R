@@ -51,10 +51,6 @@ simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, g
 
 #' @export
 draw.discern_gan <- function(object, n, refine = TRUE, given = NULL, ...) {
-  check_intact(identical(model_outline(object), object$outline), "model")
-  coding <- object$coding
-  check_intact(identical(coding$width, dimension(object)), "coding")
-  check_intact(identical(coded_layout(coding), object$design[c("numbers", "levels")]), "coding")
   draw_rows(object, n, if (refine) object$refiner, given)
 }
 

@@ -94,7 +94,6 @@ fit_steepening <- function(log_odds, y) {
 refiner_log_odds <- function(refiner, values, rows = NULL) {
   values <- add_pairs(values, refiner$pairs)
   Reduce(`+`, lapply(refiner$stages, function(stage) {
-    check_intact(is_number(stage$knee) && is_number(stage$steepen), "refiner")
     log_odds <- predict_boost(stage$trees, values, rows)
     log_odds + stage$steepen * pmin(log_odds - stage$knee, 0)
   }))
@@ -113,7 +112,6 @@ set_ceiling <- function(refiner, draws, least) {
 
 # Those of the `rows` of `values` that pass.
 refine_rows <- function(values, rows, refiner) {
-  check_intact(length(refiner$stages) > 0 && is_number(refiner$ceiling), "refiner")
   log_odds <- refiner_log_odds(refiner, values, rows)
   rows[log(stats::runif(length(rows))) < log_odds - refiner$ceiling]
 }

@@ -97,17 +97,9 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
     quality = judge_draws(draw_rows(model, judged_draws(data), model$refiner), model, data),
     trace = rbind(init$trace, run$trace), checks = rbind(init$checks, checks),
     steps = max(checks$step), kept_step = checks$step[kept],
-    rows = nrow(table$values), held_out = nrow(data$held), control = control, seed = seed,
-    outline = model_outline(model)
+    rows = nrow(table$values), held_out = nrow(data$held), control = control, seed = seed
   )
   new_distribution(c(model[names(model) != "schema"], fields), model$schema, "discern_gan")
-}
-
-# How many values each piece of the model holds, by which a damaged fit is recognised. The core
-# checks the networks itself.
-model_outline <- function(model) {
-  pieces <- lapply(c("coding", "design", "maps", "refiner"), function(name) model[[name]])
-  unlist(rapply(pieces, function(x) length(x) + sum(is.na(x)), how = "list"), use.names = FALSE)
 }
 
 check_init <- function(init, hidden) {

@@ -67,11 +67,7 @@ merge_intervals <- function(intervals) {
 
 # lower[1], upper[1], lower[2] and so on.
 interval_ends <- function(intervals) {
-  paired <- is.list(intervals) && length(intervals$lower) == length(intervals$upper)
-  check_intact(paired, "intervals")
-  ends <- as.vector(rbind(intervals$lower, intervals$upper))
-  check_intact(is.double(ends) && !is.unsorted(ends), "intervals")
-  ends
+  as.vector(rbind(intervals$lower, intervals$upper))
 }
 
 in_intervals <- function(x, ends) {
@@ -104,8 +100,7 @@ print.discern_interval_discriminator <- function(x, ...) {
 
 #' @export
 tidy.discern_interval_discriminator <- function(x, ...) {
-  interval_ends(check_fit(x)$intervals)
-  x$intervals
+  check_fit(x)$intervals
 }
 
 #' @export

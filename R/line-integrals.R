@@ -45,6 +45,7 @@ whole_line <- function(sides, breaks = NULL) {
 sharpen <- function(object) {
   if (inherits(object, "discern_kde")) {
     object$tolerance <- min(object$tolerance, 1e-12)
+    object <- seal_fit(object)
   }
   object
 }
@@ -75,13 +76,12 @@ mixture_territories <- function(mixtures) {
   })
 }
 
-# For a result of as_mixture(). The core refuses one that is damaged.
-check_components <- function(mixture) {
-  core_interval_mass(mixture, double())
+# A result of as_mixture(), with an sd for each component.
+each_component <- function(mixture) {
   mixture$sd <- rep_len(mixture$sd, length(mixture$mean))
   mixture
 }
 
 live_components <- function(mixture) {
-  lapply(check_components(mixture), `[`, mixture$weights > 0)
+  lapply(each_component(mixture), `[`, mixture$weights > 0)
 }

@@ -98,7 +98,7 @@ require_mixture <- function(x, arg) {
   if (is.null(mixture)) {
     abort_expected(arg, "a univariate Gaussian mixture, such as gaussian_mixture(c(-1, 1))", x)
   }
-  check_components(mixture)
+  each_component(mixture)
 }
 
 starting_ends <- function(intervals, target, start, unit) {
@@ -116,15 +116,6 @@ starting_ends <- function(intervals, target, start, unit) {
   ends <- encode_table(intervals, numeric_schema(2, c("lower", "upper")), "intervals")
   given <- check_intervals(ends[, 1], ends[, 2], c("intervals$lower", "intervals$upper"))
   interval_ends(merge_intervals(given))
-}
-
-check_mixture_gan <- function(x) {
-  check_fit(x)
-  check_intact(is.matrix(x$means) && is.double(x$means) && length(x$means) > 0, "means")
-  check_intact(is.double(x$tv) && length(x$tv) == nrow(x$means), "tv")
-  check_intact(length(x$objective) == length(x$tv), "objective")
-  check_intact(is.data.frame(x$intervals), "intervals")
-  x
 }
 
 #' @export
@@ -153,7 +144,7 @@ summary.discern_mixture_gan <- function(object, ...) {
 
 #' @export
 tidy.discern_mixture_gan <- function(x, ...) {
-  k <- ncol(check_mixture_gan(x)$means)
+  k <- ncol(check_fit(x)$means)
   data.frame(
     step = rep(seq_along(x$tv) - 1L, each = k), component = seq_len(k),
     mean = as.vector(t(x$means)), tv = rep(x$tv, each = k), objective = rep(x$objective, each = k)
@@ -162,7 +153,7 @@ tidy.discern_mixture_gan <- function(x, ...) {
 
 #' @export
 glance.discern_mixture_gan <- function(x, ...) {
-  last <- length(check_mixture_gan(x)$tv)
+  last <- length(check_fit(x)$tv)
   data.frame(
     dynamics = x$dynamics, steps = last - 1L, step_size = x$step_size, unroll = x$unroll,
     first_tv = x$tv[1], least_tv = min(x$tv), tv = x$tv[last], objective = x$objective[last]
@@ -177,7 +168,7 @@ glance.discern_mixture_gan <- function(x, ...) {
 #' @export
 plot.discern_mixture_gan <- function(x, type = c("paths", "tv"), ...) {
   type <- check_choice(type, c("paths", "tv"))
-  steps <- seq_along(check_mixture_gan(x)$tv) - 1
+  steps <- seq_along(check_fit(x)$tv) - 1
   local_par()
   if (type == "tv") {
     curves <- cbind(x$objective - 1, x$tv)

@@ -108,7 +108,7 @@ rule_ends <- function(d, threshold) {
   } else if (inherits(d, "discern_interval_discriminator") || isTRUE(threshold == 0.5)) {
     interval_ends(d$intervals)
   } else if (!is.null(threshold)) {
-    interval_ends(solve_mixtures(check_optimal(d)$p, d$q, threshold))
+    interval_ends(solve_mixtures(d$p, d$q, threshold))
   }
 }
 
@@ -145,7 +145,7 @@ expect_score <- function(d, sides, arg, score, breaks = NULL) {
 
 # Where a univariate discriminator is known to change quickly.
 discriminator_breaks <- function(d) {
-  if (inherits(d, "discern_optimal_discriminator") && is_on_line(check_optimal(d)$p)) {
+  if (inherits(d, "discern_optimal_discriminator") && is_on_line(d$p)) {
     unlist(lapply(d[c("p", "q")], landmarks))
   } else if (inherits(d, "discern_interval_discriminator")) {
     interval_ends(d$intervals)

@@ -72,16 +72,8 @@ solve_mixtures <- function(p, q, threshold) {
   if (!is.null(p) && !is.null(q)) core_optimal_intervals(p, q, threshold, new_job("Solving"))
 }
 
-check_optimal <- function(object) {
-  check_fit(object)
-  check_intact(is_distribution(object$p), "p")
-  check_intact(is_distribution(object$q), "q")
-  object
-}
-
 #' @export
 log_ratio.discern_optimal_discriminator <- function(object, x) {
-  check_optimal(object)
   ratio <- pair_log_ratio(object$p, object$q, x, object$schema)
   if (!is.null(object$intervals)) {
     # Where the log densities agree to rounding error, the intervals still know which is larger.
@@ -94,7 +86,7 @@ log_ratio.discern_optimal_discriminator <- function(object, x) {
 
 #' @export
 print.discern_optimal_discriminator <- function(x, ...) {
-  check_optimal(x)
+  check_fit(x)
   fields <- if (is.null(x$intervals)) {
     c(Rule = "p / (p + q)", Columns = enumerate(x$schema$names))
   } else {
@@ -111,7 +103,7 @@ print.discern_optimal_discriminator <- function(x, ...) {
 
 #' @export
 tidy.discern_optimal_discriminator <- function(x, ...) {
-  check_optimal(x)
+  check_fit(x)
   if (is_categorical_distribution(x$p)) {
     pair <- pair_categories(x$p, x$q)
     prob <- stats::plogis(log_ratio(x, matrix(pair$codes)))
@@ -127,7 +119,7 @@ tidy.discern_optimal_discriminator <- function(x, ...) {
 
 #' @export
 glance.discern_optimal_discriminator <- function(x, ...) {
-  check_optimal(x)
+  check_fit(x)
   solved <- !is.null(x$intervals)
   tv <- if (solved) x$tv else with_seed(1, tv_distance(x$p, x$q))
   data.frame(

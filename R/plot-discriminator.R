@@ -39,7 +39,7 @@ plot_discriminator <- function(d, p, q, threshold = 0.5, xlim = NULL, ...) {
     plot_on_line(odds, rule_ends(d, threshold), p, q, schema, xlim, ...)
   } else {
     draws <- with_seed(1, lapply(list(p, q), draw_in, 2000, schema))
-    if (dimension(p) == 2 && all(column_kinds(schema) == "number")) {
+    if (dimension(p) == 2 && all(schema$kinds == "number")) {
       plot_boundary(odds, draws, schema, ...)
     } else {
       plot_verdicts(lapply(draws, function(x) log_odds(d, x, schema, "p")), threshold, ...)
@@ -51,7 +51,7 @@ plot_discriminator <- function(d, p, q, threshold = 0.5, xlim = NULL, ...) {
 #' @rdname plot_discriminator
 #' @export
 plot.discern_optimal_discriminator <- function(x, p = x$p, q = x$q, ...) {
-  plot_discriminator(check_optimal(x), p, q, ...)
+  plot_discriminator(check_fit(x), p, q, ...)
 }
 
 #' @rdname plot_discriminator

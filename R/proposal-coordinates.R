@@ -4,7 +4,7 @@
 #                  inverse `backward` and its `log_determinant`
 
 standard_coordinates <- function(x, schema) {
-  centre <- -as.double(column_kinds(schema) == "logical")
+  centre <- -as.double(schema$kinds == "logical")
   scale <- rep(1, ncol(x))
   for (j in which(!is_discrete(schema))) {
     centre[j] <- stats::median(x[, j])

@@ -4,7 +4,7 @@
 # `folds` gives each row's fold. Returns two distributions: `trial` has not been fitted to fold 1,
 # and `final` averages over the folds that time allowed.
 fit_proposal <- function(x, schema, folds) {
-  levels <- label_counts(schema) + 2 * (column_kinds(schema) == "logical")
+  levels <- label_counts(schema) + 2 * (schema$kinds == "logical")
   fit_in <- function(coordinates, z, groups) {
     splits <- make_splits(z, folds)
     blocks <- fit_blocks(groups, levels, splits)

@@ -52,8 +52,10 @@ column_kind <- function(column, name, arg) {
   }
 }
 
+category_kinds <- c("label", "logical")
+
 holds_categories <- function(description) {
-  description$kind %in% c("label", "logical")
+  description$kind %in% category_kinds
 }
 
 kind_words <- c(

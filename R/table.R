@@ -3,6 +3,7 @@
 #   names      a distinct name for each column, with V1, V2, ... where the user gave none
 #   given      the names as the user gave them, or NULL
 #   columns    a description of each column (see table-column.R)
+#   kinds      the kind of each, as in its description
 
 # Checks a table that is to be fitted. Returns its `schema` and `values`, a double matrix.
 read_table <- function(x, arg, min_rows = 1) {
@@ -139,6 +140,7 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
     }
     describe_column(column, names[j], arg, twin)
   })
+  schema$kinds <- vapply(schema$columns, .subset2, "", "kind")
   schema
 }
 
@@ -199,32 +201,37 @@ match_same_columns <- function(x, schema, arg, schema_arg) {
 # A double matrix with the schema's columns in the schema's order. Other columns are ignored.
 encode_table <- function(x, schema, arg) {
   width <- length(schema$names)
-  check_intact(width > 0 && length(schema$columns) == width, "schema")
   if (width > 1 && is.numeric(x) && is.null(dim(x)) && (length(x) == width || !is.null(names(x)))) {
     x <- t(x)
   }
   places <- match_columns(x, schema, arg)
   height <- table_height(x)
   check_limit(as.double(height) * width, limits$cells, paste(code(arg), "has"), "cells")
-  if (is.matrix(x) && is.double(x) && !is.object(x) && all(column_kinds(schema) == "number")) {
+  numbers <- schema$kinds == "number"
+  if (is.matrix(x) && is.numeric(x) && !is.object(x) && all(numbers)) {
+    if (is.integer(x)) {
+      storage.mode(x) <- "double"
+    }
     return(if (identical(places, seq_len(ncol(x)))) x else x[, places, drop = FALSE])
   }
-  frame <- if (is.data.frame(x)) unclass(x)
-  encode <- function(j) {
-    column <- frame[[places[j]]]
+  columns <- if (is.data.frame(x)) .subset(x, places) else vector("list", width)
+  # The two usual kinds of column need no checks, which would be most of a one-row predict().
+  for (j in which(!(numbers & core_bare_numbers(columns)))) {
+    column <- columns[[j]]
     description <- schema$columns[[j]]
-    # The two usual kinds of column need no checks, which would be most of a one-row predict().
-    if (is.null(attributes(column)) && is.numeric(column) && description$kind == "number") {
-      as.double(column)
-    } else if (identical(oldClass(column), "factor") && description$kind == "label") {
+    columns[[j]] <- if (identical(oldClass(column), "factor") && description$kind == "label") {
       encode_labels(column, description$labels)
     } else {
       name <- schema$names[j]
       encode_column(table_column(x, places[j], name, arg), description, name, arg)
     }
   }
+  if (any(lengths(columns) != height)) {
+    uneven <- schema$names[lengths(columns) != height]
+    abort(code(arg), " has ", count_of(height, "row"), ", but not in ", name_columns(uneven), ".")
+  }
   # Setting attributes this way lets a lone column share the user's memory.
-  cells <- if (width == 1) encode(1) else vapply(seq_len(width), encode, double(height))
+  cells <- as.double(if (width == 1) columns[[1]] else unlist(columns, use.names = FALSE))
   `attributes<-`(cells, list(dim = c(height, width)))
 }
 
@@ -274,12 +281,8 @@ numeric_schema <- function(width, names = NULL) {
   describe_table(if (is_vector) double() else matrix(0, 0, width, FALSE, list(NULL, names)), "x")
 }
 
-column_kinds <- function(schema) {
-  vapply(schema$columns, .subset2, "", "kind")
-}
-
 is_discrete <- function(schema) {
-  vapply(schema$columns, holds_categories, TRUE)
+  schema$kinds %in% category_kinds
 }
 
 # The number of labels in each column, and 0 for columns of other kinds.

@@ -31,6 +31,8 @@ allocated. Below the limits, memory grows in proportion to the data.
 \section{Saved fits}{
 
 A fit is a plain list with a format version. One saved by a released version of the package opens
-in every later version. A fit from a newer format, or a damaged one, is an error.
+in every later version. A fit from a newer format, or a damaged one, is an error. To know damage,
+a fit holds a digest of the shape of each part, and of up to 256 values of each vector. You can
+add elements to a fit, but not change those that it came with.
 }
 

@@ -221,6 +221,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_digests
+Rcpp::IntegerVector core_digests(const Rcpp::List& parts);
+RcppExport SEXP _discern_core_digests(SEXP partsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_digests(parts));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_new_network
 Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, double seed);
 RcppExport SEXP _discern_core_new_network(SEXP widthsSEXP, SEXP output_gainSEXP, SEXP seedSEXP) {
@@ -544,16 +554,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_all_finite
-bool core_all_finite(const Rcpp::RObject& doubles);
-RcppExport SEXP _discern_core_all_finite(SEXP doublesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type doubles(doublesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_all_finite(doubles));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_elementary
 std::vector<double> core_elementary(std::vector<double> x, bool logarithm, bool single);
 RcppExport SEXP _discern_core_elementary(SEXP xSEXP, SEXP logarithmSEXP, SEXP singleSEXP) {
@@ -563,6 +563,26 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type logarithm(logarithmSEXP);
     Rcpp::traits::input_parameter< bool >::type single(singleSEXP);
     rcpp_result_gen = Rcpp::wrap(core_elementary(x, logarithm, single));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_bare_numbers
+Rcpp::LogicalVector core_bare_numbers(const Rcpp::List& columns);
+RcppExport SEXP _discern_core_bare_numbers(SEXP columnsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_bare_numbers(columns));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_all_finite
+bool core_all_finite(const Rcpp::RObject& doubles);
+RcppExport SEXP _discern_core_all_finite(SEXP doublesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type doubles(doublesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_all_finite(doubles));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -584,6 +604,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},
+    {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
     {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
@@ -610,8 +631,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 2},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
-    {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
+    {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
+    {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {NULL, NULL, 0}
 };
 

@@ -1,5 +1,3 @@
-#include <array>
-#include <numeric>
 #include <string>
 #include <vector>
 
@@ -32,21 +30,6 @@ Rcpp::NumericVector core_normal_draws(double count, double seed, const Rcpp::Lis
         for (std::size_t i = begin; i < end; ++i) out[i] = random.normal();
       });
   return draws;
-}
-
-// x * 0 is 0 for a finite x and NaN for any other. Several sums run abreast, for speed.
-// [[Rcpp::export(rng = false)]]
-bool core_all_finite(const Rcpp::RObject& doubles) {
-  const double* x = REAL_RO(doubles);
-  const std::size_t size = Rf_xlength(doubles);
-  std::array<double, 8> sums{};
-  std::size_t i = 0;
-  for (; i + sums.size() <= size; i += sums.size()) {
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += x[i + k] * 0;
-  }
-  for (; i < size; ++i) sums[0] += x[i] * 0;
-  return std::accumulate(sums.begin(), sums.end(), 0.0) == 0;
 }
 
 // The vectorised exp() and log() in both precisions, for the tests to hold against R's.

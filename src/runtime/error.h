@@ -14,7 +14,7 @@ namespace discern {
 [[noreturn]] inline void fail(const std::string& message) { throw discern_error(message); }
 
 [[noreturn]] inline void fail_damaged(const std::string& part) {
-  fail("This fit is damaged: its `" + part + "` cannot be read. Fit it again.");
+  fail("This fit is damaged: its `" + part + "` is not as it was made. Fit it again.");
 }
 
 // Guards a shape or an index taken from a stored fit, before the core reads through it.
