@@ -38,6 +38,5 @@ fit_boost <- function(x, y, levels = integer(ncol(x)), train = seq_len(nrow(x)),
 
 # The log odds of class 1 at the given rows of `x`, or at all. Any offset is the caller's to add.
 predict_boost <- function(model, x, rows = NULL, job = new_job("Predicting")) {
-  check_intact(is.list(model), "trees")
   core_predict_boost(model, x, as.integer(rows), is.null(rows), job)
 }

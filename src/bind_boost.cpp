@@ -1,10 +1,9 @@
+#include "bind_boost.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
-
-#include "bind.h"
-#include "classify/boost.h"
 
 namespace {
 
@@ -168,6 +167,15 @@ Rcpp::List write_fit(const discern::boost::Fit& fit) {
 
 }  // namespace
 
+Forest discern::as_forest(const Rcpp::List& model, std::size_t width) {
+  Forest forest;
+  forest.intercept = field<double>(model, "intercept");
+  require_intact(std::isfinite(forest.intercept), "intercept");
+  forest.features = read_features(field<Rcpp::List>(model, "features"), width);
+  read_trees(field<Rcpp::List>(model, "trees"), forest);
+  return forest;
+}
+
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
                            const std::vector<int>& levels, const Rcpp::List& tasks,
@@ -186,11 +194,7 @@ Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVect
 Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x,
                                        const Rcpp::IntegerVector& rows, bool all_rows,
                                        const Rcpp::List& job) {
-  Forest forest;
-  forest.intercept = field<double>(model, "intercept");
-  require_intact(std::isfinite(forest.intercept), "intercept");
-  forest.features = read_features(field<Rcpp::List>(model, "features"), x.ncol());
-  read_trees(field<Rcpp::List>(model, "trees"), forest);
+  const Forest forest = discern::as_forest(model, x.ncol());
   const RowList list = all_rows ? RowList{nullptr, discern::view(x).rows} : as_rows(rows, x);
   Rcpp::NumericVector log_odds(Rcpp::no_init(static_cast<R_xlen_t>(list.count)));
   discern::Team team = discern::start(job);

@@ -111,27 +111,24 @@ void Forest::predict(MatrixView x, RowList rows, Team& team, double* log_odds) c
   const std::size_t stride =
       std::min(kPredictionBlock, round_up(rows.count, kTreeTile)) + kCacheLine;
   std::vector<AlignedVector<std::uint8_t>> scratch(team.size());
-  team.expect(rows.count);
-  team.for_blocks(rows.count, kPredictionBlock,
-                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
-                    AlignedVector<std::uint8_t>& codes = scratch[worker];
-                    codes.resize(features.size() * stride);
-                    for (std::size_t j = 0; j < features.size(); ++j) {
-                      features[j].encode(x, rows, begin, end, &codes[j * stride]);
-                    }
-                    std::fill(log_odds + begin, log_odds + end, intercept);
-                    for (std::size_t i = begin; i < end; i += kTreeTile) {
-                      const std::uint8_t* tile = features.empty() ? nullptr : &codes[i - begin];
-                      const std::size_t size = std::min(kTreeTile, end - i);
-                      std::size_t t = 0;
-                      for (; t + kTreesAtOnce <= trees(); t += kTreesAtOnce) {
-                        add_trees<kTreesAtOnce>(*this, t, tile, stride, size, log_odds + i);
-                      }
-                      for (; t < trees(); ++t)
-                        add_trees<1>(*this, t, tile, stride, size, log_odds + i);
-                    }
-                    team.advance(end - begin);
-                  });
+  const auto predict_block = [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    AlignedVector<std::uint8_t>& codes = scratch[worker];
+    codes.resize((features.size() + 1) * stride);
+    for (std::size_t j = 0; j < features.size(); ++j) {
+      features[j].encode(x, rows, begin, end, &codes[j * stride]);
+    }
+    std::fill(log_odds + begin, log_odds + end, intercept);
+    for (std::size_t i = begin; i < end; i += kTreeTile) {
+      const std::size_t size = std::min(kTreeTile, end - i);
+      std::size_t t = 0;
+      for (; t + kTreesAtOnce <= trees(); t += kTreesAtOnce) {
+        add_trees<kTreesAtOnce>(*this, t, &codes[i - begin], stride, size, log_odds + i);
+      }
+      for (; t < trees(); ++t)
+        add_trees<1>(*this, t, &codes[i - begin], stride, size, log_odds + i);
+    }
+  };
+  team.for_blocks(rows.count, kPredictionBlock, predict_block);
 }
 
 }  // namespace discern::boost

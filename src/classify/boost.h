@@ -27,6 +27,7 @@ struct Forest {
   std::vector<std::size_t> value_starts{0};
 
   std::size_t trees() const { return move_starts.size() - 1; }
+  // Safe inside a task. It reports no progress.
   void predict(MatrixView x, RowList rows, Team& team, double* log_odds) const;
 };
 

@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "runtime/random.h"
+#include "runtime/sort.h"
 #include "simd/kernels.h"
 
 namespace discern::boost {
@@ -17,17 +19,25 @@ constexpr double kGapFraction = 0.4971498726941338;
 constexpr std::size_t kSamplePerBin = 24;
 
 // One row from each of equal stretches, at a scrambled place so that no period can hide a value.
-std::vector<double> sorted_sample(const double* column, RowList rows, std::size_t bins) {
+std::vector<std::size_t> sample_rows(RowList rows, std::size_t bins) {
   const std::size_t size = std::min(rows.count, std::max(kSamplePerBin * bins, rows.count / 32));
-  std::vector<double> sample;
-  sample.reserve(size);
+  std::vector<std::size_t> sample(size);
   for (std::size_t i = 0; i < size; ++i) {
     const std::size_t begin = i * rows.count / size;
     const std::size_t end = (i + 1) * rows.count / size;
-    const double value = column[rows[begin + mix_bits(i) % (end - begin)]];
+    sample[i] = rows[begin + mix_bits(i) % (end - begin)];
+  }
+  return sample;
+}
+
+std::vector<double> sorted_sample(const double* column, const std::vector<std::size_t>& rows) {
+  std::vector<double> sample;
+  sample.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    const double value = column[row];
     if (std::isfinite(value)) sample.push_back(value);
   }
-  std::sort(sample.begin(), sample.end());
+  sort_numbers(sample);
   return sample;
 }
 
@@ -35,6 +45,7 @@ std::vector<double> sorted_sample(const double* column, RowList rows, std::size_
 std::vector<std::size_t> find_gaps(const std::vector<double>& sorted) {
   constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
   std::vector<std::size_t> gaps;
+  gaps.reserve(sorted.size());
   for (std::size_t i = 1; i < sorted.size(); ++i) {
     const double noise = kRounding * std::abs(sorted[i]) + std::numeric_limits<double>::min();
     if (sorted[i] - sorted[i - 1] > noise) gaps.push_back(i);
@@ -57,8 +68,7 @@ std::vector<std::size_t> thin_gaps(const std::vector<std::size_t>& gaps, std::si
   return kept;
 }
 
-std::vector<double> choose_cuts(const double* column, RowList rows, std::size_t bins) {
-  const std::vector<double> sample = sorted_sample(column, rows, bins);
+std::vector<double> choose_cuts(const std::vector<double>& sample, std::size_t bins) {
   std::vector<std::size_t> gaps = find_gaps(sample);
   if (gaps.size() >= bins) gaps = thin_gaps(gaps, sample.size(), bins);
   std::vector<double> cuts;
@@ -125,9 +135,15 @@ std::vector<Feature> choose_features(MatrixView x, RowList rows, const std::vect
       features.push_back({column, done + 1, std::min(labels - done, Feature::kMostLabels), {}});
     }
   }
+  const std::vector<std::size_t> sample = sample_rows(rows, bins);
   team.for_each(features.size(), [&](std::size_t j, std::size_t /*worker*/) {
     Feature& feature = features[j];
-    if (!feature.is_label()) feature.cuts = choose_cuts(x.column(feature.column), rows, bins);
+    if (feature.is_label()) return;
+    feature.cuts = choose_cuts(sorted_sample(x.column(feature.column), sample), bins);
+  });
+  // A group's histogram is as long as its longest feature's, so like features go together.
+  std::stable_sort(features.begin(), features.end(), [](const Feature& a, const Feature& b) {
+    return std::pair(a.is_label(), b.codes() / 8) < std::pair(b.is_label(), a.codes() / 8);
   });
   return features;
 }

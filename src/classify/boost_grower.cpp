@@ -127,13 +127,13 @@ SplitRule Grower::rule_for(const Leaf& leaf) const {
 Grower::Leaf& Grower::prepare_leaf(std::size_t index) {
   Leaf& leaf = leaves_[index];
   leaf.histogram.resize(histogram_size_);
-  leaf.candidates.resize(groups_.size());
+  leaf.candidates.resize(group_shares_.size());
   leaf_count_ = index + 1;
   return leaf;
 }
 
-// Fills the leaf's histogram, and calls then(group) as each group's part of it is complete. A long
-// table is shared by rows, and a short one by groups.
+// Fills the leaf's histogram, and calls then(group, share) as each group's part of it is complete.
+// A long table is shared by rows, and a short one by groups.
 template <typename Then>
 void Grower::tabulate(bool all_rows, Leaf& leaf, const Then& then) {
   const bool by_rows = rows_.shares.size() > 1;
@@ -142,25 +142,23 @@ void Grower::tabulate(bool all_rows, Leaf& leaf, const Then& then) {
       for (std::size_t g = 0; g < groups_.size(); ++g) tabulate_share(share, g, all_rows, leaf);
     });
   }
-  group_shares_.for_items([&](std::size_t g) {
-    const Group& group = groups_[g];
-    if (!by_rows) tabulate_share(0, g, all_rows, leaf);
-    for (const AlignedVector<Moments>& part : share_histograms_) {
-      combine<1>(&part[group.offset], group.codes, &leaf.histogram[group.offset]);
+  group_shares_.for_shares([&](std::size_t share) {
+    for (std::size_t g = group_shares_.begin(share); g < group_shares_.end(share); ++g) {
+      const Group& group = groups_[g];
+      if (!by_rows) tabulate_share(0, g, all_rows, leaf);
+      for (const AlignedVector<Moments>& part : share_histograms_) {
+        combine<1>(&part[group.offset], group.codes, &leaf.histogram[group.offset]);
+      }
+      then(g, share);
     }
-    then(g);
   });
 }
 
 void Grower::start_root() {
   Leaf& root = prepare_leaf(0);
   root.rows = rows_.count;
-  tabulate(true, root, [](std::size_t /*group*/) {});
-  root.total = 0;
-  for (std::size_t code = 0; code < groups_[0].codes; ++code) {
-    root.total += root.histogram[code * kTreeGroup];
-  }
-  group_shares_.for_items([&](std::size_t group) { find_candidate(root, group); });
+  root.total = residuals_.total;
+  tabulate(true, root, [&](std::size_t g, std::size_t share) { search_group(root, g, share); });
   choose_best(root);
 }
 
@@ -210,11 +208,11 @@ void Grower::split(std::size_t from, Split split, Tree& tree) {
   if (leaf_count_ == settings_.leaves) return;
 
   if (few == from) std::swap(small.histogram, large.histogram);
-  tabulate(false, small, [&](std::size_t g) {
+  tabulate(false, small, [&](std::size_t g, std::size_t share) {
     const Group& group = groups_[g];
     combine<-1>(&small.histogram[group.offset], group.codes, &large.histogram[group.offset]);
-    find_candidate(small, g);
-    find_candidate(large, g);
+    search_group(small, g, share);
+    search_group(large, g, share);
   });
   choose_best(small);
   choose_best(large);
@@ -255,12 +253,12 @@ void Grower::tabulate_share(std::size_t share, std::size_t group, bool all_rows,
   }
 }
 
-void Grower::find_candidate(Leaf& leaf, std::size_t group) const {
+void Grower::search_group(Leaf& leaf, std::size_t group, std::size_t share) const {
+  if (group == group_shares_.begin(share)) leaf.candidates[share] = {};
   const SplitRule rule = rule_for(leaf);
-  const Moments* histogram = leaf.histogram.data() + groups_[group].offset;
-  leaf.candidates[group] = curvature_of(leaf.total) < 2 * rule.least_curvature
-                               ? Split{}
-                               : best_split(groups_[group], histogram, features_, rule);
+  if (curvature_of(leaf.total) < 2 * rule.least_curvature) return;
+  improve_split(groups_[group], &leaf.histogram[groups_[group].offset], features_, rule,
+                leaf.candidates[share]);
 }
 
 void Grower::choose_best(Leaf& leaf) const {

@@ -39,7 +39,7 @@ class Grower {
     Moments total = 0;
     std::size_t rows = 0;
     AlignedVector<Moments> histogram;
-    // The best split by each group, and the best of those.
+    // The best split in each share of the groups, and the best of those.
     std::vector<Split> candidates;
     Split best;
   };
@@ -62,7 +62,7 @@ class Grower {
   template <typename Then>
   void tabulate(bool all_rows, Leaf& leaf, const Then& then);
   void tabulate_share(std::size_t share, std::size_t group, bool all_rows, Leaf& leaf);
-  void find_candidate(Leaf& leaf, std::size_t group) const;
+  void search_group(Leaf& leaf, std::size_t group, std::size_t share) const;
   void choose_best(Leaf& leaf) const;
 
   CodedRows& rows_;

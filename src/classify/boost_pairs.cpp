@@ -11,6 +11,8 @@ namespace discern::boost {
 namespace {
 
 constexpr std::size_t kParts = 4;
+// The tables that one pass over the rows fills.
+constexpr std::size_t kAbreast = 8;
 // These bound the work of a search. Each search of a wider table takes other features.
 constexpr std::size_t kMostRows = 1 << 14;
 constexpr std::size_t kMostFeatures = 128;
@@ -55,23 +57,25 @@ Quartiles find_quartiles(const std::uint8_t* codes, const std::vector<std::size_
   return quartiles;
 }
 
-// A sample of rows, with each feature reduced to the quarter in which its value lies.
+// A sample of rows, with each feature reduced to the quarter in which its value lies. Features go
+// in couples, so that one addition to a table of two couples serves four pairs.
 struct CoarseTable {
   CoarseTable(const CodedRows& rows, const Residuals& residuals, std::vector<std::size_t> chosen)
-      : features(std::move(chosen)), width(round_up(features.size(), kTreeGroup)) {
+      : features(std::move(chosen)), width(round_up(ceil_div(features.size(), 2), kAbreast)) {
     std::vector<std::size_t> sample(std::min(rows.count, kMostRows));
     for (std::size_t i = 0; i < sample.size(); ++i) {
       sample[i] = i * rows.count / sample.size();
       moments.push_back(residuals.moments[sample[i]]);
     }
-    parts.resize(sample.size() * width);
+    couples.resize(sample.size() * width);
     for (std::size_t j = 0; j < features.size(); ++j) {
       const std::uint8_t* codes = rows.feature(features[j]);
       const Quartiles cuts = find_quartiles(codes, sample);
       quartiles.push_back(cuts);
       for (std::size_t i = 0; i < sample.size(); ++i) {
         const std::uint8_t code = codes[sample[i]];
-        parts[i * width + j] = int{code > cuts[0]} + int{code > cuts[1]} + int{code > cuts[2]};
+        const int part = int{code > cuts[0]} + int{code > cuts[1]} + int{code > cuts[2]};
+        couples[i * width + j / 2] += part << 2 * (j % 2);
       }
     }
   }
@@ -79,57 +83,81 @@ struct CoarseTable {
   std::vector<std::size_t> features;
   std::size_t width;
   std::vector<Quartiles> quartiles;
-  std::vector<std::uint8_t> parts;
+  // Row by row: the quarter of a couple's first feature, plus kParts times that of its second.
+  std::vector<std::uint8_t> couples;
   std::vector<Moments> moments;
 };
 
-using Grid = std::array<std::array<Moments, kParts>, kParts>;
+template <std::size_t rows, std::size_t columns>
+using Sums = std::array<std::array<Moments, columns>, rows>;
+using CoupleGrid = Sums<kParts * kParts, kParts * kParts>;
+using Grid = Sums<kParts, kParts>;
 
-// The sums over feature a's quarters by those of each of the kTreeGroup features from b.
-std::array<Grid, kTreeGroup> cross_tabulate(const CoarseTable& table, std::size_t a,
-                                            std::size_t b) {
-  std::array<Grid, kTreeGroup> grids{};
-  const std::uint8_t* parts = table.parts.data();
+// The sums over couple a's cells by those of each of the kAbreast couples from b.
+std::array<CoupleGrid, kAbreast> cross_tabulate(const CoarseTable& table, std::size_t a,
+                                                std::size_t b) {
+  std::array<CoupleGrid, kAbreast> grids{};
+  const std::uint8_t* couples = table.couples.data();
   for (const Moments moments : table.moments) {
-    const std::size_t part = parts[a];
+    const std::size_t cell = couples[a];
     DISCERN_UNROLL
-    for (std::size_t k = 0; k < kTreeGroup; ++k) grids[k][part][parts[b + k]] += moments;
-    parts += table.width;
+    for (std::size_t k = 0; k < kAbreast; ++k) grids[k][cell][couples[b + k]] += moments;
+    couples += table.width;
   }
   return grids;
 }
 
-void accumulate_grid(Grid& grid) {
+// Cumulative sums over the quarters of features a and b, from the grid of their couples.
+Grid pair_grid(const CoupleGrid& couples, std::size_t a, std::size_t b) {
+  Sums<kParts, kParts * kParts> by_a{};
+  for (std::size_t cell = 0; cell < couples.size(); ++cell) {
+    std::array<Moments, kParts* kParts>& row = by_a[(cell >> 2 * (a % 2)) % kParts];
+    DISCERN_UNROLL
+    for (std::size_t other = 0; other < row.size(); ++other) row[other] += couples[cell][other];
+  }
+  const std::size_t own = b % 2 == 0 ? 1 : kParts;
+  const std::size_t mate = kParts / own;
+  Grid grid{};
   for (std::size_t i = 0; i < kParts; ++i) {
-    std::partial_sum(grid[i].begin(), grid[i].end(), grid[i].begin());
-    for (std::size_t j = 0; i > 0 && j < kParts; ++j) grid[i][j] += grid[i - 1][j];
+    Moments sum = 0;
+    for (std::size_t j = 0; j < kParts; ++j) {
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kParts; ++k) sum += by_a[i][j * own + k * mate];
+      grid[i][j] = sum + (i > 0 ? grid[i - 1][j] : 0);
+    }
+  }
+  return grid;
+}
+
+// Replaces `best` if a pair of cuts of features a and b is stronger.
+void improve_pair(const CoarseTable& table, const Grid& sums, std::size_t a, std::size_t b,
+                  const Residuals& residuals, CutPair& best) {
+  for (std::size_t i = 0; i + 1 < kParts; ++i) {
+    for (std::size_t j = 0; j + 1 < kParts; ++j) {
+      const Moments both = sums[i][j];
+      const Moments only_a = sums[i].back() - both;
+      const Moments only_b = sums.back()[j] - both;
+      const Moments neither = sums.back().back() - both - only_a - only_b;
+      const double strength = interaction({both, only_a, only_b, neither}, residuals);
+      if (strength <= best.strength) continue;
+      best = {{table.features[a], table.quartiles[a][i]},
+              {table.features[b], table.quartiles[b][j]},
+              strength};
+    }
   }
 }
 
-// Feature a's strongest pair of cuts with a feature before it.
-CutPair best_partner(const CoarseTable& table, std::size_t a, const Residuals& residuals) {
-  CutPair best{};
-  for (std::size_t group = 0; group < a; group += kTreeGroup) {
-    std::array<Grid, kTreeGroup> grids = cross_tabulate(table, a, group);
-    for (std::size_t b = group; b < std::min(a, group + kTreeGroup); ++b) {
-      Grid& sums = grids[b - group];
-      accumulate_grid(sums);
-      for (std::size_t i = 0; i + 1 < kParts; ++i) {
-        for (std::size_t j = 0; j + 1 < kParts; ++j) {
-          const Moments both = sums[i][j];
-          const Moments only_a = sums[i].back() - both;
-          const Moments only_b = sums.back()[j] - both;
-          const Moments neither = sums.back().back() - both - only_a - only_b;
-          const double strength = interaction({both, only_a, only_b, neither}, residuals);
-          if (strength <= best.strength) continue;
-          best = {{table.features[a], table.quartiles[a][i]},
-                  {table.features[b], table.quartiles[b][j]},
-                  strength};
-        }
+// For each feature of the couple, its strongest pair of cuts with a feature before it.
+void find_partners(const CoarseTable& table, std::size_t couple, const Residuals& residuals,
+                   std::vector<CutPair>& found) {
+  for (std::size_t first = 0; first <= couple; first += kAbreast) {
+    const std::array<CoupleGrid, kAbreast> grids = cross_tabulate(table, couple, first);
+    for (std::size_t a = 2 * couple; a < std::min(2 * couple + 2, found.size()); ++a) {
+      for (std::size_t b = 2 * first; b < std::min(a, 2 * (first + kAbreast)); ++b) {
+        improve_pair(table, pair_grid(grids[b / 2 - first], a, b), a, b, residuals, found[a]);
       }
     }
   }
-  return best;
 }
 
 bool weaker(const CutPair& a, const CutPair& b) { return a.strength < b.strength; }
@@ -149,8 +177,9 @@ void PairSearch::search(Team& team) {
   const CoarseTable table(rows_, residuals_, std::move(chosen));
   std::vector<CutPair> found(width);
   // The last features have the most partners, so they go first.
-  team.for_each(width, [&](std::size_t task, std::size_t /*worker*/) {
-    found[width - 1 - task] = best_partner(table, width - 1 - task, residuals_);
+  const std::size_t couples = ceil_div(width, 2);
+  team.for_each(couples, [&](std::size_t task, std::size_t /*worker*/) {
+    find_partners(table, couples - 1 - task, residuals_, found);
   });
 
   // The largest of m chi-squared values is near 2 log m.

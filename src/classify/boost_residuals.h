@@ -2,7 +2,8 @@
 
 // The first two derivatives of the log loss at each training row.
 
-#include <cmath>
+#include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "classify/boost_rows.h"
@@ -20,22 +21,26 @@ struct Residuals {
       sums[block] =
           kernels.misses(&rows.scores[i], &rows.signs[i], rows.block_size(block), &misses[i]);
     });
-    simd::ResidualSums total;
+    simd::ResidualSums all;
     for (const simd::ResidualSums& sum : sums) {
-      total.absolute += sum.absolute;
-      total.square += sum.square;
-      total.curvature += sum.curvature;
+      all.absolute += sum.absolute;
+      all.square += sum.square;
+      all.curvature += sum.curvature;
     }
     // No sum over rows can then pass 2^31, rounding included.
-    scale = 0x1p30 / total.absolute;
-    noise = scale * total.square / std::max(total.curvature, 1e-6 * total.absolute);
+    scale = 0x1p30 / all.absolute;
+    noise = scale * all.square / std::max(all.curvature, 1e-6 * all.absolute);
+    std::vector<Moments> totals(rows.blocks());
     rows.shares.for_items([&](std::size_t block) {
       const std::size_t i = block * kBlock;
-      kernels.moments(&misses[i], &rows.signs[i], rows.block_size(block), scale, &moments[i]);
+      totals[block] =
+          kernels.moments(&misses[i], &rows.signs[i], rows.block_size(block), scale, &moments[i]);
     });
+    total = std::accumulate(totals.begin(), totals.end(), Moments{0});
   }
 
   AlignedVector<Moments> moments;
+  Moments total = 0;
   AlignedVector<float> misses;
   // Units of fixed point in 1.
   double scale = 1;

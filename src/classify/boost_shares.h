@@ -40,6 +40,7 @@ class Shares {
     });
   }
 
+  // Calls task(item) for every item.
   template <typename Task>
   void for_items(const Task& task) {
     for_shares([&](std::size_t share) {

@@ -26,6 +26,11 @@ struct Sums {
   }
 };
 
+// Whether a split of at most this merit can be ruled out, with a margin for rounding.
+bool falls_short(double merit, const Split& rival, const SplitRule& rule) {
+  return merit * (1 + 1e-9) < rival.gain + rule.merit(rule.total);
+}
+
 Split range_split(std::size_t feature, Sums sums, std::size_t begin, std::size_t end,
                   const SplitRule& rule) {
   const Moments moved = sums.over(begin, end);
@@ -46,7 +51,8 @@ Split number_split(std::size_t feature, Sums sums, std::size_t cut, bool missing
 }
 
 Split best_number_split(const Group& group, const Moments* histogram,
-                        const std::vector<Feature>& features, const SplitRule& rule) {
+                        const std::vector<Feature>& features, const SplitRule& rule,
+                        const Split& rival) {
   const simd::CutRule cut_rule{gradient_of(rule.total), curvature_of(rule.total),
                                rule.least_curvature, rule.ridge};
   double best = 0;
@@ -67,10 +73,20 @@ Split best_number_split(const Group& group, const Moments* histogram,
       missing_is_low = first == 0;
     }
   }
-  if (best == 0) return {};
+  if (best == 0 || falls_short(best, rival, rule)) return {};
   const std::size_t feature = group.first_feature + lane;
   return number_split(feature, {histogram + lane, features[feature].codes()}, cut, missing_is_low,
                       rule);
+}
+
+// No split of the labels has more merit than a leaf for each would.
+double most_merit(Sums sums) {
+  double merit = 0;
+  for (std::size_t code = 0; code < sums.codes; ++code) {
+    const double gradient = gradient_of(sums[code]);
+    merit += gradient * gradient / (curvature_of(sums[code]) + 1e-9);
+  }
+  return merit;
 }
 
 struct Label {
@@ -123,23 +139,26 @@ bool SplitRule::allows(Moments moved) const {
   return std::min(curvature_of(moved), curvature_of(total - moved)) >= least_curvature;
 }
 
+double SplitRule::merit(Moments sums) const {
+  return gradient_of(sums) * gradient_of(sums) / (curvature_of(sums) + ridge);
+}
+
 double SplitRule::gain(Moments moved) const {
-  const auto merit = [this](Moments m) {
-    return gradient_of(m) * gradient_of(m) / (curvature_of(m) + ridge);
-  };
   return merit(moved) + merit(total - moved) - merit(total);
 }
 
-Split best_split(const Group& group, const Moments* histogram, const std::vector<Feature>& features,
-                 const SplitRule& rule) {
-  Split best = best_number_split(group, histogram, features, rule);
+void improve_split(const Group& group, const Moments* histogram,
+                   const std::vector<Feature>& features, const SplitRule& rule, Split& best) {
+  const auto offer = [&](const Split& split) {
+    if (split.gain > best.gain) best = split;
+  };
+  if (group.number_codes > 0) offer(best_number_split(group, histogram, features, rule, best));
   for (std::size_t k = 0; k < group.width; ++k) {
     const std::size_t j = group.first_feature + k;
-    if (!features[j].is_label()) continue;
-    const Split split = best_label_split(j, {histogram + k, features[j].codes()}, rule);
-    if (split.gain > best.gain) best = split;
+    const Sums sums{histogram + k, features[j].codes()};
+    if (!features[j].is_label() || falls_short(most_merit(sums), best, rule)) continue;
+    offer(best_label_split(j, sums, rule));
   }
-  return best;
 }
 
 Split split_at(Cut cut, const Group& group, const Moments* histogram, const SplitRule& rule) {

@@ -38,12 +38,14 @@ struct SplitRule {
   double noise;
 
   bool allows(Moments moved) const;
+  // gradient^2 / (curvature + ridge).
+  double merit(Moments sums) const;
   double gain(Moments moved) const;
 };
 
-// The gain is 0 if no split is allowed.
-Split best_split(const Group& group, const Moments* histogram, const std::vector<Feature>& features,
-                 const SplitRule& rule);
+// Replaces `best` if a feature of the group gains more.
+void improve_split(const Group& group, const Moments* histogram,
+                   const std::vector<Feature>& features, const SplitRule& rule, Split& best);
 
 Split split_at(Cut cut, const Group& group, const Moments* histogram, const SplitRule& rule);
 

@@ -129,8 +129,9 @@ ResidualSums misses(const float* scores, const float* signs, std::size_t rows, f
 }
 
 // Adding 1.5 * 2^52 rounds a number and leaves it, in two's complement, in the low bits.
-void moments(const float* misses, const float* signs, std::size_t rows, double scale,
-             Moments* moments) {
+Moments moments(const float* misses, const float* signs, std::size_t rows, double scale,
+                Moments* moments) {
+  DoubleBits sums{};
   for (std::size_t i = 0; i < rows; i += kLanes<double>) {
     const Doubles miss = __builtin_convertvector(load_as<FloatForDouble>(misses + i), Doubles);
     const Doubles sign = __builtin_convertvector(load_as<FloatForDouble>(signs + i), Doubles);
@@ -139,7 +140,11 @@ void moments(const float* misses, const float* signs, std::size_t rows, double s
     const DoubleBits packed =
         (DoubleBits)(gradient + 0x1.8p52) << 32 | ((DoubleBits)(curvature + 0x1.8p52) & 0xffffffff);
     __builtin_memcpy(moments + i, &packed, sizeof packed);
+    sums += packed;
   }
+  Moments total = 0;
+  for (std::size_t i = 0; i < kLanes<double>; ++i) total += sums[i];
+  return total;
 }
 
 double loss(const float* scores, const float* signs, std::size_t rows) {

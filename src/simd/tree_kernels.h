@@ -51,8 +51,9 @@ struct TreeKernels {
                     const CutRule& rule, double* merits, double* cuts);
   // The probability that each score gives to the wrong class.
   ResidualSums (*misses)(const float* scores, const float* signs, std::size_t rows, float* misses);
-  void (*moments)(const float* misses, const float* signs, std::size_t rows, double scale,
-                  Moments* moments);
+  // Returns their sum.
+  Moments (*moments)(const float* misses, const float* signs, std::size_t rows, double scale,
+                     Moments* moments);
   // The sum of log losses.
   double (*loss)(const float* scores, const float* signs, std::size_t rows);
 };

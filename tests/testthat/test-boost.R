@@ -109,6 +109,14 @@ test_that("models that are fitted together are those that are fitted alone", {
   expect_refusal(fit_example(data, offset = 1:2), "one value")
 })
 
+test_that("cuts fall between the sorted values, however those are spread", {
+  withr::local_seed(10)
+  for (values in list(rnorm(250), exp(60 * rnorm(250)), c(-1e308, 1e308, 1e-300 * rnorm(248)))) {
+    model <- fit_boost(cbind(rep(values, 4)), rep(values > median(values), 4), bins = 255)
+    expect_equal(findInterval(model$features$cuts, sort(values)), 1:249)
+  }
+})
+
 test_that("units do not matter, and no cut is a value of the data", {
   withr::local_seed(4)
   data <- boost_example(600)
