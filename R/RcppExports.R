@@ -89,12 +89,32 @@ core_gan_nearest <- function(draws, real, held_out, design, job) {
     .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
 }
 
+core_normal_scores <- function(values, columns, joined, seed, job) {
+    .Call(`_discern_core_normal_scores`, values, columns, joined, seed, job)
+}
+
+core_match_margins <- function(scores, joined, job) {
+    .Call(`_discern_core_match_margins`, scores, joined, job)
+}
+
+core_margin_values <- function(scores, columns, width, joined, map, job) {
+    .Call(`_discern_core_margin_values`, scores, columns, width, joined, map, job)
+}
+
+core_choose_breaks <- function(edges, below) {
+    .Call(`_discern_core_choose_breaks`, edges, below)
+}
+
 core_interpolate <- function(x, knot_x, knot_y) {
     .Call(`_discern_core_interpolate`, x, knot_x, knot_y)
 }
 
-core_snap <- function(x, origin, step, scale) {
-    .Call(`_discern_core_snap`, x, origin, step, scale)
+core_snap <- function(x, grid) {
+    .Call(`_discern_core_snap`, x, grid)
+}
+
+core_compare_columns <- function(a, b, job) {
+    .Call(`_discern_core_compare_columns`, a, b, job)
 }
 
 core_column_ranges <- function(x) {

@@ -1,8 +1,8 @@
-# Drawing rows from a model that has a `generator` and its `maps` to the data's margins.
+# Drawing rows from a model that has a `generator` and its `map` to the data's margins.
 
 draw_cells <- function(model, n, seed = new_seed()) {
   cells <- core_gan_draw(model$generator, model$design, n, seed, new_job("Drawing"))
-  if (!is.finite(sum(cells))) {
+  if (!core_all_finite(cells$numbers)) {
     abort("Training diverged: the generator's draws are not finite. Lower `learning_rate`.")
   }
   cells
@@ -23,20 +23,20 @@ calibrate_generator <- function(model, generator, n) {
     model$generator <- shift_logits(model, cells)
     cells <- draw_cells(model, n, seed)
   }
-  model$maps <- match_margins(cells, model$coding)
+  model$map <- match_margins(cells, model$coding)
   if (length(model$coding$relations) == 0 && length(model$coding$orderings) == 0) {
     return(model)
   }
   # Draws that break the rules are dropped, so it is the others that must match the data.
   for (pass in 0:passes) {
-    kept <- keeps_rules(decode_cells(cells, model$coding, model$maps), model$coding)
+    kept <- keeps_rules(decode_cells(cells, model$coding, model$map), model$coding)
     if (pass == 0 && mean(kept) < 0.05) {
       model$coding <- waive_rules(model$coding)
     }
     if (mean(kept) < 0.05 || mean(kept) > 0.995) break
-    model$maps <- match_margins(cells[kept, , drop = FALSE], model$coding)
+    model$map <- match_margins(cell_rows(cells, kept), model$coding)
     if (has_levels && pass < passes) {
-      model$generator <- shift_logits(model, cells[kept, , drop = FALSE])
+      model$generator <- shift_logits(model, cell_rows(cells, kept))
       cells <- draw_cells(model, n, seed)
     }
   }
@@ -47,9 +47,9 @@ calibrate_generator <- function(model, generator, n) {
 shift_logits <- function(model, cells) {
   design <- model$design
   drawn <- unlist(lapply(seq_along(design$levels), function(f) {
-    tabulate(cells[, design$numbers + f] + 1, design$levels[f])
+    tabulate(cells$levels[, f] + 1, design$levels[f])
   }))
-  shift <- log((nrow(cells) * exp(design$log_shares) + 1) / (drawn + 1))
+  shift <- log((nrow(cells$levels) * exp(design$log_shares) + 1) / (drawn + 1))
   generator <- model$generator
   biases <- length(generator$parameters) - length(shift) + seq_along(shift)
   generator$parameters[biases] <- generator$parameters[biases] + shift / design$logit_gain
@@ -58,14 +58,13 @@ shift_logits <- function(model, cells) {
 
 # `n` rows that keep the rules, meet the condition `given`, and pass the `refiner`, if any.
 draw_rows <- function(model, n, refiner = NULL, given = NULL) {
-  rows <- matrix(NA_real_, n, model$coding$width)
-  most <- ceiling(5e5 / ncol(rows))
+  most <- max(5e5 %/% model$coding$width, 5000)
   job <- new_job("Drawing")
   filled <- tried <- eligible <- 0
   while (filled < n) {
     rate <- if (tried > 0) (filled + 1) / tried else if (is.null(refiner)) 1 else refiner$acceptance
     size <- min(most, ceiling(1.05 * (n - filled) / rate) + 16)
-    values <- decode_cells(draw_cells(model, size), model$coding, model$maps)
+    values <- decode_cells(draw_cells(model, size), model$coding, model$map)
     kept <- which(keeps_rules(values, model$coding) & meets_condition(values, given))
     tried <- tried + size
     eligible <- eligible + length(kept)
@@ -74,6 +73,12 @@ draw_rows <- function(model, n, refiner = NULL, given = NULL) {
       kept <- refine_rows(values, kept, refiner)
     }
     kept <- kept[seq_len(min(length(kept), n - filled))]
+    if (length(kept) == n) {
+      return(values[kept, , drop = FALSE])
+    }
+    if (filled == 0) {
+      rows <- matrix(NA_real_, n, ncol(values))
+    }
     rows[filled + seq_along(kept), ] <- values[kept, , drop = FALSE]
     filled <- filled + length(kept)
     job$progress(filled / n)

@@ -5,7 +5,7 @@
 find_grid <- function(value) {
   size <- max(abs(value))
   writes <- function(d, x) {
-    all(abs(x - round(x, d)) <= min(4 * .Machine$double.eps * size, 0.01 / 10^d))
+    all(abs(x - round(x * 10^d) / 10^d) <= min(4 * .Machine$double.eps * size, 0.01 / 10^d))
   }
   # From 2^53 on, every double is whole. Thirteen digits hold a date-time to the millisecond.
   digits <- Find(
@@ -40,10 +40,11 @@ common_divisor <- function(whole) {
   }
 }
 
+# The origin, step and scale of src/gan/margins.h.
+grid_numbers <- function(grid) {
+  if (is.null(grid)) double(3) else c(grid$range[1], grid$step, sum(10^grid$digits))
+}
+
 snap_to_grid <- function(x, grid) {
-  if (is.null(grid)) {
-    return(x)
-  }
-  scale <- if (is.null(grid$digits)) 0 else 10^grid$digits
-  `dim<-`(core_snap(x, grid$range[1], grid$step, scale), dim(x))
+  if (is.null(grid)) x else `dim<-`(core_snap(x, grid_numbers(grid)), dim(x))
 }

@@ -59,7 +59,7 @@ start_search <- function(log, values, pool, margins) {
   terms <- linear_terms(values, search)
   usable <- mean(stats::complete.cases(terms)) >= 0.5 | !is.na(colSums(terms))
   terms <- terms[stats::complete.cases(terms[, usable]), , drop = FALSE]
-  usable[usable] <- apply(terms[, usable, drop = FALSE], 2, function(x) any(x != x[1]))
+  usable[usable] <- varies(terms[, usable, drop = FALSE])
   search$spare_rows <- nrow(terms) - sum(usable)
   if (sum(usable) < 2 || !anyNA(search$levels[usable]) || search$spare_rows < 10) {
     return(NULL)
@@ -79,17 +79,21 @@ standardise <- function(x) {
 trimmed_correlation <- function(x, numeric) {
   kept <- x
   for (pass in 1:2) {
-    covariance <- stats::cov(kept[, numeric, drop = FALSE])
+    numbers <- kept[, numeric, drop = FALSE]
+    covariance <- covariance_of(numbers)
     diag(covariance) <- diag(covariance) * (1 + 1e-8)
-    distance <- stats::mahalanobis(
-      kept[, numeric, drop = FALSE], colMeans(kept)[numeric], covariance, tol = 0
-    )
-    trimmed <- kept[rank(-distance) > nrow(kept) %/% 100, , drop = FALSE]
-    if (all(apply(trimmed, 2, function(column) any(column != column[1])))) {
+    normal <- list(weights = 1, mean = colMeans(numbers), factors = chol(covariance))
+    closeness <- core_mixture_log_density(normal, numbers, new_job("Trimming"))
+    trimmed <- kept[rank(closeness) > nrow(kept) %/% 100, , drop = FALSE]
+    if (all(varies(trimmed))) {
       kept <- trimmed
     }
   }
-  stats::cor(kept)
+  correlation_of(kept)
+}
+
+varies <- function(x) {
+  vapply(seq_len(ncol(x)), function(j) any(x[, j] != x[1, j]), TRUE)
 }
 
 keep_terms <- function(search, kept) {

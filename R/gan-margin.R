@@ -17,7 +17,7 @@ fit_margin <- function(x) {
   if (!all(heaps)) {
     edges <- sort(c(cell_edges(value, grid), gap_edges(value, grid)))
     passed <- c(0, findInterval(edges[-c(1, length(edges))], value), length(value)) + 1
-    cuts <- choose_breaks(edges, c(0, cumsum(count * !heaps))[passed])
+    cuts <- core_choose_breaks(edges, c(0, cumsum(count * !heaps))[passed]) + 1
     breaks <- edges[cuts]
     if (!is.null(grid)) {
       kept[!heaps] <- trust_in_counts(
@@ -81,35 +81,6 @@ gap_edges <- function(value, grid) {
   c(beyond(value), -beyond(-rev(value)))
 }
 
-# The edges at which to cut a histogram, given the rows `below` each. A bin is cut where that
-# raises the log-likelihood clearly, which finds gaps and tails, and else in half while it is large.
-choose_breaks <- function(edges, below) {
-  total <- below[length(below)]
-  # Bins shrink towards the tails, where the density changes fastest.
-  most_rows <- function(from, to) min(2 * total^0.6, 12 + min(below[from], total - below[to]) / 2)
-  fit <- function(from, to) {
-    rows <- below[to] - below[from]
-    rows * (log(pmax(rows, 1)) - log(pmax(edges[to] - edges[from], .Machine$double.xmin)))
-  }
-  cuts <- c(1, length(edges))
-  open <- list(cuts)
-  while (length(open) > 0) {
-    from <- open[[1]][1]
-    to <- open[[1]][2]
-    open <- open[-1]
-    if (to - from < 2) next
-    inner <- (from + 1):(to - 1)
-    gain <- fit(from, inner) + fit(inner, to) - fit(from, to)
-    clear <- max(gain) > 5
-    if (clear || below[to] - below[from] > most_rows(from, to)) {
-      cut <- inner[which.max(if (clear) gain else -abs(2 * below[inner] - below[from] - below[to]))]
-      cuts <- c(cuts, cut)
-      open <- c(open, list(c(from, cut), c(cut, to)))
-    }
-  }
-  sort(cuts)
-}
-
 # How much of each count to keep as a point mass. The counts on a bin's `points` grid points are
 # taken as Poisson, with gamma-distributed rates around the bin's mean. The gamma's shape is fitted,
 # and the posterior mean of a rate then weighs its count by mean / (mean + shape).
@@ -126,22 +97,22 @@ trust_in_counts <- function(count, bin, points) {
   trust * (count > 1 & trust > 0.05)
 }
 
-# The normal score of each x. A rounded or tied value covers a range of probabilities, and `place`,
-# from 0 to 1, says where in that range it is put.
-normal_scores <- function(x, margin, place) {
-  half <- if (is.null(margin$grid)) 0 else 0.4999 * margin$grid$step
-  upper <- core_interpolate(x + half, margin$value, margin$prob)
-  lower <- core_interpolate(half - x, -rev(margin$value), rev(margin$prob))
-  least <- 0.5 / margin$rows
-  stats::qnorm(pmin(pmax(lower + place * (upper - lower), least), 1 - least))
-}
-
-# The increasing map that takes the generator's `scores` to the margin, as knots.
-match_margin <- function(scores, margin) {
-  even <- setdiff(stats::pnorm(seq(-3.5, 3.5, by = 0.05)), margin$prob)
-  prob <- c(margin$prob, even)
-  value <- c(margin$value, core_interpolate(even, margin$prob, margin$value))
-  order <- order(prob, value)
-  places <- seq(0, 1, length.out = length(scores))
-  list(score = cummax(core_interpolate(prob[order], places, sort(scores))), value = value[order])
+# The margins of all the numeric columns, as the core reads them. Each gains knots at even normal
+# scores, so that a map from a generator's scores needs no others.
+join_margins <- function(margins) {
+  even <- stats::pnorm(seq(-3.5, 3.5, by = 0.05))
+  knots <- lapply(margins, function(margin) {
+    prob <- c(margin$prob, even[!even %in% margin$prob])
+    sorted <- order(prob, method = "radix")
+    value <- c(
+      margin$value, core_interpolate(prob[-seq_along(margin$prob)], margin$prob, margin$value)
+    )
+    list(prob = prob[sorted], value = cummax(value[sorted]))
+  })
+  part <- function(name) as.double(unlist(lapply(knots, `[[`, name)))
+  list(
+    prob = part("prob"), value = part("value"), sizes = lengths(lapply(knots, `[[`, "prob")),
+    rows = vapply(margins, `[[`, 0, "rows"),
+    grids = vapply(margins, function(margin) grid_numbers(margin$grid), double(3))
+  )
 }

@@ -72,6 +72,8 @@ copy_share <- function(draws, model, reference) {
   held <- mean(
     core_gan_nearest(cells, reference$cells, reference$held_out, model$design, new_job("Comparing"))
   )
-  pull <- c(1 - held, held) / c(ncol(reference$cells) - reference$held_out, reference$held_out)
+  pull <- c(1 - held, held) / c(
+    nrow(reference$cells$levels) - reference$held_out, reference$held_out
+  )
   pull[1] / sum(pull)
 }

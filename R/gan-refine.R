@@ -33,14 +33,14 @@ fit_refiner <- function(model, data, refine) {
 # misses clusters in the wrong places. Cuts along the sum and the difference of two columns find
 # them. These are the six most correlated pairs, each with the `ratio` of its columns' spreads.
 choose_pairs <- function(values, coding) {
-  columns <- vapply(coding$numbers, `[[`, 0, "column")
+  columns <- coding$numbers
   x <- values[spaced_rows(nrow(values), 2000), columns, drop = FALSE]
   spreads <- vapply(seq_along(columns), function(j) {
     diff(stats::quantile(x[, j], c(0.05, 0.95), na.rm = TRUE, names = FALSE))
   }, 0)
   usable <- which(spreads > 0)
   ranks <- vapply(usable, function(j) rank(x[, j]), double(nrow(x)))
-  strength <- if (length(usable) > 1) abs(stats::cor(ranks)) else diag(1)
+  strength <- if (length(usable) > 1) abs(correlation_of(ranks)) else diag(1)
   pairs <- which(upper.tri(strength), arr.ind = TRUE)
   pairs <- pairs[utils::head(order(-strength[pairs]), 6), , drop = FALSE]
   first <- usable[pairs[, 1]]

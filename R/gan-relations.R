@@ -19,25 +19,30 @@ find_relations <- function(values, labelled, margins) {
 # Columns that equal another in many rows, far beyond chance, as a price paid does a list price.
 # Their difference has a point mass at 0, which the generator can keep.
 find_equalities <- function(values, pool, margins) {
-  values <- values[spaced_rows(nrow(values), 500), , drop = FALSE]
-  turned <- c(seq_len(nrow(values))[-1], 1)
-  matches <- function(j, rows) {
-    colSums(values[rows, pool, drop = FALSE] == values[, j], na.rm = TRUE)
-  }
+  values <- values[spaced_rows(nrow(values), 500), pool, drop = FALSE]
+  counts <- compare_columns(values, values)
+  by_chance <- compare_columns(values[c(seq_len(nrow(values))[-1], 1), , drop = FALSE], values)
+  both_present <- counts$below + t(counts$below) + counts$equal
+  # excess[k, j] counts for j following k, which must be present wherever j is.
+  excess <- (counts$equal - 5 * by_chance$equal) * t(both_present == diag(both_present))
+  diag(excess) <- 0
+  heaped <- vapply(margins[pool], `[[`, 0, "heaped")
   relations <- list()
-  for (j in pool[order(vapply(margins[pool], `[[`, 0, "heaped"))]) {
-    excess <- matches(j, TRUE) - 5 * matches(j, turned)
-    covers <- colSums(is.na(values[!is.na(values[, j]), pool, drop = FALSE])) == 0
-    excess[pool == j | !covers] <- 0
-    if (max(excess) >= max(10, 0.1 * nrow(values)) && margins[[j]]$heaped < most_heaped) {
+  for (j in order(heaped)) {
+    if (max(excess[, j]) >= max(10, 0.1 * nrow(values)) && heaped[j] < most_heaped) {
       relations <- c(relations, list(c(
-        list(column = j, exact = FALSE, parents = pool[which.max(excess)], levels = NA),
-        list(log = FALSE, slopes = 1, intercept = 0), extent_of(margins[[j]])
+        list(column = pool[j], exact = FALSE, parents = pool[which.max(excess[, j])], levels = NA),
+        list(log = FALSE, slopes = 1, intercept = 0), extent_of(margins[[pool[j]]])
       )))
-      pool <- setdiff(pool, j)
+      excess[j, ] <- 0
     }
   }
   relations
+}
+
+# The rows in which each column of `a` is `below` each of `b`, and `equal` to it.
+compare_columns <- function(a, b) {
+  core_compare_columns(a, b, new_job("Comparing columns"))
 }
 
 rebuilt_columns <- function(relation) {
@@ -80,22 +85,13 @@ restore_relations <- function(values, relations) {
 # Pairs of columns in the same units, of which the first is never above the second. Columns are
 # taken to share units if both are times of one kind, or if they are equal in several rows.
 find_orderings <- function(values, kinds) {
-  numeric <- which(!kinds %in% c("label", "logical"))
   # Every pair is looked at, so a wide table shows fewer rows, and all are read only to confirm.
-  most <- max(1e8 %/% (length(numeric)^2 + 1), 300)
-  some <- values[spaced_rows(nrow(values), most), , drop = FALSE]
-  head <- some[spaced_rows(nrow(some), 100), , drop = FALSE]
-  below <- matrix(FALSE, ncol(values), ncol(values))
-  for (low in numeric) {
-    others <- setdiff(numeric[kinds[numeric] == kinds[low]], low)
-    count <- function(rows, compare, x) {
-      colSums(compare(rows[, others, drop = FALSE], x), na.rm = TRUE)
-    }
-    others <- others[count(head, `<`, head[, low]) == 0]
-    others <- others[kinds[low] != "number" | count(some, `==`, some[, low]) >= 3]
-    others <- others[count(some, `<`, some[, low]) == 0]
-    below[low, others] <- count(some, `<`, rev(some[, low])) >= 10
-  }
+  some <- values[spaced_rows(nrow(values), max(3e7 %/% ncol(values)^2, 300)), , drop = FALSE]
+  counts <- compare_columns(some, some)
+  by_chance <- compare_columns(some, some[rev(seq_len(nrow(some))), , drop = FALSE])
+  alike <- outer(kinds, kinds, "==") & !kinds %in% category_kinds
+  below <- alike & (kinds != "number" | counts$equal >= 3) &
+    t(counts$below == 0 & by_chance$below >= 10)
   # Equal columns cannot be had by drawing again.
   below <- below & !t(below)
   # a <= c goes without saying where a <= b <= c, and b is never NA.

@@ -12,13 +12,12 @@ fit_whitening <- function(coding, values) {
   levels <- encode_levels(values, coding)
   scores <- score_numbers(values, coding, random = TRUE)
   coding$effects <- fit_effects(replace(scores, is.na(scores), 0), levels, coding$factors)
-  rest <- scores - factor_effects(levels, coding)
+  rest <- add_effects(scores, levels, coding, -1)
   coding$whiten <- diag(p)
   # Missing scores are drawn given the covariance, so the two are refined in turn.
   for (sweep in seq_len(if (anyNA(rest)) 4 else 1)) {
-    spectrum <- eigen(
-      crossprod(fill_scores(rest, coding, random = TRUE)) / nrow(rest), symmetric = TRUE
-    )
+    products <- cross_products(fill_scores(rest, coding, random = TRUE))
+    spectrum <- eigen(products / nrow(rest), symmetric = TRUE)
     # With few rows for its columns, a sample's smallest variances are far too small.
     root <- sqrt(pmax(spectrum$values, 0) + 1e-3 + (p / nrow(rest))^2)
     coding$colour <- spectrum$vectors %*% (root * t(spectrum$vectors))
@@ -69,23 +68,20 @@ multiply_scores <- function(scores, by) {
   core_network_output(network, scores, new_job("Transforming"))
 }
 
-factor_effects <- function(levels, coding) {
-  total <- 0
+add_effects <- function(scores, levels, coding, sign = 1) {
   for (f in which(lengths(coding$effects) > 0)) {
-    total <- total + rbind(0, coding$effects[[f]])[levels[, f] + 2, , drop = FALSE]
+    scores <- scores + rbind(0, sign * coding$effects[[f]])[levels[, f] + 2, , drop = FALSE]
   }
-  total
+  scores
 }
 
 # Ties are spread over their range of scores if `random`, and otherwise put in its middle.
 score_numbers <- function(values, coding, random) {
-  n <- nrow(values)
-  scores <- vapply(coding$numbers, function(number) {
-    x <- values[, number$column]
-    place <- if (random) stats::runif(n) else 0.5
-    if (is.null(number$margin)) x else normal_scores(x, number$margin, place)
-  }, double(n))
-  matrix(scores, n)
+  if (is.null(coding$margins)) {
+    return(values[, coding$numbers, drop = FALSE])
+  }
+  seed <- if (random) new_seed() else NA
+  core_normal_scores(values, coding$numbers, coding$margins, seed, new_job("Scoring"))
 }
 
 # Replaces NA by a Gibbs draw given the row's other scores if `random`, and otherwise by its mean.
@@ -95,7 +91,7 @@ fill_scores <- function(scores, coding, random) {
   }
   absent <- is.na(scores)
   scores[absent] <- 0
-  precision <- crossprod(coding$whiten)
+  precision <- cross_products(coding$whiten)
   for (j in rep(which(colSums(absent) > 0), 5)) {
     rows <- which(absent[, j])
     noise <- if (random) stats::rnorm(length(rows)) / sqrt(precision[j, j]) else 0

@@ -244,13 +244,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_gan_train
-Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design, const Rcpp::NumericMatrix& cells, const Rcpp::List& options, const Rcpp::List& job);
+Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design, const Rcpp::List& cells, const Rcpp::List& options, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_train(SEXP networksSEXP, SEXP designSEXP, SEXP cellsSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type networks(networksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_gan_train(networks, design, cells, options, job));
@@ -258,7 +258,7 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_gan_draw
-Rcpp::NumericMatrix core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed, const Rcpp::List& job);
+Rcpp::List core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_draw(SEXP networkSEXP, SEXP designSEXP, SEXP rowsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
@@ -272,25 +272,25 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_gan_score
-std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design, const Rcpp::NumericMatrix& cells, const Rcpp::List& job);
+std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design, const Rcpp::List& cells, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_score(SEXP networkSEXP, SEXP designSEXP, SEXP cellsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_gan_score(network, design, cells, job));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_gan_nearest
-std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws, const Rcpp::NumericMatrix& real, int held_out, const Rcpp::List& design, const Rcpp::List& job);
+std::vector<double> core_gan_nearest(const Rcpp::List& draws, const Rcpp::List& real, int held_out, const Rcpp::List& design, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_nearest(SEXP drawsSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP designSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type draws(drawsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type real(realSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
     Rcpp::traits::input_parameter< int >::type held_out(held_outSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
@@ -298,28 +298,90 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_normal_scores
+Rcpp::NumericMatrix core_normal_scores(const Rcpp::NumericMatrix& values, const std::vector<int>& columns, const Rcpp::List& joined, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_normal_scores(SEXP valuesSEXP, SEXP columnsSEXP, SEXP joinedSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_normal_scores(values, columns, joined, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_match_margins
+Rcpp::NumericVector core_match_margins(const Rcpp::NumericMatrix& scores, const Rcpp::List& joined, const Rcpp::List& job);
+RcppExport SEXP _discern_core_match_margins(SEXP scoresSEXP, SEXP joinedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_match_margins(scores, joined, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_margin_values
+Rcpp::NumericMatrix core_margin_values(const Rcpp::NumericMatrix& scores, const std::vector<int>& columns, int width, const Rcpp::List& joined, const Rcpp::NumericVector& map, const Rcpp::List& job);
+RcppExport SEXP _discern_core_margin_values(SEXP scoresSEXP, SEXP columnsSEXP, SEXP widthSEXP, SEXP joinedSEXP, SEXP mapSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type map(mapSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_margin_values(scores, columns, width, joined, map, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_choose_breaks
+std::vector<std::size_t> core_choose_breaks(const std::vector<double>& edges, const std::vector<double>& below);
+RcppExport SEXP _discern_core_choose_breaks(SEXP edgesSEXP, SEXP belowSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type edges(edgesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type below(belowSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_choose_breaks(edges, below));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_interpolate
-Rcpp::NumericVector core_interpolate(const Rcpp::NumericVector& x, const Rcpp::NumericVector& knot_x, const Rcpp::NumericVector& knot_y);
+std::vector<double> core_interpolate(std::vector<double> x, const std::vector<double>& knot_x, const std::vector<double>& knot_y);
 RcppExport SEXP _discern_core_interpolate(SEXP xSEXP, SEXP knot_xSEXP, SEXP knot_ySEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type knot_x(knot_xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type knot_y(knot_ySEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type knot_x(knot_xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type knot_y(knot_ySEXP);
     rcpp_result_gen = Rcpp::wrap(core_interpolate(x, knot_x, knot_y));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_snap
-Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, double origin, double step, double scale);
-RcppExport SEXP _discern_core_snap(SEXP xSEXP, SEXP originSEXP, SEXP stepSEXP, SEXP scaleSEXP) {
+Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, const std::vector<double>& grid);
+RcppExport SEXP _discern_core_snap(SEXP xSEXP, SEXP gridSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type origin(originSEXP);
-    Rcpp::traits::input_parameter< double >::type step(stepSEXP);
-    Rcpp::traits::input_parameter< double >::type scale(scaleSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_snap(x, origin, step, scale));
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type grid(gridSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_snap(x, grid));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_compare_columns
+Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::NumericMatrix& b, const Rcpp::List& job);
+RcppExport SEXP _discern_core_compare_columns(SEXP aSEXP, SEXP bSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type a(aSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_compare_columns(a, b, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -610,8 +672,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
     {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
+    {"_discern_core_normal_scores", (DL_FUNC) &_discern_core_normal_scores, 5},
+    {"_discern_core_match_margins", (DL_FUNC) &_discern_core_match_margins, 3},
+    {"_discern_core_margin_values", (DL_FUNC) &_discern_core_margin_values, 6},
+    {"_discern_core_choose_breaks", (DL_FUNC) &_discern_core_choose_breaks, 2},
     {"_discern_core_interpolate", (DL_FUNC) &_discern_core_interpolate, 3},
-    {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 4},
+    {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 2},
+    {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "bind_network.h"
-#include "gan/knots.h"
 #include "gan/nearest.h"
 #include "gan/trainer.h"
 #include "network/evaluate.h"
@@ -22,17 +21,25 @@ gan::Layout as_layout(const Rcpp::List& list) {
   return {static_cast<std::size_t>(numbers), levels};
 }
 
-// The core wants cells row by row, so R hands them over with a column for each row.
-std::vector<float> as_cells(const Rcpp::NumericMatrix& cells, const gan::Layout& layout) {
-  const discern::MatrixView checked = discern::view(cells);
-  discern::require_intact(checked.rows == layout.cells() && checked.rows > 0, "design");
-  for (std::size_t i = 0; i < checked.cols; ++i) {
-    for (std::size_t f = 0; f < layout.levels.size(); ++f) {
-      discern::require_intact(
-          checked(layout.numbers + f, i) < static_cast<double>(layout.levels[f]), "design");
+// R holds cells as two matrices, `numbers` and `levels`. The core wants them row by row.
+std::vector<float> as_cells(const Rcpp::List& cells, const gan::Layout& layout) {
+  const Rcpp::NumericMatrix stored_numbers = cells["numbers"];
+  const Rcpp::NumericMatrix stored_levels = cells["levels"];
+  const discern::MatrixView numbers = discern::view(stored_numbers);
+  const discern::MatrixView levels = discern::view(stored_levels);
+  discern::require_intact(numbers.cols == layout.numbers && levels.cols == layout.levels.size() &&
+                              numbers.rows == levels.rows && layout.cells() > 0,
+                          "design");
+  std::vector<float> rows(numbers.rows * layout.cells());
+  float* next = rows.data();
+  for (std::size_t i = 0; i < numbers.rows; ++i) {
+    for (std::size_t j = 0; j < numbers.cols; ++j) *next++ = static_cast<float>(numbers(i, j));
+    for (std::size_t f = 0; f < levels.cols; ++f) {
+      discern::require_intact(levels(i, f) < static_cast<double>(layout.levels[f]), "design");
+      *next++ = static_cast<float>(levels(i, f));
     }
   }
-  return {cells.begin(), cells.end()};
+  return rows;
 }
 
 // Also checks that the network fits the design.
@@ -87,7 +94,7 @@ Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, 
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design,
-                          const Rcpp::NumericMatrix& cells, const Rcpp::List& options,
+                          const Rcpp::List& cells, const Rcpp::List& options,
                           const Rcpp::List& job) {
   Network generator = discern::as_network(field<Rcpp::List>(networks, "generator"));
   Network discriminator = discern::as_network(field<Rcpp::List>(networks, "discriminator"));
@@ -115,25 +122,27 @@ Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design,
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows,
-                                  double seed, const Rcpp::List& job) {
+Rcpp::List core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed,
+                         const Rcpp::List& job) {
   const Network generator = discern::as_network(network);
   const gan::Design checked = as_design(design, generator);
-  Rcpp::NumericMatrix cells(Rcpp::no_init(rows, static_cast<int>(checked.layout.cells())));
+  Rcpp::NumericMatrix numbers(Rcpp::no_init(rows, static_cast<int>(checked.layout.numbers)));
+  Rcpp::NumericMatrix levels(Rcpp::no_init(rows, static_cast<int>(checked.layout.levels.size())));
   discern::Team team = discern::start(job);
-  gan::draw_cells(generator, checked, rows, discern::as_seed(seed), team, cells.begin());
-  return cells;
+  gan::draw_cells(generator, checked, rows, discern::as_seed(seed), team, numbers.begin(),
+                  levels.begin());
+  return Rcpp::List::create(Rcpp::Named("numbers") = numbers, Rcpp::Named("levels") = levels);
 }
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design,
-                                   const Rcpp::NumericMatrix& cells, const Rcpp::List& job) {
+                                   const Rcpp::List& cells, const Rcpp::List& job) {
   using discern::Pass;
   const Network discriminator = discern::as_network(network);
   const gan::Layout layout = as_layout(design);
   discern::require_intact(layout.width() == discriminator.inputs(), "design");
   const std::vector<float> rows = as_cells(cells, layout);
-  std::vector<double> scores(cells.ncol());
+  std::vector<double> scores(rows.size() / layout.cells());
   discern::Team team = discern::start(job);
   discern::evaluate(
       discriminator, scores.size(), team,
@@ -149,32 +158,10 @@ std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& 
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> core_gan_nearest(const Rcpp::NumericMatrix& draws,
-                                     const Rcpp::NumericMatrix& real, int held_out,
+std::vector<double> core_gan_nearest(const Rcpp::List& draws, const Rcpp::List& real, int held_out,
                                      const Rcpp::List& design, const Rcpp::List& job) {
   const gan::Layout layout = as_layout(design);
   discern::Team team = discern::start(job);
   return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout,
                                   team);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_interpolate(const Rcpp::NumericVector& x,
-                                     const Rcpp::NumericVector& knot_x,
-                                     const Rcpp::NumericVector& knot_y) {
-  discern::require_intact(knot_x.size() > 0 && knot_x.size() == knot_y.size(), "margin");
-  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
-  std::transform(
-      x.begin(), x.end(), result.begin(),
-      gan::Knots{knot_x.begin(), knot_y.begin(), static_cast<std::size_t>(knot_x.size())});
-  return result;
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, double origin, double step,
-                              double scale) {
-  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
-  std::transform(x.begin(), x.end(), result.begin(),
-                 [=](double value) { return gan::snap(value, origin, step, scale); });
-  return result;
 }

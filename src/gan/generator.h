@@ -53,8 +53,8 @@ class Generator {
   std::vector<float> cells_;
 };
 
-// Fills a column-major matrix of cells with `rows` draws.
+// Fills two column-major matrices with the cells of `rows` draws.
 void draw_cells(const Network& network, const Design& design, std::size_t rows, std::uint64_t seed,
-                Team& team, double* cells);
+                Team& team, double* numbers, double* levels);
 
 }  // namespace discern::gan

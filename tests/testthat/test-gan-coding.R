@@ -105,3 +105,24 @@ test_that("interpolation agrees with approx(), at tied knots and beyond them too
     expect_equal(core_interpolate(at, x, y), approx(x, y, at, rule = 2, ties = "ordered")$y)
   }
 })
+
+test_that("normal scores are those of the margin, with ties spread over their share", {
+  withr::local_seed(1)
+  x <- cbind(c(rexp(3000), rep(0, 1000), NA), c(round(rnorm(4000)), 0))
+  coding <- list(numbers = 1:2, margins = join_margins(apply(x, 2, fit_margin)))
+  middle <- score_numbers(x, coding, random = FALSE)
+  expect_near(pnorm(middle[1:3000, 1]), ecdf(x[, 1])(x[1:3000, 1]), 0.01)
+  expect_near(middle[3001:4000, 1], qnorm(0.125), 5e-4)
+  expect_identical(which(is.na(middle)), 4001L)
+  spread <- score_numbers(x, coding, random = TRUE)
+  expect_near(apply(spread[-4001, ], 2, quantile, 1:9 / 10), qnorm(1:9 / 10), 0.04)
+})
+
+test_that("a map holds the quantiles of the scores, outliers, ties and NA notwithstanding", {
+  withr::local_seed(1)
+  margins <- join_margins(list(fit_margin(rnorm(100)), fit_margin(rpois(100, 2)), fit_margin(1)))
+  scores <- cbind(c(rnorm(998), 1e30, NA), round(rnorm(1000)), 7)
+  probs <- split(margins$prob, rep(1:3, margins$sizes))
+  expected <- lapply(1:3, function(j) quantile(scores[, j], probs[[j]], TRUE, names = FALSE))
+  expect_equal(core_match_margins(scores, margins, new_job("")), unlist(expected))
+})

@@ -63,13 +63,12 @@ test_that("plots work with and without data", {
   expect_refusal(plot(gan, columns = "none"), "`columns`")
 })
 
-test_that("a damaged fit is an error", {
-  damage <- function(...) simulate(modifyList(gan, list(...)), 5)
+test_that("the bindings refuse damage that got past the digests", {
+  damage <- function(...) simulate(seal_fit(modifyList(gan, list(...))), 5)
   expect_refusal(damage(generator = list(parameters = 1:3)), "damaged")
   expect_refusal(damage(design = list(levels = c(3L, 200L))), "damaged")
   expect_refusal(damage(design = list(normals = -1)), "damaged")
-  expect_refusal(damage(maps = NULL), "damaged")
-  expect_refusal(damage(coding = list(colour = NULL)), "damaged")
-  expect_refusal(damage(coding = list(orderings = NA)), "damaged")
-  expect_refusal(damage(format = 99L), "format 99")
+  expect_refusal(damage(map = 1:3), "damaged")
+  expect_refusal(damage(coding = list(numbers = c(1, 2, 3, 99))), "damaged")
+  expect_refusal(damage(coding = list(margins = list(sizes = rep(1e6, 4)))), "damaged")
 })

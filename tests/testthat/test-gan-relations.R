@@ -129,3 +129,11 @@ test_that("smooth curves stay smooth", {
   roughness <- function(x) sd(diff(t(x), differences = 3))
   expect_lt(roughness(quick_draws(x, 500, steps = 10)), 3 * roughness(x))
 })
+
+test_that("columns are compared as R compares them", {
+  withr::local_seed(15)
+  a <- matrix(sample(c(1:4, NA), 93, TRUE) + 0, 31)
+  b <- matrix(sample(c(1:4, NA), 62, TRUE) + 0, 31)
+  count <- function(compare) apply(b, 2, function(y) colSums(compare(a, y), na.rm = TRUE))
+  expect_equal(compare_columns(a, b), list(below = count(`<`), equal = count(`==`)))
+})

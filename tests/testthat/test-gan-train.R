@@ -1,8 +1,9 @@
 # One step of plain descent from given networks. The seed fixes the batch, so the losses are a
 # function of the parameters, and the step divided by the rate is the gradient that was used.
-one_step <- function(networks, design, cells, ..., rate = 1) {
+one_step <- function(networks, design, numbers, ..., rate = 1) {
   options <- fill_control(bare_control(batch_size = 5, learning_rate = rate, ...), 1)
   options[c("steps", "reports", "checkpoints", "seed")] <- list(1, 1, 1, 7)
+  cells <- list(numbers = numbers, levels = numbers[, 0, drop = FALSE])
   run <- core_gan_train(networks, design, cells, options, new_job(""))
   list(
     loss = c(generator = run$losses[3], discriminator = run$losses[2] - run$losses[1]),
@@ -25,7 +26,10 @@ small_game <- function() {
     numbers = 2, levels = integer(), normals = 3, residual = TRUE, log_shares = double(),
     logit_gain = 1
   )
-  list(networks = networks, design = design, cells = matrix(rnorm(40), 2))
+  list(
+    networks = networks, design = design,
+    numbers = t(matrix(rnorm(40), 2))
+  )
 }
 
 test_that("both players' gradients, penalties included, match finite differences", {
@@ -37,7 +41,7 @@ test_that("both players' gradients, penalties included, match finite differences
   for_each_simd(function() {
     for (setting in settings) {
       step <- function(networks) {
-        do.call(one_step, c(list(networks, game$design, game$cells), setting))
+        do.call(one_step, c(list(networks, game$design, game$numbers), setting))
       }
       exact <- step(game$networks)
       expect_identical(exact$penalty > 0, setting$penalty > 0)
@@ -64,24 +68,24 @@ test_that("the objective and penalty are those of the formulas", {
   design <- modifyList(small_game()$design, list(normals = 1, residual = FALSE))
   real <- 3 * 1 - 4 * 0.2 + 0.25
   fake <- 3 * 0.5 - 4 * 0.5 + 0.25
-  step <- one_step(networks, design, cbind(c(1, 0.2)), penalty = 0.1)
+  step <- one_step(networks, design, rbind(c(1, 0.2)), penalty = 0.1)
   expect_equal(step$objective, log(plogis(real)) + log(1 - plogis(fake)), tolerance = 1e-6)
   expect_equal(step$penalty, 0.1 * 25, tolerance = 1e-6)
-  critic <- one_step(networks, design, cbind(c(1, 0.2)), loss = "wasserstein", penalty = 2)
+  critic <- one_step(networks, design, rbind(c(1, 0.2)), loss = "wasserstein", penalty = 2)
   expect_equal(c(critic$objective, critic$penalty), c(real - fake, 2 * (5 - 1)^2), tolerance = 1e-6)
 })
 
 test_that("Adam's first step moves every weight by the learning rate", {
   game <- small_game()
-  descent <- one_step(game$networks, game$design, game$cells)
-  adam <- one_step(game$networks, game$design, game$cells, optimizer = "adam", rate = 0.01)
+  descent <- one_step(game$networks, game$design, game$numbers)
+  adam <- one_step(game$networks, game$design, game$numbers, optimizer = "adam", rate = 0.01)
   expect_near(unlist(adam$gradient), sign(unlist(descent$gradient)), 1e-3)
 })
 
 test_that("only alternating updates let the generator see the discriminator's step", {
   game <- small_game()
   gradient <- function(updates, rate) {
-    step <- one_step(game$networks, game$design, game$cells, updates = updates, rate = rate)
+    step <- one_step(game$networks, game$design, game$numbers, updates = updates, rate = rate)
     step$gradient$generator
   }
   expect_near(gradient("simultaneous", 0.5), gradient("simultaneous", 1), 1e-5)

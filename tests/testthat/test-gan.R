@@ -42,13 +42,17 @@ test_that("the copy share counts nearest rows as plain R does, and shares ties",
   withr::local_seed(1)
   design <- list(numbers = 3, levels = 2)
   cells <- function(n) rbind(matrix(rnorm(3 * n), 3), rbinom(n, 1, 0.5))
+  held_out <- function(draws, real, count) {
+    apart <- function(x) list(numbers = t(x[1:3, , drop = FALSE]), levels = cbind(x[4, ]))
+    core_gan_nearest(apart(draws), apart(real), count, design, new_job(""))
+  }
   draws <- cells(50)
   real <- cells(37)
   nearest <- apply(draws, 2, function(draw) which.min(colSums(c(1, 1, 1, 2) * (real - draw)^2)))
   for_each_simd(function() {
-    expect_equal(core_gan_nearest(draws, real, 10, design, new_job("")), as.double(nearest <= 10))
+    expect_equal(held_out(draws, real, 10), as.double(nearest <= 10))
   })
-  expect_equal(core_gan_nearest(cells(1), real[, rep(1, 4)], 1, design, new_job("")), 0.25)
+  expect_equal(held_out(cells(1), real[, rep(1, 4)], 1), 0.25)
 })
 
 test_that("a fit holds no training rows, and continuous values are not replayed", {

@@ -1,0 +1,14 @@
+# crossprod(), cov() and cor() of a double matrix, by the core: R's own take seconds over a wide
+# table, and cannot be interrupted.
+
+cross_products <- function(x) {
+  core_cross_products(x, new_job("Multiplying"))
+}
+
+covariance_of <- function(x) {
+  cross_products(x - rep(colMeans(x), each = nrow(x))) / (nrow(x) - 1)
+}
+
+correlation_of <- function(x) {
+  stats::cov2cor(covariance_of(x))
+}

@@ -1,0 +1,68 @@
+#pragma once
+
+// Between a numeric column's values and a generator's scores. See R/gan-margin.R.
+
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+namespace discern::gan {
+
+// A piecewise linear function through `count` knots with sorted x, constant beyond them. Where
+// knots share an x, the last one counts.
+struct Knots {
+  const double* x;
+  const double* y;
+  std::size_t count;
+
+  // The last knot that is not past `at`, or the first. It has no branches, since draws come in no
+  // order.
+  std::size_t find(double at) const {
+    std::size_t i = 0;
+    for (std::size_t span = count; span > 1; span -= span / 2) {
+      i += x[i + span / 2] <= at ? span / 2 : 0;
+    }
+    return i;
+  }
+
+  // The value at a point from knot i to the next.
+  double after(std::size_t i, double at) const {
+    if (i + 1 == count || at <= x[i]) return y[i];
+    return y[i] + (y[i + 1] - y[i]) * ((at - x[i]) / (x[i + 1] - x[i]));
+  }
+
+  double operator()(double at) const { return std::isnan(at) ? at : after(find(at), at); }
+};
+
+// The points origin + k step, or every point if `step` is 0. A `scale` of 10^digits gives the
+// double that such a decimal is read as; 0 leaves it.
+struct Grid {
+  double origin;
+  double step;
+  double scale;
+
+  double operator()(double x) const {
+    if (step == 0 || std::isnan(x)) return x;
+    const double on_grid = origin + step * std::rint((x - origin) / step);
+    return scale > 0 ? std::rint(on_grid * scale) / scale : on_grid;
+  }
+};
+
+struct Margin {
+  Knots cdf;  // From values to probabilities.
+  Grid grid;
+  double rows;  // How many it was fitted to.
+
+  // A rounded or tied value covers a range of probabilities, and `place`, from 0 to 1, says where
+  // in that range it is put. That is at least half a row from 0 and from 1.
+  double normal_score(double x, double place) const;
+
+  // Writes the quantile of `scores` at each knot's probability. It reorders them.
+  void match(std::vector<double>& scores, double* quantiles) const;
+};
+
+// The edges at which to cut a histogram, in order, given the rows `below` each.
+std::vector<std::size_t> choose_breaks(const std::vector<double>& edges,
+                                       const std::vector<double>& below);
+
+}  // namespace discern::gan
