@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "density/cholesky.h"
 #include "density/latent_classes.h"
-#include "density/mixture_cholesky.h"
 #include "simd/kernels.h"
 
 namespace discern {

@@ -29,7 +29,9 @@ simd::RowBlock copy_rows(MatrixView x, std::size_t first, std::size_t count, dou
 }  // namespace
 
 Posterior::Workspace::Workspace(const Mixture& mixture, std::size_t rows)
-    : shares(rows * mixture.size()), log_densities(rows), scratch(rows * (mixture.dim + 4)) {}
+    : shares(rows * mixture.size()),
+      log_densities(rows),
+      scratch(mixture.diagonal ? 0 : rows * (mixture.dim + 4)) {}
 
 Posterior::Posterior(const Mixture& mixture)
     : mixture_(mixture), inverse_pivots_(mixture.means.size()), constants_(mixture.size()) {
@@ -42,20 +44,24 @@ Posterior::Posterior(const Mixture& mixture)
   }
 }
 
-void Posterior::evaluate(simd::RowBlock x, Workspace& workspace) const {
+void Posterior::terms(simd::RowBlock x, Workspace& workspace) const {
   const simd::MixtureKernels& kernels = simd::kernels().mixture;
   for (std::size_t j = 0; j < mixture_.size(); ++j) {
-    const double* const inverse = &inverse_pivots_[j * x.cols];
-    double* const terms = &workspace.shares[j * x.rows];
+    const double* const inverse = inverse_pivots_.data() + j * x.cols;
+    double* const out = &workspace.shares[j * x.rows];
     if (mixture_.diagonal) {
-      kernels.diagonal_terms(x, mixture_.mean(j), inverse, constants_[j], terms);
+      kernels.diagonal_terms(x, mixture_.mean(j), inverse, constants_[j], out);
     } else {
       kernels.full_terms(x, mixture_.mean(j), inverse, mixture_.factor(j), constants_[j],
-                         workspace.scratch.data(), terms);
+                         workspace.scratch.data(), out);
     }
   }
-  kernels.normalise(workspace.shares.data(), x.rows, mixture_.size(),
-                    workspace.log_densities.data());
+}
+
+void Posterior::evaluate(simd::RowBlock x, Workspace& workspace) const {
+  terms(x, workspace);
+  simd::kernels().mixture.normalise(workspace.shares.data(), x.rows, mixture_.size(),
+                                    workspace.log_densities.data());
 }
 
 void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, double* out) {

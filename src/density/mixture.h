@@ -21,11 +21,15 @@ struct Mixture {
   // Standard deviations if diagonal, and otherwise the upper triangular, column-major R of each
   // covariance R'R.
   std::vector<double> factors;
+  // Whether one factor serves all the components.
+  bool shared = false;
 
   std::size_t size() const { return weights.size(); }
   std::size_t factor_size() const { return diagonal ? dim : dim * dim; }
-  const double* mean(std::size_t j) const { return &means[j * dim]; }
-  const double* factor(std::size_t j) const { return &factors[j * factor_size()]; }
+  const double* mean(std::size_t j) const { return means.data() + j * dim; }
+  const double* factor(std::size_t j) const {
+    return factors.data() + (shared ? 0 : j * factor_size());
+  }
   // The standard deviation of column a in component j, given the columns before it.
   double pivot(std::size_t j, std::size_t a) const { return factor(j)[diagonal ? a : a * dim + a]; }
 };
@@ -45,6 +49,9 @@ class Posterior {
 
   // Multiplies component j by exp(amount).
   void tilt(std::size_t j, double amount) { constants_[j] += amount; }
+  // Fills `shares` with the log of each component's weight times its density.
+  void terms(simd::RowBlock x, Workspace& workspace) const;
+  // Fills `shares` with the posterior, and `log_densities`.
   void evaluate(simd::RowBlock x, Workspace& workspace) const;
 
  private:

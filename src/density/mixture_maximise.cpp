@@ -1,11 +1,10 @@
-// The M step. Each estimate is pulled towards what the components have in
-// common, as far as the differences between them look like noise.
+// The M step, for each structure of the covariances.
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "density/mixture_cholesky.h"
+#include "density/cholesky.h"
 #include "density/mixture_em.h"
 
 namespace discern {
@@ -13,135 +12,8 @@ namespace {
 
 using Values = std::vector<double>;
 
-double freedom(const Moments& moments) { return std::max(moments.count - 1, 0.01); }
-
-// The most weight that a spread measured with these degrees of freedom may get. A few rows that
-// happen to be close must not make a spike.
-double most_trust(double freedom) { return -std::expm1(-freedom / 4); }
-
 // How much further a new row is from a fitted Gaussian, in squared distance, than its own rows.
 double stretch(double leverage) { return 1 / std::max(1 - leverage, 0.25); }
-
-// Shrinks estimates, whose errors have the variances `noise`, towards their common mean. The
-// variance between them is DerSimonian and Laird's. `limits` cap the trust in estimates below the
-// mean. Returns each one's share of the parameters.
-Values pool(Values& estimates, const Values& noise, const Values& limits, double rivals) {
-  const std::size_t k = estimates.size();
-  if (k == 1) return {1};
-  const auto weighted_mean = [&](double between, double& total) {
-    double sum = 0;
-    total = 0;
-    for (std::size_t j = 0; j < k; ++j) {
-      sum += estimates[j] / (noise[j] + between);
-      total += 1 / (noise[j] + between);
-    }
-    return sum / total;
-  };
-  double total = 0;
-  double centre = weighted_mean(0, total);
-  // Under noise alone the sum below is chi-squared, so its root is near sqrt(k - 1) with a variance
-  // of 1/2. The largest of `rivals` such roots is higher by about sqrt(log rivals).
-  const double chance = std::sqrt(static_cast<double>(k - 1)) + std::sqrt(std::log(rivals));
-  double excess = -chance * chance;
-  double scale = 1e-12 * total;
-  for (std::size_t j = 0; j < k; ++j) {
-    excess += (estimates[j] - centre) * (estimates[j] - centre) / noise[j];
-    scale += std::max(1 - 1 / (noise[j] * total), 0.0) / noise[j];
-  }
-  const double between = std::max(excess / scale, 0.0);
-  centre = weighted_mean(between, total);
-  Values shares(k);
-  for (std::size_t j = 0; j < k; ++j) {
-    const double trust =
-        std::min(between / (between + noise[j]), estimates[j] < centre ? limits[j] : 1);
-    estimates[j] = centre + trust * (estimates[j] - centre);
-    // Besides its own estimate, each takes part in the mean and in the variance between them. By
-    // Stein's lemma the latter, where it is positive, costs two parameters when it is small.
-    const double fitted = between > 0 ? 3 : 1;
-    shares[j] = trust + fitted * (1 - trust) / ((noise[j] + between) * total);
-  }
-  return shares;
-}
-
-// pool() for variances, on the log scale, each an average over `columns` columns.
-Values pool_variances(Values& variances, const std::vector<Moments>& moments, double columns,
-                      double rivals) {
-  Values noise(variances.size());
-  Values limits(variances.size());
-  for (std::size_t j = 0; j < variances.size(); ++j) {
-    // About the variance of the log of a chi-squared variable.
-    const double degrees = columns * freedom(moments[j]);
-    noise[j] = 2 / degrees + 2 / (degrees * degrees);
-    limits[j] = most_trust(freedom(moments[j]));
-    variances[j] = std::log(variances[j]);
-  }
-  Values shares = pool(variances, noise, limits, rivals);
-  for (double& variance : variances) variance = std::exp(variance);
-  return shares;
-}
-
-Values blend(const Values& sample, const Values& target, double strength) {
-  Values result(sample.size());
-  const double own = 1 / (1 + strength);
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    result[i] = own * (sample[i] + strength * target[i]);
-  }
-  return result;
-}
-
-// The inverse of the covariance R'R, with the entries off the diagonal doubled, so that its inner
-// product with an upper triangle is the trace of a product.
-Values trace_weights(const Values& factor, std::size_t dim) {
-  const Values inverse = invert_factor(factor.data(), dim);
-  Values weights(dim * dim);
-  for (std::size_t b = 0; b < dim; ++b) {
-    for (std::size_t a = 0; a <= b; ++a) {
-      weights[b * dim + a] = (a == b ? 1 : 2) * precision(inverse, dim, a, b);
-    }
-  }
-  return weights;
-}
-
-double dot(const Values& a, const Values& b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-// Chooses how far to pull the sample covariance of `rows` rows towards `target`, which itself
-// spent `borrowed` parameters on those rows. The loss is -2 log density at a row that is left out.
-// By the Sherman-Morrison formula, leaving it out stretches its squared distance, d on average,
-// to about d / (1 - leverage).
-Pull best_pull(const Values& sample, const Values& target, std::size_t dim, double rows,
-               double borrowed, Team& team) {
-  const auto judge = [&](double log_strength) {
-    if (dim > 30) team.poll();
-    Pull pull;
-    pull.strength = std::exp(log_strength);
-    const double trust = 1 / (1 + pull.strength);
-    Values factor = blend(sample, target, pull.strength);
-    const double log_determinant = factorise(factor.data(), dim);
-    const double distance = std::max(dot(trace_weights(factor, dim), sample), 0.0);
-    pull.leverage = trust * (distance + 1) / std::max(rows - 1, 0.01);
-    const double room = std::max(1 - pull.leverage, 1e-3 / (1 + pull.leverage));
-    pull.loss = log_determinant + distance / room + 2 * (1 - trust) * borrowed / rows;
-    return pull;
-  };
-  // Golden-section search, which keeps `best` at the golden point between the two ends.
-  double near = std::log(std::max(1 / most_trust(std::max(rows - 1, 0.01)) - 1, 1e-12));
-  double far = std::log(1e3);
-  Pull best = judge(near + 0.618 * (far - near));
-  while (std::abs(far - near) > 0.7) {
-    const double probe = near + 0.382 * (far - near);
-    const Pull pull = judge(probe);
-    if (pull.loss < best.loss) {
-      far = std::log(best.strength);
-      best = pull;
-    } else {
-      near = far;
-      far = probe;
-    }
-  }
-  return best;
-}
 
 class Maximiser {
  public:
@@ -156,6 +28,7 @@ class Maximiser {
         p_(static_cast<double>(dim_)) {
     mixture_.dim = dim_;
     mixture_.diagonal = state.covariance == Covariance::kDiagonal;
+    mixture_.shared = state.covariance == Covariance::kShared;
     mixture_.weights.clear();
     mixture_.means.clear();
     mixture_.factors.clear();
@@ -163,8 +36,11 @@ class Maximiser {
     for (const Moments& moments : moments_) {
       mixture_.weights.push_back(moments.count / rows_);
       mixture_.means.insert(mixture_.means.end(), moments.mean.begin(), moments.mean.end());
-      samples_.push_back(moments.covariance);
-      for (std::size_t a = 0; a < dim_; ++a) samples_.back()[diagonal_place(a)] += blurs[a];
+      if (state.within.empty()) samples_.push_back(moments.covariance);
+    }
+    if (!state.within.empty()) samples_.push_back(state.within);
+    for (Values& sample : samples_) {
+      for (std::size_t a = 0; a < dim_; ++a) sample[diagonal_place(a)] += blurs[a];
     }
     state.pulls.resize(k_);
     state.stretches.clear();
@@ -184,10 +60,10 @@ class Maximiser {
 
   void fit_shared() {
     count(static_cast<double>(k_) * p_, 1);
-    Values pooled = pooled_covariance(Values(k_, 1));
+    mixture_.factors =
+        pull_to_diagonal(samples_.size() == 1 ? samples_[0] : average_covariance(Values(k_, 1)));
     count(pooled_parameters(), stretch(state_.pooled_pull.leverage));
-    factorise(pooled.data(), dim_);
-    for (std::size_t j = 0; j < k_; ++j) append_factor(pooled);
+    factorise(mixture_.factors.data(), dim_);
     state_.stretches.assign(k_,
                             stretch(state_.pooled_pull.leverage + static_cast<double>(k_) / rows_));
   }
@@ -196,29 +72,33 @@ class Maximiser {
   void fit_full() {
     count(static_cast<double>(k_) * p_, 1);
     const Values diagonal_shares = pool_columns();
-    const Values pooled = pooled_covariance(geometric_sizes());
+    const Values pooled = pull_to_diagonal(average_covariance(geometric_sizes()));
     Values sizes = sizes_relative_to(pooled);
-    const Values size_shares = pool_variances(sizes, moments_, p_, 1);
-    for (std::size_t j = 0; j < k_; ++j) {
+    Values pooled_shares = VariancePool(moments_, p_)(sizes, 1);
+    mixture_.factors.resize(k_ * dim_ * dim_);
+    const auto fit_component = [&](std::size_t j, std::size_t /*worker*/) {
       Values scaled = pooled;
       for (double& entry : scaled) entry *= sizes[j];
       const Values diagonal = diagonal_matrix(variances_[j]);
       Pull& pull = state_.pulls[j];
       // A component is part of the pooled covariance, in proportion to its weight.
-      const double pooled_share = size_shares[j] + mixture_.weights[j] * pooled_parameters();
+      pooled_shares[j] += mixture_.weights[j] * pooled_parameters();
       if (retune_ || pull.strength < 0) {
         const double rows = moments_[j].count;
-        pull = best_pull(samples_[j], scaled, dim_, rows, pooled_share, team_);
+        pull = best_pull(samples_[j], scaled, dim_, rows, pooled_shares[j], team_);
         pull.to_pooled = true;
         const Pull other = best_pull(samples_[j], diagonal, dim_, rows, diagonal_shares[j], team_);
         if (other.loss < pull.loss) pull = other;
       }
-      Values covariance = blend(samples_[j], pull.to_pooled ? scaled : diagonal, pull.strength);
-      factorise(covariance.data(), dim_);
-      append_factor(covariance);
-
+      Values factor = blend(samples_[j], pull.to_pooled ? scaled : diagonal, pull.strength);
+      factorise(factor.data(), dim_);
+      std::copy(factor.begin(), factor.end(), &mixture_.factors[j * factor.size()]);
+    };
+    team_.for_each(k_, fit_component);
+    for (std::size_t j = 0; j < k_; ++j) {
+      const Pull& pull = state_.pulls[j];
       const double trust = 1 / (1 + pull.strength);
-      const double borrowed = pull.to_pooled ? pooled_share : diagonal_shares[j];
+      const double borrowed = pull.to_pooled ? pooled_shares[j] : diagonal_shares[j];
       count(trust * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed, stretch(pull.leverage));
       state_.stretches.push_back(stretch(pull.leverage + 1 / moments_[j].count));
     }
@@ -234,10 +114,6 @@ class Maximiser {
 
   double pooled_parameters() const {
     return p_ + p_ * (p_ - 1) / 2 / (1 + state_.pooled_pull.strength);
-  }
-
-  void append_factor(const Values& factor) {
-    mixture_.factors.insert(mixture_.factors.end(), factor.begin(), factor.end());
   }
 
   Values diagonal_matrix(const Values& variances) const {
@@ -256,7 +132,7 @@ class Maximiser {
     for (std::size_t a = 0; a < dim_; ++a) {
       for (std::size_t j = 0; j < k_; ++j) {
         means[j] = moments_[j].mean[a];
-        noise[j] = samples_[j][a] / freedom(moments_[j]);
+        noise[j] = samples_[j][a] / freedom(moments_[j].count);
       }
       const Values shares = pool(means, noise, limits, p_);
       count(std::reduce(shares.begin(), shares.end()), 1);
@@ -272,9 +148,10 @@ class Maximiser {
     variances_.assign(k_, Values(dim_));
     Values totals(k_);
     Values column(k_);
+    const VariancePool pool_variances(moments_, 1);
     for (std::size_t a = 0; a < dim_; ++a) {
       for (std::size_t j = 0; j < k_; ++j) column[j] = samples_[j][diagonal_place(a)];
-      const Values shares = pool_variances(column, moments_, 1, p_);
+      const Values shares = pool_variances(column, p_);
       for (std::size_t j = 0; j < k_; ++j) {
         variances_[j][a] = column[j];
         totals[j] += shares[j];
@@ -295,24 +172,30 @@ class Maximiser {
   // tr(sample / pooled) / p for each component.
   Values sizes_relative_to(Values pooled) const {
     factorise(pooled.data(), dim_);
-    const Values weights = trace_weights(pooled, dim_);
+    const Values weights = Precision(pooled.data(), dim_).trace_weights();
     Values sizes(k_);
     for (std::size_t j = 0; j < k_; ++j) {
+      const double trace =
+          std::transform_reduce(weights.begin(), weights.end(), samples_[j].begin(), 0.0);
       // Rounding can spoil the trace where columns are collinear. Its first term is a lower bound.
-      sizes[j] = std::max(dot(weights, samples_[j]), samples_[j][0] / (pooled[0] * pooled[0])) / p_;
+      sizes[j] = std::max(trace, samples_[j][0] / (pooled[0] * pooled[0])) / p_;
     }
     return sizes;
   }
 
-  // The average of sample / size, pulled towards its own diagonal.
-  Values pooled_covariance(const Values& sizes) {
-    Values pooled(dim_ * dim_);
-    double degrees = 0;
+  // The average of sample / size.
+  Values average_covariance(const Values& sizes) const {
+    Values average(dim_ * dim_);
     for (std::size_t j = 0; j < k_; ++j) {
       const double weight = mixture_.weights[j] / sizes[j];
-      for (std::size_t i = 0; i < pooled.size(); ++i) pooled[i] += weight * samples_[j][i];
-      degrees += freedom(moments_[j]);
+      for (std::size_t i = 0; i < average.size(); ++i) average[i] += weight * samples_[j][i];
     }
+    return average;
+  }
+
+  Values pull_to_diagonal(const Values& pooled) {
+    double degrees = 0;
+    for (const Moments& moments : moments_) degrees += freedom(moments.count);
     Values variances(dim_);
     for (std::size_t a = 0; a < dim_; ++a) variances[a] = pooled[a * dim_ + a];
     const Values diagonal = diagonal_matrix(variances);
@@ -332,7 +215,7 @@ class Maximiser {
   std::size_t dim_;
   double p_;
   double rows_ = 0;
-  // Each component's blurred sample covariance, and its pooled variances.
+  // Each component's blurred sample covariance, or their average alone, and its pooled variances.
   std::vector<Values> samples_;
   std::vector<Values> variances_;
 };

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "density/mixture_split.h"
@@ -59,6 +58,7 @@ class Path {
   }
 
   bool growing() const { return growing_; }
+  bool is_costly() const { return step_cost() > 5e6; }
   void stop() { growing_ = false; }
   const std::map<std::size_t, MixtureState>& fits() const { return fits_; }
 
@@ -108,11 +108,9 @@ class Path {
   std::size_t size() const { return current_.moments.size(); }
 
   double step_cost() const {
-    const std::size_t row_cost = current_.mixture.factors.size() + 16 * size();
+    const std::size_t row_cost = (current_.mixture.factor_size() + 16) * size();
     return static_cast<double>(row_cost) * static_cast<double>(data_.rows());
   }
-
-  bool is_costly() const { return step_cost() > 5e6; }
 
   // How many sizes in a row may fail to set a record.
   int patience() const {
@@ -126,9 +124,13 @@ class Path {
   }
 
   void begin() {
-    std::vector<std::size_t> rows(data_.rows());
-    std::iota(rows.begin(), rows.end(), 0);
-    current_.moments = {measure(data_, rows, current_.covariance == Covariance::kDiagonal)};
+    Moments& moments = current_.moments.emplace_back(data_.overall());
+    if (current_.covariance == Covariance::kDiagonal && moments.covariance.size() > data_.dim()) {
+      for (std::size_t a = 0; a < data_.dim(); ++a) {
+        moments.covariance[a] = moments.covariance[a * data_.dim() + a];
+      }
+      moments.covariance.resize(data_.dim());
+    }
     run_em(data_, 1, 0, kNoScore, team_, current_);
     fits_[1] = current_;
     growing_ = options_.most > 1;
@@ -165,7 +167,7 @@ class Path {
         if (is_split[split.component] || start.moments.size() == size() + batch) {
           unused.push_back(std::move(split));
         } else {
-          apply_split(data_, members, split, start);
+          apply_split(data_, members, split, team_, start);
           is_split[split.component] = true;
         }
       }
@@ -207,27 +209,46 @@ double best_score(const std::vector<Path>& paths) {
   return best;
 }
 
+// Paths differ much in cost. Where a step of EM is large enough to share, they take turns.
+void advance_each(const std::vector<Path*>& paths, void (Path::*move)(), Team& team) {
+  const auto is_large = [](const Path* path) { return path->is_costly(); };
+  if (std::any_of(paths.begin(), paths.end(), is_large)) {
+    for (Path* path : paths) (path->*move)();
+  } else {
+    team.for_each(paths.size(),
+                  [&](std::size_t i, std::size_t /*worker*/) { (paths[i]->*move)(); });
+  }
+}
+
 // The paths grow in step, so that one that has fallen far behind can be given up.
 void explore(std::vector<Path>& paths, Team& team) {
-  const auto is_growing = [](const Path& path) { return path.growing(); };
-  while (std::any_of(paths.begin(), paths.end(), is_growing)) {
-    team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) {
-      if (paths[i].growing()) paths[i].grow();
-    });
+  std::vector<Path*> growing;
+  for (Path& path : paths) growing.push_back(&path);
+  while (!growing.empty()) {
+    advance_each(growing, &Path::grow, team);
     for (Path& path : paths) {
       if (path.prospect() < best_score(paths)) path.stop();
     }
+    const auto has_stopped = [](const Path* path) { return !path->growing(); };
+    growing.erase(std::remove_if(growing.begin(), growing.end(), has_stopped), growing.end());
     team.advance();
   }
-  const double contender = best_score(paths) - 30;
-  team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) {
-    if (paths[i].best_score() >= contender) paths[i].shrink();
-  });
+  std::vector<Path*> contenders;
+  for (Path& path : paths) {
+    if (path.best_score() >= best_score(paths) - 30) contenders.push_back(&path);
+  }
+  advance_each(contenders, &Path::shrink, team);
 }
 
 // A fit hugs the rows that it was fitted to, and new rows lie a little further out.
 void widen_for_new_rows(MixtureState& state) {
   Mixture& mixture = state.mixture;
+  if (std::exchange(mixture.shared, false)) {
+    const std::vector<double> factor = mixture.factors;
+    for (std::size_t j = 1; j < mixture.size(); ++j) {
+      mixture.factors.insert(mixture.factors.end(), factor.begin(), factor.end());
+    }
+  }
   for (std::size_t i = 0; i < mixture.factors.size(); ++i) {
     mixture.factors[i] *= std::sqrt(state.stretches[i / mixture.factor_size()]);
   }
@@ -247,7 +268,8 @@ void restore_units(const ColumnScales& columns, Mixture& mixture) {
 
 MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& columns,
                        const MixtureOptions& options, Team& team) {
-  const MixtureData data(sample, columns);
+  const bool diagonal = options.covariances.back() == Covariance::kDiagonal;
+  const MixtureData data(sample, columns, diagonal, team);
   std::vector<Path> paths;
   paths.reserve(options.covariances.size());
   for (const Covariance covariance : options.covariances) {
@@ -268,7 +290,7 @@ MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& colu
   }
   if (fit.state.moments.size() > 1) run_em(data, 200, 1e-6, kNoScore, team, fit.state);
   if (sample.rows < x.rows) {
-    const MixtureData all(x, columns);
+    const MixtureData all(x, columns, fit.state.covariance != Covariance::kShared, team);
     expect(all, team, fit.state);
     run_em(all, 20, 1e-5, kNoScore, team, fit.state);
   }

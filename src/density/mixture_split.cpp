@@ -106,6 +106,15 @@ void propose_for(const MixtureData& data, const std::vector<std::size_t>& rows,
   propose_cuts(distances, component, 0, splits);
 }
 
+// Takes the spread between two halves of a component out of the covariance within components. As
+// their rows weigh what they did in the whole, what is left is still a covariance.
+void remove_gap(const std::array<Moments, 2>& halves, double total_weight, Values& within) {
+  Values gap = halves[0].mean;
+  for (std::size_t a = 0; a < gap.size(); ++a) gap[a] -= halves[1].mean[a];
+  const double weight = halves[0].count * halves[1].count / (halves[0].count + halves[1].count);
+  remove_spread(within, weight / total_weight, gap);
+}
+
 }  // namespace
 
 std::vector<Split> propose_splits(const MixtureData& data, const Membership& members,
@@ -127,21 +136,27 @@ std::vector<Split> propose_splits(const MixtureData& data, const Membership& mem
   return splits;
 }
 
-void apply_split(const MixtureData& data, const Membership& members, const Split& split,
+void apply_split(const MixtureData& data, const Membership& members, const Split& split, Team& team,
                  MixtureState& state) {
-  const std::vector<std::size_t>& rows = members.rows[split.component];
-  std::array<std::vector<std::size_t>, 2> halves;
-  for (std::size_t i = 0; i < rows.size(); ++i) halves[split.sides[i] ? 1 : 0].push_back(rows[i]);
-  const double scale =
-      state.moments[split.component].count / (data.row_weight() * static_cast<double>(rows.size()));
-  const auto moments_of = [&](const std::vector<std::size_t>& half) {
-    Moments moments = measure(data, half, state.covariance == Covariance::kDiagonal);
-    moments.count *= scale;
-    return moments;
-  };
-  state.moments[split.component] = moments_of(halves[0]);
-  state.moments.push_back(moments_of(halves[1]));
-  state.pulls[split.component] = {};
+  const std::size_t j = split.component;
+  const bool pooled = !state.within.empty();
+  std::array<Moments, 2> halves;
+  for (const bool side : {false, true}) {
+    std::vector<std::size_t> rows;
+    Values shares;
+    for (std::size_t i = 0; i < split.sides.size(); ++i) {
+      if (split.sides[i] != side) continue;
+      rows.push_back(members.rows[j][i]);
+      if (pooled) shares.push_back(members.shares[j][i]);
+    }
+    halves[side] = data.measure(rows, pooled || state.mixture.diagonal, team, shares);
+  }
+  if (pooled) remove_gap(halves, data.total_weight(), state.within);
+  const double scale = state.moments[j].count / (halves[0].count + halves[1].count);
+  for (Moments& half : halves) half.count *= scale;
+  state.moments[j] = std::move(halves[0]);
+  state.moments.push_back(std::move(halves[1]));
+  state.pulls[j] = {};
   state.pulls.emplace_back();
 }
 

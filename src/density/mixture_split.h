@@ -20,7 +20,7 @@ std::vector<Split> propose_splits(const MixtureData& data, const Membership& mem
                                   Covariance covariance, Team& team);
 
 // Replaces the component's moments by those of one half, and appends those of the other.
-void apply_split(const MixtureData& data, const Membership& members, const Split& split,
+void apply_split(const MixtureData& data, const Membership& members, const Split& split, Team& team,
                  MixtureState& state);
 
 }  // namespace discern

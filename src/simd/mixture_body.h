@@ -3,6 +3,8 @@ namespace mixture {
 constexpr std::size_t kWidth = kLanes<double>;
 // Vectors in flight, enough to hide the latency of a multiply-add.
 constexpr std::size_t kTile = 4;
+// Columns that share each load of those vectors, as far as the registers go.
+constexpr std::size_t kGroup = kRegisters / 8;
 // Stands for a term that overflowed, so that differences of terms are never NaN.
 constexpr double kLowest = -__DBL_MAX__;
 
@@ -28,32 +30,81 @@ inline void diagonal_terms(RowBlock x, const double* mean, const double* inverse
   }
 }
 
-inline void full_terms(RowBlock x, const double* mean, const double* inverse_scale,
-                       const double* factor, double constant, double* scratch, double* out) {
-  for (std::size_t i = 0; i < x.rows; i += kTile * kWidth) {
-    Doubles squares[kTile] = {};
-    for (std::size_t a = 0; a < x.cols; ++a) {
-      Doubles z[kTile];
+// Takes multiples[g * stride + b] times a tile of column b off z[g], for each column b.
+template <std::size_t group>
+DISCERN_INLINE void subtract_multiples(Doubles (&z)[group][kTile], const double* multiples,
+                                       std::size_t stride, Columns from) {
+  for (std::size_t b = 0; b < from.count; ++b) {
+    DISCERN_UNROLL
+    for (std::size_t g = 0; g < group; ++g) {
       DISCERN_UNROLL
       for (std::size_t t = 0; t < kTile; ++t) {
-        z[t] = load(x.data + a * x.rows + i + t * kWidth) - mean[a];
-      }
-      for (std::size_t b = 0; b < a; ++b) {
-        const double entry = factor[a * x.cols + b];
-        DISCERN_UNROLL
-        for (std::size_t t = 0; t < kTile; ++t) {
-          z[t] -= entry * load(scratch + (b * kTile + t) * kWidth);
-        }
-      }
-      const double scale = inverse_scale[a];
-      DISCERN_UNROLL
-      for (std::size_t t = 0; t < kTile; ++t) {
-        z[t] *= scale;
-        squares[t] += z[t] * z[t];
-        store(scratch + (a * kTile + t) * kWidth, z[t]);
+        z[g][t] -= multiples[g * stride + b] * load(from.data + b * from.stride + t * kWidth);
       }
     }
+  }
+}
+
+// Forward substitution for a tile of rows, from column `a` on, `group` columns at a time.
+template <std::size_t group>
+DISCERN_INLINE void substitute(Columns x, std::size_t a, const double* mean,
+                               const double* inverse_scale, const double* factor, double* solved,
+                               Doubles* squares) {
+  for (; a + group <= x.count; a += group) {
+    Doubles z[group][kTile];
+    DISCERN_UNROLL
+    for (std::size_t g = 0; g < group; ++g) {
+      DISCERN_UNROLL
+      for (std::size_t t = 0; t < kTile; ++t) {
+        z[g][t] = load(x.data + (a + g) * x.stride + t * kWidth) - mean[a + g];
+      }
+    }
+    subtract_multiples(z, factor + a * x.count, x.count, {solved, kTile * kWidth, a});
+    DISCERN_UNROLL
+    for (std::size_t g = 0; g < group; ++g) {
+      DISCERN_UNROLL
+      for (std::size_t t = 0; t < kTile; ++t) {
+        DISCERN_UNROLL
+        for (std::size_t h = 0; h < g; ++h) z[g][t] -= factor[(a + g) * x.count + a + h] * z[h][t];
+        z[g][t] *= inverse_scale[a + g];
+        squares[t] += z[g][t] * z[g][t];
+        store(solved + ((a + g) * kTile + t) * kWidth, z[g][t]);
+      }
+    }
+  }
+  if constexpr (group > 1) substitute<1>(x, a, mean, inverse_scale, factor, solved, squares);
+}
+
+inline void full_terms(RowBlock x, const double* __restrict mean,
+                       const double* __restrict inverse_scale, const double* __restrict factor,
+                       double constant, double* __restrict scratch, double* out) {
+  for (std::size_t i = 0; i < x.rows; i += kTile * kWidth) {
+    Doubles squares[kTile] = {};
+    substitute<kGroup>({x.data + i, x.rows, x.cols}, 0, mean, inverse_scale, factor, scratch,
+                       squares);
     store_terms(squares, constant, out + i);
+  }
+}
+
+template <std::size_t group>
+void linear_terms(RowBlock x, Columns slopes, const double* constants, double* out) {
+  std::size_t j = 0;
+  for (; j + group <= slopes.count; j += group) {
+    for (std::size_t i = 0; i < x.rows; i += kTile * kWidth) {
+      Doubles z[group][kTile] = {};
+      subtract_multiples(z, slopes.data + j * slopes.stride, slopes.stride,
+                         {x.data + i, x.rows, x.cols});
+      DISCERN_UNROLL
+      for (std::size_t g = 0; g < group; ++g) {
+        DISCERN_UNROLL
+        for (std::size_t t = 0; t < kTile; ++t) {
+          store(out + (j + g) * x.rows + i + t * kWidth, constants[j + g] - z[g][t]);
+        }
+      }
+    }
+  }
+  if constexpr (group > 1) {
+    linear_terms<group / 2>(x, slopes.from(j), constants + j, out + j * x.rows);
   }
 }
 
@@ -84,62 +135,100 @@ DISCERN_INLINE double total(const double* values, std::size_t rows) {
   return sum_lanes<double>(sum);
 }
 
-inline double add_diagonal_moments(RowBlock x, const double* weights, const double* centre,
-                                   double* sums, double* squares) {
-  for (std::size_t a = 0; a < x.cols; ++a) {
-    Doubles first = {};
-    Doubles second = {};
+// The moments of the columns from `a` on, `group` at a time.
+template <std::size_t group>
+DISCERN_INLINE void add_column_moments(RowBlock x, std::size_t a, const double* weights,
+                                       const double* centre, double* sums, double* squares) {
+  for (; a + group <= x.cols; a += group) {
+    Doubles first[group] = {};
+    Doubles second[group] = {};
     for (std::size_t i = 0; i < x.rows; i += kWidth) {
-      const Doubles centred = load(x.data + a * x.rows + i) - centre[a];
-      const Doubles weighted = centred * load(weights + i);
-      first += weighted;
-      second += weighted * centred;
-    }
-    sums[a] += sum_lanes<double>(first);
-    squares[a] += sum_lanes<double>(second);
-  }
-  return total(weights, x.rows);
-}
-
-// Adds the inner products of `column` with the first `count` of `others` to `out`. It reads whole
-// tiles of `others`.
-DISCERN_INLINE void add_products(const double* column, const double* others, std::size_t rows,
-                                 std::size_t count, double* out) {
-  for (std::size_t b = 0; b < count; b += kTile) {
-    Doubles even[kTile] = {};
-    Doubles odd[kTile] = {};
-    for (std::size_t i = 0; i < rows; i += 2 * kWidth) {
-      const Doubles first = load(column + i);
-      const Doubles second = load(column + i + kWidth);
       DISCERN_UNROLL
-      for (std::size_t t = 0; t < kTile; ++t) {
-        even[t] += first * load(others + (b + t) * rows + i);
-        odd[t] += second * load(others + (b + t) * rows + i + kWidth);
+      for (std::size_t g = 0; g < group; ++g) {
+        const Doubles centred = load(x.data + (a + g) * x.rows + i) - centre[a + g];
+        const Doubles weighted = centred * load(weights + i);
+        first[g] += weighted;
+        second[g] += weighted * centred;
       }
     }
     DISCERN_UNROLL
-    for (std::size_t t = 0; t < kTile; ++t) {
-      if (b + t < count) out[b + t] += sum_lanes<double>(even[t] + odd[t]);
+    for (std::size_t g = 0; g < group; ++g) {
+      sums[a + g] += sum_lanes<double>(first[g]);
+      squares[a + g] += sum_lanes<double>(second[g]);
     }
+  }
+  if constexpr (group > 1) add_column_moments<group / 2>(x, a, weights, centre, sums, squares);
+}
+
+inline double add_diagonal_moments(RowBlock x, const double* weights, const double* centre,
+                                   double* sums, double* squares) {
+  add_column_moments<4>(x, 0, weights, centre, sums, squares);
+  return total(weights, x.rows);
+}
+
+// add_inner_products() for the first `group` columns of b, leaving out the entries with
+// i > j + diagonal.
+template <std::size_t group>
+void add_strip(Columns a, Columns b, std::size_t length, double scale, std::size_t diagonal,
+               double* out, std::size_t out_stride) {
+  if constexpr (group > 1) {
+    if (b.count < group) {
+      return add_strip<group - 1>(a, b, length, scale, diagonal, out, out_stride);
+    }
+  }
+  for (std::size_t i = 0; i < a.count; i += kTile) {
+    const double* columns[kTile];
+    DISCERN_UNROLL
+    for (std::size_t t = 0; t < kTile; ++t)
+      columns[t] = a.data + min(i + t, a.count - 1) * a.stride;
+    Doubles sums[group][kTile] = {};
+    for (std::size_t r = 0; r < length; r += kWidth) {
+      DISCERN_UNROLL
+      for (std::size_t t = 0; t < kTile; ++t) {
+        const Doubles value = load(columns[t] + r);
+        DISCERN_UNROLL
+        for (std::size_t g = 0; g < group; ++g)
+          sums[g][t] += value * load(b.data + g * b.stride + r);
+      }
+    }
+    DISCERN_UNROLL
+    for (std::size_t g = 0; g < group; ++g) {
+      const std::size_t end = min(a.count, g + diagonal + 1);
+      DISCERN_UNROLL
+      for (std::size_t t = 0; t < kTile; ++t) {
+        if (i + t < end) out[i + t + g * out_stride] += scale * sum_lanes<double>(sums[g][t]);
+      }
+    }
+  }
+}
+
+inline void add_inner_products(Columns a, Columns b, std::size_t length, double scale, double* out,
+                               std::size_t out_stride) {
+  for (std::size_t j = 0; j < b.count; j += kGroup) {
+    add_strip<kGroup>(a, b.from(j), length, scale, a.count, out + j * out_stride, out_stride);
   }
 }
 
 inline double add_full_moments(RowBlock x, const double* weights, const double* centre,
                                double* scratch, double* sums, double* products) {
   double* const weighted = scratch;
-  double* const centred = scratch + x.rows;
-  for (std::size_t a = 0; a < x.cols; ++a) {
-    const double middle = centre[a];
-    Doubles sum = {};
-    for (std::size_t i = 0; i < x.rows; i += kWidth) {
-      const Doubles value = load(x.data + a * x.rows + i) - middle;
-      const Doubles product = value * load(weights + i);
-      store(centred + a * x.rows + i, value);
-      store(weighted + i, product);
-      sum += product;
+  double* const centred = scratch + kGroup * x.rows;
+  for (std::size_t first = 0; first < x.cols; first += kGroup) {
+    const std::size_t last = min(x.cols, first + kGroup);
+    for (std::size_t a = first; a < last; ++a) {
+      const double middle = centre[a];
+      Doubles sum = {};
+      for (std::size_t i = 0; i < x.rows; i += kWidth) {
+        const Doubles value = load(x.data + a * x.rows + i) - middle;
+        const Doubles product = value * load(weights + i);
+        store(centred + a * x.rows + i, value);
+        store(weighted + (a - first) * x.rows + i, product);
+        sum += product;
+      }
+      sums[a] += sum_lanes<double>(sum);
     }
-    sums[a] += sum_lanes<double>(sum);
-    add_products(weighted, centred, x.rows, a + 1, products + a * x.cols);
+    add_strip<kGroup>({centred, x.rows, last}, {weighted, x.rows, last - first}, x.rows, 1, first,
+                      products + first * x.cols, x.cols);
   }
   return total(weights, x.rows);
 }
@@ -147,6 +236,11 @@ inline double add_full_moments(RowBlock x, const double* weights, const double* 
 }  // namespace mixture
 
 constexpr MixtureKernels kMixtureKernels = {
-    mixture::diagonal_terms,       mixture::full_terms,       mixture::normalise,
-    mixture::add_diagonal_moments, mixture::add_full_moments,
+    mixture::diagonal_terms,
+    mixture::full_terms,
+    mixture::linear_terms<mixture::kGroup>,
+    mixture::normalise,
+    mixture::add_diagonal_moments,
+    mixture::add_full_moments,
+    mixture::add_inner_products,
 };

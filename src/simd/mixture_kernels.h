@@ -14,6 +14,18 @@ struct RowBlock {
   std::size_t cols;
 };
 
+// Inner products are taken over lengths that are multiples of this.
+constexpr std::size_t kInnerProductStep = 8;
+
+// Some columns of a column-major matrix.
+struct Columns {
+  const double* data;
+  std::size_t stride;
+  std::size_t count;
+
+  Columns from(std::size_t j) const { return {data + j * stride, stride, count - j}; }
+};
+
 struct MixtureKernels {
   // out = constant - |z|^2 / 2, where z = (x - mean) * inverse_scale.
   void (*diagonal_terms)(RowBlock x, const double* mean, const double* inverse_scale,
@@ -22,6 +34,8 @@ struct MixtureKernels {
   // diagonal has the reciprocals `inverse_scale`. `scratch` holds kMixtureRowStep rows.
   void (*full_terms)(RowBlock x, const double* mean, const double* inverse_scale,
                      const double* factor, double constant, double* scratch, double* out);
+  // Column j of `out` is constants[j] + x times column j of `slopes`.
+  void (*linear_terms)(RowBlock x, Columns slopes, const double* constants, double* out);
   // Writes the log of each row's sum of exp(terms), and turns the terms into shares of that sum.
   void (*normalise)(double* terms, std::size_t rows, std::size_t components, double* log_sums);
   // With c = x - centre, adds the weighted sums of c to `sums` and of c^2 to `squares`, and
@@ -31,6 +45,9 @@ struct MixtureKernels {
   // The same with the upper triangle of c c' for `products`. `scratch` holds x and 4 more columns.
   double (*add_full_moments)(RowBlock x, const double* weights, const double* centre,
                              double* scratch, double* sums, double* products);
+  // Adds scale times the inner product of columns a_i and b_j to out[i + j * out_stride].
+  void (*add_inner_products)(Columns a, Columns b, std::size_t length, double scale, double* out,
+                             std::size_t out_stride);
 };
 
 }  // namespace discern::simd
