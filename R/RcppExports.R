@@ -9,50 +9,6 @@ core_predict_boost <- function(model, x, rows, all_rows, job) {
     .Call(`_discern_core_predict_boost`, model, x, rows, all_rows, job)
 }
 
-core_feature_matrix <- function(features, x, rows) {
-    .Call(`_discern_core_feature_matrix`, features, x, rows)
-}
-
-core_row_radii <- function(model, x, rows, job) {
-    .Call(`_discern_core_row_radii`, model, x, rows, job)
-}
-
-core_fit_logistic <- function(x, y, features, shape_orders, row_sets, job) {
-    .Call(`_discern_core_fit_logistic`, x, y, features, shape_orders, row_sets, job)
-}
-
-core_predict_logistic <- function(model, x, rows, job) {
-    .Call(`_discern_core_predict_logistic`, model, x, rows, job)
-}
-
-core_fit_mlp <- function(x, y, tasks, seed, job) {
-    .Call(`_discern_core_fit_mlp`, x, y, tasks, seed, job)
-}
-
-core_predict_mlp <- function(model, x, rows, job) {
-    .Call(`_discern_core_predict_mlp`, model, x, rows, job)
-}
-
-core_screen_columns <- function(x, y, rows, log_ratio, job) {
-    .Call(`_discern_core_screen_columns`, x, y, rows, log_ratio, job)
-}
-
-core_regression <- function(design, y, weights, ridge) {
-    .Call(`_discern_core_regression`, design, y, weights, ridge)
-}
-
-core_permuted_sums <- function(x, y, shuffles, seed, job) {
-    .Call(`_discern_core_permuted_sums`, x, y, shuffles, seed, job)
-}
-
-core_first_equal_rows <- function(x, job) {
-    .Call(`_discern_core_first_equal_rows`, x, job)
-}
-
-core_stack_rows <- function(top, bottom, job) {
-    .Call(`_discern_core_stack_rows`, top, bottom, job)
-}
-
 core_optimal_intervals <- function(p, q, threshold, job) {
     .Call(`_discern_core_optimal_intervals`, p, q, threshold, job)
 }
@@ -63,6 +19,14 @@ core_interval_mass <- function(mixture, ends) {
 
 core_train_mixture <- function(target, start, ends, options, job) {
     .Call(`_discern_core_train_mixture`, target, start, ends, options, job)
+}
+
+core_design_features <- function(x, rows, kinds, job) {
+    .Call(`_discern_core_design_features`, x, rows, kinds, job)
+}
+
+core_feature_matrix <- function(features, x, rows) {
+    .Call(`_discern_core_feature_matrix`, features, x, rows)
 }
 
 core_digests <- function(parts) {
@@ -145,6 +109,22 @@ core_kde_pool <- function(x, weights, transform) {
     .Call(`_discern_core_kde_pool`, x, weights, transform)
 }
 
+core_fit_logistic <- function(tasks, job) {
+    .Call(`_discern_core_fit_logistic`, tasks, job)
+}
+
+core_fit_mlp <- function(tasks, job) {
+    .Call(`_discern_core_fit_mlp`, tasks, job)
+}
+
+core_fit_grid <- function(tasks, job) {
+    .Call(`_discern_core_fit_grid`, tasks, job)
+}
+
+core_screen_columns <- function(tasks, job) {
+    .Call(`_discern_core_screen_columns`, tasks, job)
+}
+
 core_mixture_log_density <- function(fit, x, job) {
     .Call(`_discern_core_mixture_log_density`, fit, x, job)
 }
@@ -159,6 +139,14 @@ core_mixture_draws <- function(fit, rows, dim, seed, job) {
 
 core_fit_mixture <- function(x, sample, options, job) {
     .Call(`_discern_core_fit_mixture`, x, sample, options, job)
+}
+
+core_log_ratios <- function(models, x, row_sets, job) {
+    .Call(`_discern_core_log_ratios`, models, x, row_sets, job)
+}
+
+core_shuffled_log_ratios <- function(blend, x, order, job) {
+    .Call(`_discern_core_shuffled_log_ratios`, blend, x, order, job)
 }
 
 core_network_output <- function(network, x, job) {
@@ -195,6 +183,38 @@ core_normal_draws <- function(count, seed, job) {
 
 core_elementary <- function(x, logarithm, single) {
     .Call(`_discern_core_elementary`, x, logarithm, single)
+}
+
+core_stack_rows <- function(top, bottom, job) {
+    .Call(`_discern_core_stack_rows`, top, bottom, job)
+}
+
+core_first_equal_rows <- function(x, job) {
+    .Call(`_discern_core_first_equal_rows`, x, job)
+}
+
+core_row_keys <- function(x, part) {
+    .Call(`_discern_core_row_keys`, x, part)
+}
+
+core_deal_folds <- function(strata, folds, seed) {
+    .Call(`_discern_core_deal_folds`, strata, folds, seed)
+}
+
+core_pick_places <- function(strata, wanted, seed) {
+    .Call(`_discern_core_pick_places`, strata, wanted, seed)
+}
+
+core_permuted_sums <- function(x, y, shuffles, seed, job) {
+    .Call(`_discern_core_permuted_sums`, x, y, shuffles, seed, job)
+}
+
+core_log_losses <- function(log_odds, y, weights) {
+    .Call(`_discern_core_log_losses`, log_odds, y, weights)
+}
+
+core_nonnegative_regression <- function(design, y, weights, options) {
+    .Call(`_discern_core_nonnegative_regression`, design, y, weights, options)
 }
 
 core_bare_numbers <- function(columns) {

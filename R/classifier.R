@@ -65,20 +65,3 @@ check_classifier <- function(classifier) {
 classifier_name <- function(classifier) {
   if (is.character(classifier)) classifier else "user"
 }
-
-# A named list of members, each a list with a model for each split.
-learn_members <- function(samples, splits, features, classifier) {
-  name <- classifier_name(classifier)
-  if (name == "auto") {
-    return(learn_auto(samples, splits, features))
-  }
-  models <- switch(name,
-    logistic = learn_logistic(samples, splits, features),
-    boost = learn_trees(samples, splits),
-    mlp = learn_network(samples, splits, features),
-    lasso = learn_lasso(samples, splits, features),
-    forest = learn_forest(samples, splits, features),
-    user = learn_user(samples, splits, classifier)
-  )
-  stats::setNames(list(models), name)
-}

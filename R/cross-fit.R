@@ -1,10 +1,7 @@
-# Fits the classifier's members on all folds of `rows` but one, in turn, and stacks their scores on
-# the folds left out. It stops once `enough` rows have been left out, unless a class is small.
-#   held_out  for each turn, the rows left out
-#   members   for each member, its model from each turn
-#   rows, scores  all the rows left out, and each member's log ratio at them
-cross_fit <- function(samples, rows, classifier, folds, enough = Inf, eager = FALSE) {
-  release_memory(samples)
+# How to fit a classifier to `rows`: on all folds but one, in turn, until `enough` rows have been
+# left out, unless a class is small. With `eager`, "no difference" is not an answer.
+#   held_out, splits  for each turn, the rows left out and the split of the others
+cross_plan <- function(samples, rows, folds, enough = Inf, eager = FALSE) {
   smaller <- min(class_sizes(samples$y[rows]))
   folds <- min(folds, smaller)
   turns <- folds
@@ -12,30 +9,39 @@ cross_fit <- function(samples, rows, classifier, folds, enough = Inf, eager = FA
     turns <- min(folds, ceiling(folds * enough / length(rows)))
   }
   fold <- deal_folds(samples, rows, folds)
-  held_out <- lapply(seq_len(turns), function(k) rows[fold == k])
-  splits <- lapply(seq_len(turns), function(k) new_split(samples, rows[fold != k]))
   features <- design_features(samples$x, thin_rows(samples, rows, 20000), samples$schema)
-  members <- learn_members(samples, splits, features, classifier)
-
-  job <- new_job("Predicting")
-  left_out <- unlist(held_out)
-  scores <- vapply(members, function(models) {
-    release_memory(samples)
-    parts <- Map(model_log_ratio, models, list(samples$x), held_out, list(job))
-    clamp(unlist(parts), max_log_ratio)
-  }, double(length(left_out)))
-  crossed <- list(
-    classifier = classifier, features = features, held_out = held_out, members = members,
-    rows = left_out, scores = scores
+  list(
+    whole = list(rows = rows, features = features), eager = eager,
+    held_out = lapply(seq_len(turns), function(k) rows[fold == k]),
+    splits = lapply(seq_len(turns), function(k) new_split(samples, rows[fold != k], features))
   )
-  restack(samples, crossed, eager)
+}
+
+# Carries out each plan, and stacks the members' scores on the folds left out. In place of its
+# splits, a plan gets:
+#   members       for each member, its model from each turn
+#   rows, scores  all the rows left out, and each member's log ratio at them
+#   stack         see stack.R
+cross_fit <- function(samples, plans, classifier) {
+  release_memory(samples)
+  learned <- learn_members(samples, lapply(plans, .subset2, "splits"), classifier)
+  Map(plans, learned, f = function(plan, members) {
+    release_memory(samples)
+    rows <- unlist(plan$held_out)
+    models <- unlist(members, FALSE, FALSE)
+    scores <- unlist(log_ratios_at(models, samples$x, rep(plan$held_out, length(members))))
+    crossed <- list(
+      whole = plan$whole, held_out = plan$held_out, members = members, rows = rows,
+      scores = matrix(clamp(scores, max_log_ratio), length(rows))
+    )
+    restack(samples, crossed, plan$eager)
+  })
 }
 
 restack <- function(samples, crossed, eager) {
-  release_memory(samples)
-  used <- match(thin_rows(samples, crossed$rows, 1e5), crossed$rows)
-  scores <- crossed$scores[used, , drop = FALSE]
-  crossed$stack <- fit_stack(scores, samples$y[crossed$rows[used]], eager)
+  y <- samples$y[crossed$rows]
+  used <- thin_places(y, 1e5)
+  crossed$stack <- fit_stack(crossed$scores[used, , drop = FALSE], y[used], eager)
   crossed
 }
 
@@ -56,49 +62,43 @@ fold_count <- function(samples) {
   }
 }
 
-# The one model that a cross-fit ends in: each member's models from five turns, to be averaged.
-# Members that need no watched rows are fitted again to all of `rows` instead.
-final_model <- function(samples, crossed, rows) {
-  members <- lapply(crossed$members[crossed$stack$weights > 0], function(models) {
+# The one model that each of several cross-fits ends in (see predict_log_ratio()). Members that need
+# no watched rows are fitted again to all the rows.
+final_models <- function(samples, cross_fits, classifier) {
+  models <- lapply(cross_fits, chosen_members)
+  wholes <- lapply(cross_fits, .subset2, "whole")
+  small <- vapply(wholes, function(whole) length(whole$rows) <= 50000, NA)
+  for (name in c("logistic", "logistic_radial", "forest", "user")) {
+    chosen <- vapply(models, function(model) name %in% names(model$members), NA)
+    again <- which(chosen & (small | name != "logistic"))
+    refitted <- if (length(again) > 0) learner_of(name, classifier)(samples, wholes[again])
+    for (k in seq_along(again)) {
+      models[[again[k]]]$members[[name]] <- refitted[k]
+    }
+  }
+  models
+}
+
+# The members that have a weight, each with its models from five turns, to be averaged.
+chosen_members <- function(crossed) {
+  stack <- crossed$stack
+  members <- lapply(crossed$members[stack$weights > 0], function(models) {
     lapply(utils::head(models, 5), function(model) {
       # The turns do the averaging now, so spare trees would only slow predictions.
-      if (identical(model$kind, "trees")) model$bag <- model$bag[1]
+      if (identical(model$kind, "trees") && length(models) > 1) model$bag <- model$bag[1]
       model
     })
   })
-  refitted <- c(if (length(rows) <= 50000) "logistic", "forest", "user")
-  for (name in intersect(names(members), refitted)) {
-    learner <- if (name == "user") crossed$classifier else name
-    members[name] <- learn_members(samples, list(list(rows = rows)), crossed$features, learner)
-  }
-  stack <- crossed$stack
   stack$weights <- stack$weights[stack$weights > 0]
-  list(classifier = classifier_name(crossed$classifier), members = members, stack = stack)
+  list(members = members, stack = stack)
 }
 
-predict_log_ratio <- function(model, x, rows = seq_len(nrow(x))) {
-  check_log_ratio_model(model)
-  job <- new_job("Predicting")
-  total <- double(length(rows))
-  for (m in seq_along(model$members)) {
-    models <- model$members[[m]]
-    share <- model$stack$weights[m] / length(models)
-    for (one in models) {
-      total <- total + share * clamp(model_log_ratio(one, x, rows, job), max_log_ratio)
-    }
-  }
-  check_intact(!anyNA(total), "models")
-  apply_stack(model$stack, total)
-}
-
-check_log_ratio_model <- function(model) {
-  check_intact(is.list(model) && is.list(model$members) && is.list(model$stack), "model")
-  stack <- model$stack
-  finite <- function(x, size) is.double(x) && length(x) == size && all(is.finite(x))
-  check_intact(finite(stack$weights, length(model$members)) && is_number(stack$intercept), "stack")
-  if (!is.null(stack$curve)) {
-    size <- if (is.list(stack$curve)) length(stack$curve$knots) else 0
-    complete <- size > 1 && finite(stack$curve$knots, size) && finite(stack$curve$values, size)
-    check_intact(complete && !is.unsorted(stack$curve$knots, strictly = TRUE), "curve")
-  }
+# A model from one split of the caller's own, whose `valid` rows both stop the learners and weigh
+# them.
+fit_on_split <- function(samples, split, classifier) {
+  plan <- list(
+    held_out = list(split$valid), eager = FALSE,
+    splits = list(c(split, list(features = design_features(samples$x, split$rows, samples$schema))))
+  )
+  chosen_members(cross_fit(samples, list(plan), classifier)[[1]])
 }

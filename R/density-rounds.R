@@ -35,16 +35,7 @@ learn_round <- function(fit, real, classifier) {
   part <- rep(1:4, vapply(parts, nrow, 0L))
   samples <- list(x = do.call(rbind, parts), y = part %% 2L, schema = fit$schema)
   split <- list(rows = which(part <= 2), train = which(part <= 2), valid = which(part > 2))
-  features <- design_features(samples$x, split$rows, fit$schema)
-  members <- learn_members(samples, list(split), features, classifier)
-  job <- new_job("Predicting")
-  scores <- vapply(members, function(models) {
-    clamp(model_log_ratio(models[[1]], samples$x, split$valid, job), max_log_ratio)
-  }, double(length(split$valid)))
-  stack <- fit_stack(scores, samples$y[split$valid])
-  used <- stack$weights > 0
-  stack$weights <- stack$weights[used]
-  list(members = members[used], stack = stack)
+  fit_on_split(samples, split, classifier)
 }
 
 # Chooses how much of the classifier's log ratio to take, and measures what that gains.

@@ -91,7 +91,7 @@ glance.discern <- function(x, ...) {
 #' @export
 augment.discern <- function(x, ...) {
   check_dots_empty(...)
-  sizes <- check_compared_rows(x)
+  sizes <- check_fit(x)$discriminator$sizes
   schema <- x$discriminator$schema
   # A column of integers in one sample may hold fractions in the other.
   columns <- lapply(seq_along(schema$names), function(j) {
@@ -104,13 +104,4 @@ augment.discern <- function(x, ...) {
     .sample = factor(rep(names(sizes), sizes), names(sizes)), .row = sequence(unname(sizes)),
     .prob = stats::plogis(x$log_ratios), .log_ratio = x$log_ratios
   )
-}
-
-# Returns the sizes of the samples, having checked that the stored rows agree with them.
-check_compared_rows <- function(x) {
-  sizes <- check_fit(check_fit(x)$discriminator)$sizes
-  shape <- c(sum(sizes), dimension(x$discriminator))
-  check_intact(is.matrix(x$values) && all(dim(x$values) == shape), "values")
-  check_intact(length(x$log_ratios) == shape[1], "log_ratios")
-  sizes
 }

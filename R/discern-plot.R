@@ -1,7 +1,7 @@
 #' @rdname discern_methods
 #' @export
 plot.discern <- function(x, columns = NULL, ...) {
-  sizes <- check_compared_rows(x)
+  sizes <- check_fit(x)$discriminator$sizes
   schema <- x$discriminator$schema
   if (is.null(columns)) {
     matters <- x$importance$importance > 0

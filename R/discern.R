@@ -64,14 +64,18 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
   conf.level <- check_number(conf.level, 0, 1, open = TRUE)
   samples <- read_samples(real, fake)
 
-  crossed <- cross_fit(samples, samples$rows, classifier, fold_count(samples))
+  halves <- test_halves(samples)
+  plans <- c(list(cross_plan(samples, samples$rows, fold_count(samples))), halves$plans)
+  cross_fits <- cross_fit(samples, plans, classifier)
+  models <- final_models(samples, cross_fits, classifier)
+  test <- test_two_samples(samples, models[-1], halves$judged, is.character(classifier), conf.level)
+
+  crossed <- cross_fits[[1]]
   scores <- held_out_scores(samples, crossed)
   estimates <- estimate_divergences(samples, scores)
-  release_memory(samples)
   log_ratios <- double(length(samples$y))
   log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
-  discriminator <- new_fitted_discriminator(samples, crossed)
-  test <- test_two_samples(samples, classifier, conf.level)
+  discriminator <- new_fitted_discriminator(samples, crossed, models[[1]], classifier)
   estimates["tv", "estimate"] <- max(estimates["tv", "estimate"], test$lower)
   # A difference too faint to estimate can still be significant, and then it needs a place.
   if (all(crossed$stack$weights == 0) && test$p.value <= 1 - conf.level) {

@@ -7,17 +7,19 @@ held_out_scores <- function(samples, crossed) {
   list(real = s[real], fake = s[!real])
 }
 
-# A matrix with a row for each measure.
-estimate_divergences <- function(samples, scores) {
+# A matrix with a row for each of the `measures`.
+estimate_divergences <- function(samples, scores,
+                                 measures = c("tv", "js", "kl", "kl_reverse", "auc")) {
   estimators <- list(
     tv = estimate_tv, js = estimate_js, kl = estimate_kl,
     kl_reverse = function(real, fake) estimate_kl(-fake, -real), auc = estimate_auc
   )
-  estimates <- t(vapply(estimators, function(estimator) {
+  estimates <- t(vapply(estimators[measures], function(estimator) {
     release_memory(samples)
     estimator(scores$real, scores$fake)
   }, c(estimate = 0, se = 0)))
-  estimates[, "estimate"] <- pmin(pmax(estimates[, "estimate"], 0), c(1, log(2), Inf, Inf, 1))
+  most <- c(tv = 1, js = log(2), kl = Inf, kl_reverse = Inf, auc = 1)[measures]
+  estimates[, "estimate"] <- pmin(pmax(estimates[, "estimate"], 0), most)
   estimates
 }
 
@@ -115,12 +117,12 @@ sample_divergence <- function(p, q, measure) {
   draws <- max(rows, min(max(4 * rows, 2000), 50000))
   as_sample <- function(side) if (is_distribution(side)) simulate(side, draws) else side
   samples <- read_samples(as_sample(p), as_sample(q), c("p", "q"))
-  crossed <- cross_fit(samples, samples$rows, "auto", fold_count(samples))
-  scores <- held_out_scores(samples, crossed)
+  plan <- cross_plan(samples, samples$rows, fold_count(samples))
+  scores <- held_out_scores(samples, cross_fit(samples, list(plan), "auto")[[1]])
   if (measure == "kl" && samples_separate(scores$real, scores$fake)) {
     warn(separation_note)
   }
-  estimates <- estimate_divergences(samples, scores)
+  estimates <- estimate_divergences(samples, scores, measure)
   new_estimate(estimates[[measure, "estimate"]], estimates[[measure, "se"]])
 }
 

@@ -56,28 +56,26 @@
 fit_discriminator <- function(real, fake, classifier = "auto") {
   classifier <- check_classifier(classifier)
   samples <- read_samples(real, fake)
-  crossed <- cross_fit(samples, samples$rows, classifier, folds = 5, enough = stacking_rows)
-  new_fitted_discriminator(samples, crossed)
+  plan <- cross_plan(samples, samples$rows, folds = 5, enough = stacking_rows)
+  crossed <- cross_fit(samples, list(plan), classifier)
+  model <- final_models(samples, crossed, classifier)[[1]]
+  new_fitted_discriminator(samples, crossed[[1]], model, classifier)
 }
 
-new_fitted_discriminator <- function(samples, crossed) {
+new_fitted_discriminator <- function(samples, crossed, model, classifier) {
   release_memory(samples)
   scores <- held_out_scores(samples, crossed)
-  columns <- lapply(crossed$members, function(models) {
-    unique(unlist(lapply(models, .subset2, "columns")))
-  })
-  release_memory(samples)
-  auc <- estimate_auc(scores$real, scores$fake)[["estimate"]]
-  release_memory(samples)
+  columns <- lapply(crossed$members, columns_of)
   fields <- list(
-    model = final_model(samples, crossed, samples$rows),
+    classifier = classifier_name(classifier),
+    model = model,
     sizes = class_sizes(samples$y),
     copies = count_copies(samples),
-    learners = data.frame(
+    learners = list2DF(list(
       learner = names(columns), weight = crossed$stack$weights, columns = unname(lengths(columns))
-    ),
+    )),
     log_loss = log(2) - estimate_js(scores$real, scores$fake)[["estimate"]],
-    auc = auc,
+    auc = estimate_auc(scores$real, scores$fake)[["estimate"]],
     histogram = vapply(scores, score_histogram, double(25))
   )
   new_discriminator(fields, samples$schema, "discern_fitted_discriminator")
@@ -111,7 +109,7 @@ format_samples <- function(discriminator) {
 }
 
 format_classifier <- function(discriminator) {
-  name <- discriminator$model$classifier
+  name <- discriminator$classifier
   kept <- unique(sub("_.*", "", names(discriminator$model$members)))
   if (length(kept) == 0) {
     paste0(name, ", which did no better than a coin")
@@ -155,7 +153,7 @@ tidy.discern_fitted_discriminator <- function(x, ...) {
 glance.discern_fitted_discriminator <- function(x, ...) {
   check_fit(x)
   data.frame(
-    classifier = x$model$classifier, n_real = x$sizes[["real"]], n_fake = x$sizes[["fake"]],
+    classifier = x$classifier, n_real = x$sizes[["real"]], n_fake = x$sizes[["fake"]],
     log_loss = x$log_loss, auc = x$auc
   )
 }

@@ -1,39 +1,52 @@
 # Learners (see learners.R) that wrap glmnet, ranger and the user's own functions.
 
+# Models that only R can evaluate.
+is_foreign <- function(model) {
+  !is.null(model) && model$kind %in% c("forest", "user")
+}
+
+foreign_log_ratio <- function(model, x, rows) {
+  if (is.null(model)) {
+    return(double(length(rows)))
+  }
+  if (model$kind == "forest") forest_log_ratio(model, x, rows) else user_log_ratio(model, x, rows)
+}
+
+learn_lasso <- function(samples, splits) {
+  lapply(splits, function(split) {
+    features <- plain_features(split$features)
+    if (feature_count(features) > 0 && can_stop_early(samples, split)) {
+      fit_lasso(samples, split, features)
+    }
+  })
+}
+
 # The lasso on the features and on the products of pairs of the first 40, with the penalty that
 # does best on the watched rows.
-learn_lasso <- function(samples, splits, features) {
-  if (feature_count(features) == 0) {
-    return(vector("list", length(splits)))
-  }
+fit_lasso <- function(samples, split, features) {
   paired <- seq_len(min(40, feature_count(features)))
   pairs <- rbind(sequence(paired), rep(paired, paired))
   terms <- rbind(cbind(rbind(seq_len(feature_count(features)), 0L), pairs), 0L)
-  lapply(splits, function(split) {
-    if (!can_stop_early(samples, split)) {
-      return(NULL)
-    }
-    expand <- function(rows) {
-      values <- core_feature_matrix(features, samples$x, rows)
-      cbind(values, values[, pairs[1, ], drop = FALSE] * values[, pairs[2, ], drop = FALSE])
-    }
-    most <- max(2000, 2e7 %/% ncol(terms))
-    train <- thin_rows(samples, split$train, most)
-    valid <- thin_rows(samples, split$valid, most)
-    design <- expand(train)
-    if (all(design == rep(design[1, ], each = nrow(design)))) {
-      return(NULL)
-    }
-    y <- samples$y[train]
-    path <- glmnet::glmnet(
-      design, cbind(1 - y, y), "binomial",
-      nlambda = 40, lambda.min.ratio = 0.003
-    )
-    coefficients <- rbind(path$a0 - prior_log_odds(y), as.matrix(path$beta), deparse.level = 0)
-    losses <- apply(cbind(1, expand(valid)) %*% coefficients, 2, balanced_loss, samples$y[valid])
-    best <- unname(coefficients[, which.min(losses)])
-    new_polynomial(cbind(0L, terms)[, best != 0, drop = FALSE], best[best != 0], features)
-  })
+  expand <- function(rows) {
+    values <- core_feature_matrix(features, samples$x, rows)
+    cbind(values, values[, pairs[1, ], drop = FALSE] * values[, pairs[2, ], drop = FALSE])
+  }
+  most <- max(2000, 2e7 %/% ncol(terms))
+  train <- thin_rows(samples, split$train, most)
+  valid <- thin_rows(samples, split$valid, most)
+  design <- expand(train)
+  if (all(design == rep(design[1, ], each = nrow(design)))) {
+    return(NULL)
+  }
+  y <- samples$y[train]
+  path <- glmnet::glmnet(
+    design, cbind(1 - y, y), "binomial",
+    nlambda = 40, lambda.min.ratio = 0.003
+  )
+  coefficients <- rbind(path$a0 - prior_log_odds(y), as.matrix(path$beta), deparse.level = 0)
+  losses <- balanced_loss(cbind(1, expand(valid)) %*% coefficients, samples$y[valid])
+  best <- unname(coefficients[, which.min(losses)])
+  new_polynomial(cbind(0L, terms)[, best != 0, drop = FALSE], best[best != 0], features)
 }
 
 forest_input <- function(features, x, rows) {
@@ -42,8 +55,9 @@ forest_input <- function(features, x, rows) {
   values
 }
 
-learn_forest <- function(samples, splits, features) {
+learn_forest <- function(samples, splits) {
   lapply(splits, function(split) {
+    features <- plain_features(split$features)
     if (feature_count(features) == 0) {
       return(NULL)
     }
@@ -61,7 +75,6 @@ learn_forest <- function(samples, splits, features) {
 
 forest_log_ratio <- function(model, x, rows) {
   check_installed("ranger", "A discriminator made with `classifier = \"forest\"`")
-  check_intact(inherits(model$forest, "ranger.forest"), "forest")
   votes <- predict(
     model$forest, forest_input(model$features, x, rows),
     seed = 1, num.threads = thread_count(), verbose = FALSE
@@ -100,7 +113,6 @@ call_user <- function(name, expr) {
 }
 
 user_log_ratio <- function(model, x, rows) {
-  check_intact(is.function(model$predict), "predict")
   probs <- call_user("predict", model$predict(model$fit, user_input(x, rows, model$schema)))
   fault <- if (!is.numeric(probs) || length(probs) != length(rows)) {
     describe(probs)

@@ -1,35 +1,29 @@
-# A learner takes the samples, a list of splits (see two-samples.R) and the features, and returns a
-# model for each split. A model is a list with its `kind` and the `columns` that it reads, or NULL
-# where nothing was learned. It gives log(p / q), whatever the sizes of the two samples.
+# A learner takes the samples and a list of splits (see splits.R), and returns a model (see
+# models.R) for each split. Where a split has `columns`, the learner reads no others.
 
-model_log_ratio <- function(model, x, rows, job) {
-  if (is.null(model)) {
-    return(double(length(rows)))
-  }
-  check_intact(is.list(model) && is.character(model$kind) && length(model$kind) == 1, "models")
-  switch(model$kind,
-    polynomial = core_predict_logistic(model, x, rows, job),
-    network = core_predict_mlp(model, x, rows, job),
-    trees = bag_log_ratio(model$bag, x, rows),
-    radial = model_log_ratio(
-      model$inner, core_row_radii(model, x, rows, job), seq_along(rows), job
-    ),
-    forest = forest_log_ratio(model, x, rows),
-    user = user_log_ratio(model, x, rows),
-    check_intact(FALSE, "models")
-  )
+# What the core needs to fit one model: the table, at `most` so many of `rows`, and `...`.
+new_task <- function(samples, rows, most, ...) {
+  list(x = samples$x, y = samples$y, rows = thin_rows(samples, rows, most), ...)
 }
 
-learn_logistic <- function(samples, splits, features) {
-  shapes <- shape_features(samples$x, splits[[1]]$rows, features)
-  orders <- c(integer(feature_count(features)), rep_len(shape_orders, feature_count(shapes)))
-  features <- Map(cbind, features, shapes)
-  most <- max(2000, min(50000, 5e6 %/% max(1, feature_count(features))))
-  row_sets <- lapply(splits, function(split) thin_rows(samples, split$rows, most))
-  release_memory(samples)
-  job <- new_job("Picking terms")
-  fits <- core_fit_logistic(samples$x, samples$y, features, orders, row_sets, job)
-  lapply(fits, function(fit) new_polynomial(fit$terms, fit$coefficients, features))
+# A result for each task, or NULL for NULL. The longest start first, so that threads end together.
+run_tasks <- function(core_learner, tasks, label) {
+  sizes <- vapply(tasks, function(task) length(task$rows) * (20 + length(task$features$shape)), 0)
+  turns <- order(sizes, decreasing = TRUE)[seq_len(sum(sizes > 0))]
+  replace(vector("list", length(tasks)), turns, core_learner(tasks[turns], new_job(label)))
+}
+
+learn_logistic <- function(samples, splits) {
+  fit_polynomials(lapply(splits, function(split) {
+    most <- max(2000, min(50000, 5e6 %/% max(1, feature_count(split$features))))
+    new_task(samples, split$rows, most, features = split$features)
+  }))
+}
+
+fit_polynomials <- function(tasks) {
+  Map(run_tasks(core_fit_logistic, tasks, "Picking terms"), tasks, f = function(fit, task) {
+    new_polynomial(fit$terms, fit$coefficients, task$features)
+  })
 }
 
 # `terms` has three rows: the features whose product each term is, then zeros.
@@ -46,27 +40,33 @@ new_polynomial <- function(terms, coefficients, features) {
   )
 }
 
-# `columns` lists, for each split, the columns to learn from.
-learn_network <- function(samples, splits, features, columns = every_column(samples, splits)) {
-  tasks <- Map(function(split, columns) {
-    features <- features_of(features, columns)
-    if (feature_count(features) > 0 && can_stop_early(samples, split)) {
-      most <- max(2000, min(3e5, 1e7 %/% feature_count(features)))
-      train <- thin_rows(samples, split$train, most)
-      list(
-        features = features, train = train, valid = thin_rows(samples, split$valid, most %/% 10),
-        options = network_options(length(train), feature_count(features))
-      )
+learn_grid <- function(samples, splits) {
+  tasks <- lapply(splits, function(split) {
+    new_task(samples, split$rows, 30000, columns = split$columns)
+  })
+  lapply(run_tasks(core_fit_grid, tasks, "Placing cuts"), function(grid) {
+    if (length(grid$columns) > 0) c(list(kind = "grid"), grid)
+  })
+}
+
+learn_network <- function(samples, splits) {
+  tasks <- lapply(splits, function(split) {
+    features <- plain_features(split$features, split$columns)
+    inputs <- feature_count(features)
+    if (inputs > 0 && can_stop_early(samples, split)) {
+      most <- max(2000, min(3e5, 1e7 %/% inputs))
+      task <- new_task(samples, split$train, most, features = features)
+      task$valid <- thin_rows(samples, split$valid, most %/% 10)
+      task$options <- network_options(length(task$rows), inputs)
+      task
     }
-  }, splits, columns)
-  wanted <- lengths(tasks) > 0
-  release_memory(samples)
-  networks <- core_fit_mlp(samples$x, samples$y, tasks[wanted], new_seed(), new_job("Training"))
-  tasks[wanted] <- Map(function(task, network) {
-    features <- task$features
-    list(kind = "network", columns = columns_read(features), features = features, network = network)
-  }, tasks[wanted], networks)
-  tasks
+  })
+  Map(run_tasks(core_fit_mlp, tasks, "Training"), tasks, f = function(network, task) {
+    if (!is.null(task)) {
+      columns <- columns_read(task$features)
+      list(kind = "network", columns = columns, features = task$features, network = network)
+    }
+  })
 }
 
 # A few inputs are likely to matter, and get depth for fine detail. Of many, most are likely noise.
@@ -78,80 +78,46 @@ network_options <- function(rows, inputs) {
     hidden = rep(if (rows < 10000) 32L else 64L, if (few) 4 else 3),
     batch_size = batch_size, check_every = check_every, max_steps = 120 * check_every,
     patience = 10, learning_rate = if (few || rows >= 10000) 0.007 else 0.01, weight_decay = 0.02,
-    input_penalty = if (few) 0 else 0.35 / sqrt(rows) * min(1, inputs / 10)
+    input_penalty = if (few) 0 else 0.35 / sqrt(rows) * min(1, inputs / 10), seed = new_seed()
   )
 }
 
-# With `start`, a model for each split, the trees learn only what those have missed. `...` goes to
-# fit_boost(). Trees that find something are grown again on the split's spares, to be averaged.
-learn_trees <- function(samples, splits, columns = every_column(samples, splits),
-                        start = vector("list", length(splits)), ...) {
-  y <- as.double(samples$y)
-  levels <- label_counts(samples$schema)
-  Map(function(split, columns, start) {
-    if (!can_stop_early(samples, split)) {
-      return(NULL)
-    }
-    release_memory(samples)
-    offset <- prior_log_odds(y[split$rows]) +
-      model_log_ratio(start, samples$x, seq_along(y), new_job("Predicting"))
-    grow <- function(part) {
-      fit_boost(samples$x, y, levels, part$train, part$valid, offset, columns, ...)
-    }
-    release_memory(samples)
-    first <- grow(split)
-    found <- first$rounds > 0 && (first$losses[1] - first$loss) * length(split$valid) > 1
-    spares <- if (found || length(split$valid) < 200) split$spares
-    bag <- c(list(first), lapply(spares, grow))
-    gain <- Reduce(`+`, lapply(bag, .subset2, "gain"))
-    if (any(gain > 0)) list(kind = "trees", columns = which(gain > 0), bag = bag)
-  }, splits, columns, start)
-}
-
-bag_log_ratio <- function(bag, x, rows) {
-  check_intact(is.list(bag) && length(bag) > 0, "bag")
-  total <- 0
-  for (trees in bag) {
-    total <- total + predict_boost(trees, x, rows)
+# Where a split has a model to `start` from, the trees learn only what that has missed. Its
+# `settings` go to boost_task(). Trees that find something are grown again on the split's spares, to
+# be averaged.
+learn_trees <- function(samples, splits) {
+  able <- vapply(splits, can_stop_early, NA, samples = samples)
+  models <- vector("list", length(splits))
+  splits <- splits[able]
+  offsets <- tree_offsets(samples, splits)
+  # `parts` are the train and valid rows to use, and `of` the split that each comes from.
+  grow <- function(parts, of) {
+    tasks <- Map(parts, splits[of], offsets[of], f = function(part, split, offset) {
+      do.call(boost_task, c(list(part$train, part$valid, offset, split$columns), split$settings))
+    })
+    fit_boosts(samples$x, samples$y, label_counts(samples$schema), tasks)
   }
-  total / length(bag)
+  firsts <- grow(splits, seq_along(splits))
+  spares <- Map(firsts, splits, f = function(first, split) {
+    found <- first$rounds > 0 && (first$losses[1] - first$loss) * length(split$valid) > 1
+    if (found || length(split$valid) < 200) split$spares
+  })
+  of <- rep(seq_along(splits), lengths(spares))
+  others <- grow(unlist(spares, recursive = FALSE), of)
+  models[able] <- lapply(seq_along(splits), function(k) new_trees(c(firsts[k], others[of == k])))
+  models
 }
 
-every_column <- function(samples, splits) {
-  rep(list(seq_len(ncol(samples$x))), length(splits))
+# For each split, the log odds that its trees start from: one, or one for each row of the table.
+tree_offsets <- function(samples, splits) {
+  starts <- lapply(splits, .subset2, "start")
+  row_sets <- lapply(starts, function(start) if (is.null(start)) 1L else seq_along(samples$y))
+  Map(log_ratios_at(starts, samples$x, row_sets), splits, f = function(log_ratios, split) {
+    log_ratios + prior_log_odds(samples$y[split$rows])
+  })
 }
 
-# The columns that a logistic model reads, and those in which it has left something to find.
-screen_columns <- function(samples, split, logistic) {
-  job <- new_job("Screening columns")
-  rows <- thin_rows(samples, split$rows, 1e5)
-  log_ratios <- model_log_ratio(logistic, samples$x, rows, job)
-  margins <- core_screen_columns(samples$x, samples$y, rows, log_ratios, job)
-  columns <- sort(union(logistic$columns, which(margins > 0)))
-  # With nothing significant, the best lead is followed: held-out rows will judge it.
-  if (length(columns) > 0) columns else which(margins == max(margins))
-}
-
-# The members of "auto", each a list with a model for each split. A member is left out where it
-# has too few rows to learn from, or so many rows or columns that the others do its job for less.
-learn_auto <- function(samples, splits, features) {
-  logistic <- learn_logistic(samples, splits, features)
-  screened <- Map(function(split, model) screen_columns(samples, split, model), splits, logistic)
-  rows <- length(splits[[1]]$rows)
-  narrowed <- mean(lengths(screened)) < 0.75 * ncol(samples$x)
-  members <- list(
-    logistic = logistic,
-    logistic_radial = if (rows >= 100) learn_radial(samples, splits, features),
-    boost_residual = if (rows >= 40) learn_trees(samples, splits, start = logistic),
-    boost_screened = if (rows >= 40 && rows < 1e5) {
-      learn_trees(samples, splits, screened, leaves = 24, min_leaf = 5, bins = 255)
-    },
-    mlp_screened = if (rows >= 60 && narrowed && max(lengths(screened)) <= 500) {
-      learn_network(samples, splits, features, screened)
-    },
-    mlp = if (rows >= 60 && feature_count(features) <= (if (narrowed) 300 else 1000)) {
-      learn_network(samples, splits, features)
-    }
-  )
-  members[lengths(members) > 0]
+new_trees <- function(bag) {
+  gain <- Reduce(`+`, lapply(bag, .subset2, "gain"))
+  if (any(gain > 0)) list(kind = "trees", columns = which(gain > 0), bag = bag)
 }

@@ -3,9 +3,6 @@
 #   intercept  added to the weighted sum
 #   curve      NULL, or the knots and values of an increasing function that is applied last
 
-# Odds past exp(30) say nothing more, and would let one row rule a mean.
-max_log_ratio <- 30
-
 clamp <- function(x, limit) {
   if (isTRUE(max(x) <= limit && min(x) >= -limit)) x else pmin.int(pmax.int(x, -limit), limit)
 }
@@ -14,9 +11,18 @@ row_losses <- function(log_ratios, y) {
   -stats::plogis((2 * y - 1) * log_ratios, log.p = TRUE)
 }
 
-# The mean log loss with equal class shares. "No difference" scores log(2).
+# The mean log loss with equal class shares, of each column. "No difference" scores log(2).
 balanced_loss <- function(log_ratios, y) {
-  stats::weighted.mean(row_losses(log_ratios, y), balancing_weights(y))
+  weights <- balancing_weights(y)
+  core_log_losses(log_ratios, y, weights / sum(weights))
+}
+
+# Linear between the knots, and constant past them.
+follow_curve <- function(curve, x) {
+  knots <- curve$knots
+  piece <- findInterval(x, knots, all.inside = TRUE)
+  along <- pmin.int(pmax.int((x - knots[piece]) / (knots[piece + 1] - knots[piece]), 0), 1)
+  (1 - along) * curve$values[piece] + along * curve$values[piece + 1]
 }
 
 # `total` is the weighted sum of the members' log ratios.
@@ -36,7 +42,7 @@ fit_stack <- function(scores, y, eager = FALSE) {
   weights <- balancing_weights(y)
   charge <- max(2.5, log(sum(weights)) / 2)
   candidate <- function(stack, charges) {
-    list(stack = stack, cost = sum(weights * row_losses(stack_scores(stack, scores), y)) + charges)
+    list(stack = stack, cost = core_log_losses(stack_scores(stack, scores), y, weights) + charges)
   }
   as_given <- function(weights, charges) candidate(list(weights = weights, intercept = 0), charges)
   fitted <- function(members) {
@@ -44,8 +50,8 @@ fit_stack <- function(scores, y, eager = FALSE) {
     if (all(stack$weights == 0)) {
       return(NULL)
     }
-    # Members that agree share the credit, so each after the first is charged less.
-    charges <- charge + 2 * (sum(stack$weights > 0) - 1)
+    # Each member after the first is one of several that might have been lucky.
+    charges <- charge + 2 * sum(stack$weights[-1] > 0)
     curve <- fit_calibration(stack_scores(stack, scores), y, weights)
     bent <- if (!is.null(curve)) {
       list(candidate(c(stack, list(curve = curve)), charges + charge + length(curve$knots)))
@@ -67,32 +73,30 @@ fit_stack <- function(scores, y, eager = FALSE) {
 # samples which separate still get odds that their size can support.
 nonnegative_regression <- function(design, y, weights, columns, least_z) {
   soft <- y + (1 - 2 * y) * 0.25 / (sum(weights) / 2 + 1)
-  repeat {
-    fit <- core_regression(cbind(1, design[, columns, drop = FALSE]), soft, weights, 1e-3)
-    z <- fit$z[-1]
-    if (length(z) == 0 || min(z) > (if (length(z) > 1) least_z else 0)) {
-      break
-    }
-    columns <- columns[-which.min(z)]
-  }
-  list(
-    weights = replace(double(ncol(design)), columns, fit$coefficients[-1]),
-    intercept = fit$coefficients[1]
-  )
+  options <- list(ridge = 1e-3, least_z = least_z)
+  fit <- core_nonnegative_regression(design[, columns], soft, weights, options)
+  list(weights = replace(double(ncol(design)), columns, fit[-1]), intercept = fit[1])
 }
 
 # The increasing, piecewise linear function of the log ratios that fits best, if they allow one.
 fit_calibration <- function(log_ratios, y, weights) {
+  places <- order(log_ratios)
   probs <- c(0, 0.03, 0.1, 0.25, 0.4, 0.47, 0.53, 0.6, 0.75, 0.9, 0.97, 1)
-  knots <- sorted_quantiles(sort.int(log_ratios, method = "radix"), probs)
+  knots <- log_ratios[places[round(1 + probs * (length(places) - 1))]]
   knots <- knots[c(TRUE, diff(knots) > 1e-6)]
   if (length(knots) < 3 || sum(weights) < 100) {
     return(NULL)
   }
+  # Rows of nearly the same score are pooled, which saves time and changes next to nothing.
+  ends <- round(seq(0, length(places), length.out = min(length(places), 1000) + 1))
+  pool <- function(values) diff(c(0, cumsum(values[places])[ends]))
+  masses <- pool(weights)
+  centres <- pool(weights * log_ratios) / masses
   ramps <- vapply(seq_along(knots[-1]), function(k) {
-    pmin.int(pmax.int((log_ratios - knots[k]) / (knots[k + 1] - knots[k]), 0), 1)
-  }, log_ratios)
-  fit <- nonnegative_regression(ramps, y, weights, seq_len(ncol(ramps)), least_z = 0)
+    pmin.int(pmax.int((centres - knots[k]) / (knots[k + 1] - knots[k]), 0), 1)
+  }, centres)
+  shares <- pool(weights * y) / masses
+  fit <- nonnegative_regression(ramps, shares, masses, seq_len(ncol(ramps)), least_z = 0)
   # A trace of slope keeps the order of rows on the flat pieces.
   list(knots = knots, values = fit$intercept + cumsum(c(0, fit$weights)) + 1e-4 * knots)
 }

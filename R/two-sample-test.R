@@ -5,33 +5,38 @@
 
 shuffle_count <- 999L
 
-test_two_samples <- function(samples, classifier, conf.level) {
+# For each turn, the rows to be `judged`, and one of the `plans` for a classifier of the others.
+test_halves <- function(samples) {
   rows <- samples$rows
   # A very large sample needs less than half of its rows to teach the classifier, and one turn.
   parts <- max(2, min(class_sizes(samples$y[rows])) %/% 125000)
   part <- deal_folds(samples, rows, parts)
-  verdicts <- lapply(if (parts == 2) 1:2 else 1, function(turn) {
-    judge_classifier(samples, rows[part == turn], rows[part != turn], classifier)
-  })
+  turns <- if (parts == 2) 1:2 else 1
+  # The verdicts need a good boundary but no fine calibration, so a large half is fitted once.
+  folds <- if (fold_count(samples) > 5) 5 else 4
+  plan <- function(turn) cross_plan(samples, rows[part == turn], folds, enough = 500, eager = TRUE)
+  list(plans = lapply(turns, plan), judged = lapply(turns, function(turn) rows[part != turn]))
+}
+
+# `models` are what the plans of test_halves() ended in. See joint_p_value() for `moments`.
+test_two_samples <- function(samples, models, judged, moments, conf.level) {
+  verdicts <- Map(judge_classifier, list(samples), models, judged)
   level <- 1 - (1 - conf.level) / length(verdicts)
   bound <- function(v) difference_lower_bound(v$called_real, v$sizes, level)
   list(
-    p.value = joint_p_value(samples, verdicts, moments = is.character(classifier)),
+    p.value = joint_p_value(samples, verdicts, moments),
     lower = mean(vapply(verdicts, bound, 0)),
     accuracy = mean(vapply(verdicts, function(v) (1 - diff(v$called_real / v$sizes)) / 2, 0))
   )
 }
 
-# Fits to the rows `seen`. Returns the `sizes` of the real and the fake rows among those `judged`,
-# how many of each are `called_real`, and the `scores` and labels `y` of up to 50,000.
-judge_classifier <- function(samples, seen, judged, classifier) {
-  # The verdicts need a good boundary but no fine calibration, so a large half is fitted once.
-  folds <- if (fold_count(samples) > 5) 5 else 4
-  crossed <- cross_fit(samples, seen, classifier, folds, enough = 500, eager = TRUE)
+# Returns the `sizes` of the real and the fake rows among those `judged`, how many of each are
+# `called_real`, and the `scores` and labels `y` of up to 50,000.
+judge_classifier <- function(samples, model, judged) {
   release_memory(samples)
-  s <- predict_log_ratio(final_model(samples, crossed, seen), samples$x, judged)
+  s <- predict_log_ratio(model, samples$x, judged)
   y <- samples$y[judged]
-  kept <- match(thin_rows(samples, judged, 50000), judged)
+  kept <- thin_places(y, 50000)
   list(
     sizes = unname(class_sizes(y)), called_real = unname(class_sizes(y[s > 0])),
     scores = tanh(s[kept] / 2), y = y[kept]
@@ -70,7 +75,8 @@ tail_shares <- function(statistics) {
 # The largest z finds a difference in one place, and the sum of squares one that is spread out.
 moment_p_value <- function(samples) {
   rows <- thin_rows(samples, samples$rows, max(1000, min(50000, 1e6 %/% ncol(samples$x))))
-  first <- core_feature_matrix(design_features(samples$x, rows, samples$schema), samples$x, rows)
+  features <- plain_features(design_features(samples$x, rows, samples$schema))
+  first <- core_feature_matrix(features, samples$x, rows)
   count <- ncol(first)
   if (count == 0) {
     return(1)
@@ -100,13 +106,14 @@ difference_lower_bound <- function(counts, sizes, conf.level) {
   spent <- alpha / 100
   observed <- counts[1] / sizes[1] - counts[2] / sizes[2]
   ends <- stats::qbeta(c(spent / 2, 1 - spent / 2), counts[2] + 0:1, sizes[2] - counts[2] + 1:0)
+  real <- binomial_chances(sizes[1])
+  fake <- binomial_chances(sizes[2])
   chance_at <- function(q, difference) {
-    range <- stats::qbinom(c(1e-12, 1 - 1e-12), sizes[2], q)
-    fake <- range[1]:range[2]
-    needed <- ceiling((observed + fake / sizes[2]) * sizes[1] - 1e-7)
-    p <- min(1, max(0, q + difference))
-    real_tail <- stats::pbinom(needed - 1, sizes[1], p, lower.tail = FALSE)
-    sum(stats::dbinom(fake, sizes[2], q) * real_tail)
+    a <- real(min(1, max(0, q + difference)))
+    b <- fake(q)
+    needed <- ceiling((observed + b$counts / sizes[2]) * sizes[1] - 1e-7)
+    tails <- c(rev(cumsum(rev(a$chances))), 0)
+    sum(b$chances * tails[pmin.int(pmax.int(needed - a$counts[1] + 1, 1), length(tails))])
   }
   excess <- function(difference) {
     if (ends[1] > 1 - difference) {
@@ -127,4 +134,17 @@ difference_lower_bound <- function(counts, sizes, conf.level) {
     f.lower = at_zero, extendInt = "upX", tol = tolerance
   )
   max(0, found$root - tolerance)
+}
+
+# A function of p that gives the likely `counts` out of `size`, and their binomial `chances`.
+# It is several times as fast as dbinom().
+binomial_chances <- function(size) {
+  ways <- cumsum(c(0, log((size:1) / (1:size))))
+  function(p) {
+    p <- min(max(p, 1e-300), 1 - 1e-16)
+    reach <- 8 * sqrt(size * p * (1 - p)) + 20
+    counts <- max(0, floor(size * p - reach)):min(size, ceiling(size * p + reach))
+    chances <- exp(ways[counts + 1] + counts * log(p) + (size - counts) * log1p(-p))
+    list(counts = counts, chances = chances)
+  }
 }

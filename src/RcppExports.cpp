@@ -39,150 +39,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_feature_matrix
-Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows);
-RcppExport SEXP _discern_core_feature_matrix(SEXP featuresSEXP, SEXP xSEXP, SEXP rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_feature_matrix(features, x, rows));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_row_radii
-Rcpp::NumericMatrix core_row_radii(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
-RcppExport SEXP _discern_core_row_radii(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_row_radii(model, x, rows, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_logistic
-Rcpp::List core_fit_logistic(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& features, const Rcpp::IntegerVector& shape_orders, const Rcpp::List& row_sets, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_logistic(SEXP xSEXP, SEXP ySEXP, SEXP featuresSEXP, SEXP shape_ordersSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type shape_orders(shape_ordersSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_logistic(x, y, features, shape_orders, row_sets, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_predict_logistic
-Rcpp::NumericVector core_predict_logistic(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
-RcppExport SEXP _discern_core_predict_logistic(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_logistic(model, x, rows, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_mlp
-Rcpp::List core_fit_mlp(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::List& tasks, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_mlp(SEXP xSEXP, SEXP ySEXP, SEXP tasksSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_mlp(x, y, tasks, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_predict_mlp
-Rcpp::NumericVector core_predict_mlp(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, const Rcpp::List& job);
-RcppExport SEXP _discern_core_predict_mlp(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_mlp(model, x, rows, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_screen_columns
-std::vector<double> core_screen_columns(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, const Rcpp::IntegerVector& rows, const Rcpp::NumericVector& log_ratio, const Rcpp::List& job);
-RcppExport SEXP _discern_core_screen_columns(SEXP xSEXP, SEXP ySEXP, SEXP rowsSEXP, SEXP log_ratioSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratio(log_ratioSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_screen_columns(x, y, rows, log_ratio, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_regression
-Rcpp::List core_regression(const Rcpp::NumericMatrix& design, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights, double ridge);
-RcppExport SEXP _discern_core_regression(SEXP designSEXP, SEXP ySEXP, SEXP weightsSEXP, SEXP ridgeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< double >::type ridge(ridgeSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_regression(design, y, weights, ridge));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_permuted_sums
-Rcpp::NumericMatrix core_permuted_sums(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, int shuffles, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_permuted_sums(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_permuted_sums(x, y, shuffles, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_first_equal_rows
-Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_first_equal_rows(SEXP xSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_first_equal_rows(x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_stack_rows
-Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
-RcppExport SEXP _discern_core_stack_rows(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_stack_rows(top, bottom, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_optimal_intervals
 Rcpp::List core_optimal_intervals(const Rcpp::List& p, const Rcpp::List& q, double threshold, const Rcpp::List& job);
 RcppExport SEXP _discern_core_optimal_intervals(SEXP pSEXP, SEXP qSEXP, SEXP thresholdSEXP, SEXP jobSEXP) {
@@ -218,6 +74,31 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_train_mixture(target, start, ends, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_design_features
+Rcpp::List core_design_features(const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& kinds, const Rcpp::List& job);
+RcppExport SEXP _discern_core_design_features(SEXP xSEXP, SEXP rowsSEXP, SEXP kindsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type kinds(kindsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_design_features(x, rows, kinds, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_feature_matrix
+Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows);
+RcppExport SEXP _discern_core_feature_matrix(SEXP featuresSEXP, SEXP xSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_feature_matrix(features, x, rows));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -468,6 +349,50 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_fit_logistic
+Rcpp::List core_fit_logistic(const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_logistic(SEXP tasksSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_logistic(tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_mlp
+Rcpp::List core_fit_mlp(const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_mlp(SEXP tasksSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_mlp(tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_grid
+Rcpp::List core_fit_grid(const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_grid(SEXP tasksSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_grid(tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_screen_columns
+Rcpp::List core_screen_columns(const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_screen_columns(SEXP tasksSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_screen_columns(tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_mixture_log_density
 Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -516,6 +441,32 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_fit_mixture(x, sample, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_log_ratios
+Rcpp::List core_log_ratios(const Rcpp::List& models, const Rcpp::NumericMatrix& x, const Rcpp::List& row_sets, const Rcpp::List& job);
+RcppExport SEXP _discern_core_log_ratios(SEXP modelsSEXP, SEXP xSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type models(modelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_log_ratios(models, x, row_sets, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_shuffled_log_ratios
+Rcpp::NumericMatrix core_shuffled_log_ratios(const Rcpp::List& blend, const Rcpp::NumericMatrix& x, const Rcpp::RObject& order, const Rcpp::List& job);
+RcppExport SEXP _discern_core_shuffled_log_ratios(SEXP blendSEXP, SEXP xSEXP, SEXP orderSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type blend(blendSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_shuffled_log_ratios(blend, x, order, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -628,6 +579,103 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_stack_rows
+Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
+RcppExport SEXP _discern_core_stack_rows(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_stack_rows(top, bottom, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_first_equal_rows
+Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_first_equal_rows(SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_first_equal_rows(x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_row_keys
+Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List& part);
+RcppExport SEXP _discern_core_row_keys(SEXP xSEXP, SEXP partSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type part(partSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_keys(x, part));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_deal_folds
+std::vector<int> core_deal_folds(const std::vector<int>& strata, int folds, double seed);
+RcppExport SEXP _discern_core_deal_folds(SEXP strataSEXP, SEXP foldsSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
+    Rcpp::traits::input_parameter< int >::type folds(foldsSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_deal_folds(strata, folds, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_pick_places
+std::vector<int> core_pick_places(const std::vector<int>& strata, const std::vector<int>& wanted, double seed);
+RcppExport SEXP _discern_core_pick_places(SEXP strataSEXP, SEXP wantedSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type wanted(wantedSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_places(strata, wanted, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_permuted_sums
+Rcpp::NumericMatrix core_permuted_sums(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, int shuffles, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_permuted_sums(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_permuted_sums(x, y, shuffles, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_log_losses
+std::vector<double> core_log_losses(const Rcpp::NumericVector& log_odds, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights);
+RcppExport SEXP _discern_core_log_losses(SEXP log_oddsSEXP, SEXP ySEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_odds(log_oddsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_log_losses(log_odds, y, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_nonnegative_regression
+std::vector<double> core_nonnegative_regression(const Rcpp::NumericVector& design, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights, const Rcpp::List& options);
+RcppExport SEXP _discern_core_nonnegative_regression(SEXP designSEXP, SEXP ySEXP, SEXP weightsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nonnegative_regression(design, y, weights, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_bare_numbers
 Rcpp::LogicalVector core_bare_numbers(const Rcpp::List& columns);
 RcppExport SEXP _discern_core_bare_numbers(SEXP columnsSEXP) {
@@ -652,20 +700,11 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
     {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
-    {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
-    {"_discern_core_row_radii", (DL_FUNC) &_discern_core_row_radii, 4},
-    {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 6},
-    {"_discern_core_predict_logistic", (DL_FUNC) &_discern_core_predict_logistic, 4},
-    {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 5},
-    {"_discern_core_predict_mlp", (DL_FUNC) &_discern_core_predict_mlp, 4},
-    {"_discern_core_screen_columns", (DL_FUNC) &_discern_core_screen_columns, 5},
-    {"_discern_core_regression", (DL_FUNC) &_discern_core_regression, 4},
-    {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
-    {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
-    {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 3},
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},
+    {"_discern_core_design_features", (DL_FUNC) &_discern_core_design_features, 4},
+    {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
     {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
@@ -686,10 +725,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_kde_score", (DL_FUNC) &_discern_core_kde_score, 4},
     {"_discern_core_kde_moments", (DL_FUNC) &_discern_core_kde_moments, 3},
     {"_discern_core_kde_pool", (DL_FUNC) &_discern_core_kde_pool, 3},
+    {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 2},
+    {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 2},
+    {"_discern_core_fit_grid", (DL_FUNC) &_discern_core_fit_grid, 2},
+    {"_discern_core_screen_columns", (DL_FUNC) &_discern_core_screen_columns, 2},
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
     {"_discern_core_fit_mixture", (DL_FUNC) &_discern_core_fit_mixture, 4},
+    {"_discern_core_log_ratios", (DL_FUNC) &_discern_core_log_ratios, 4},
+    {"_discern_core_shuffled_log_ratios", (DL_FUNC) &_discern_core_shuffled_log_ratios, 4},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
     {"_discern_core_fit_margins", (DL_FUNC) &_discern_core_fit_margins, 4},
     {"_discern_core_fit_classes", (DL_FUNC) &_discern_core_fit_classes, 5},
@@ -699,6 +744,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
+    {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 3},
+    {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
+    {"_discern_core_row_keys", (DL_FUNC) &_discern_core_row_keys, 2},
+    {"_discern_core_deal_folds", (DL_FUNC) &_discern_core_deal_folds, 3},
+    {"_discern_core_pick_places", (DL_FUNC) &_discern_core_pick_places, 3},
+    {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
+    {"_discern_core_log_losses", (DL_FUNC) &_discern_core_log_losses, 3},
+    {"_discern_core_nonnegative_regression", (DL_FUNC) &_discern_core_nonnegative_regression, 4},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {NULL, NULL, 0}

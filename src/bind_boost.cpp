@@ -10,11 +10,11 @@ namespace {
 using discern::field;
 using discern::finite_field;
 using discern::require_intact;
+using discern::RowList;
 using discern::boost::Feature;
 using discern::boost::Forest;
 using discern::boost::Move;
 using discern::boost::Problem;
-using discern::boost::RowList;
 
 // A stored move is its feature, and a column of these bytes: from, to, low and span.
 constexpr std::size_t kMoveBytes = 4;

@@ -6,18 +6,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/matrix_view.h"
+#include "classify/rows.h"
 #include "runtime/team.h"
 
 namespace discern::boost {
-
-// Rows of a matrix, numbered from 1 as R holds them. Without `numbers`, its first `count` rows.
-struct RowList {
-  const int* numbers = nullptr;
-  std::size_t count = 0;
-
-  std::size_t operator[](std::size_t i) const { return numbers != nullptr ? numbers[i] - 1 : i; }
-};
 
 // Code 0 is NA. A number's code is 1 plus the count of cuts below it. A column of labels is spread
 // over as many features as it needs: each codes its own labels from 2 up, and any other as 1.

@@ -28,30 +28,32 @@ bool rows_equal(const MatrixView& x, std::size_t a, std::size_t b) {
   return true;
 }
 
+constexpr std::array<double, 23> kPowersOfTen = [] {
+  std::array<double, 23> powers{1};
+  for (std::size_t k = 1; k < powers.size(); ++k) powers[k] = 10 * powers[k - 1];
+  return powers;
+}();
+
 // Powers of ten are exact up to 10^22, so the quotient is the decimal correctly rounded.
-double nearest_short_decimal(double value, const std::array<double, 23>& powers_of_ten) {
+double nearest_short_decimal(double value) {
   const int exponent = static_cast<int>((canonical_bits(value) >> 52U) & 0x7ffU) - 1023;
   const int decimals = 11 - exponent * 3 / 10;
   if (decimals < 0 || decimals > 22) return value;
-  const double scaled = value * powers_of_ten[decimals];
+  const double scaled = value * kPowersOfTen[decimals];
   const double whole =
       static_cast<double>(static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled)));
   return std::abs(whole - scaled) <= kRoundingError * std::abs(scaled)
-             ? whole / powers_of_ten[decimals]
+             ? whole / kPowersOfTen[decimals]
              : value;
 }
 
 }  // namespace
 
 void stack_rows(const MatrixView& top, const MatrixView& bottom, Team& team, double* out) {
-  std::array<double, 23> powers_of_ten{1};
-  for (std::size_t k = 1; k < powers_of_ten.size(); ++k)
-    powers_of_ten[k] = 10 * powers_of_ten[k - 1];
   team.for_each(top.cols, [&](std::size_t j, std::size_t) {
     double* next = out + j * (top.rows + bottom.rows);
     for (const MatrixView& part : {top, bottom}) {
-      for (std::size_t i = 0; i < part.rows; ++i)
-        *next++ = nearest_short_decimal(part(i, j), powers_of_ten);
+      for (std::size_t i = 0; i < part.rows; ++i) *next++ = nearest_short_decimal(part(i, j));
     }
   });
 }
@@ -79,6 +81,17 @@ void find_first_equal_rows(const MatrixView& x, Team& team, int* first) {
     }
     if (slots[slot] == 0) slots[slot] = static_cast<int>(i + 1);
     first[i] = slots[slot];
+  }
+}
+
+void find_row_keys(const MatrixView& x, RowList rows, const std::vector<std::size_t>& columns,
+                   double* keys) {
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    std::uint64_t hash = 1;
+    for (const std::size_t j : columns) {
+      hash = mix_bits(hash + canonical_bits(nearest_short_decimal(x(rows[i], j))));
+    }
+    keys[i] = static_cast<double>(hash >> 12U);
   }
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "runtime/matrix_view.h"
+#include <cstddef>
+#include <vector>
+
+#include "classify/rows.h"
 #include "runtime/team.h"
 
 namespace discern {
@@ -14,5 +17,10 @@ void stack_rows(const MatrixView& top, const MatrixView& bottom, Team& team, dou
 
 // Writes, for each row, the first row that equals it, counted from 1. NA equals NA.
 void find_first_equal_rows(const MatrixView& x, Team& team, int* first);
+
+// Writes a whole number below 2^52 for each row: a hash of its values in `columns`, after the
+// rounding of stack_rows().
+void find_row_keys(const MatrixView& x, RowList rows, const std::vector<std::size_t>& columns,
+                   double* keys);
 
 }  // namespace discern

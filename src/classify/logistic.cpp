@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <map>
 #include <utility>
 
 #include "classify/regression.h"
+#include "classify/term_groups.h"
 
 namespace discern {
 namespace {
@@ -19,44 +19,11 @@ constexpr std::size_t kMaxPicked = 60;
 constexpr std::size_t kShortlist = 48;
 constexpr int kMaxScans = 6;
 constexpr int kMaxRejections = 3;
-// Rows times terms in a group that joins as a whole.
-constexpr std::size_t kGroupBudget = 20000000;
-constexpr std::size_t kLeastIndicators = 6;
 
-// A term is related if all of its features are in the model already, or for a shape, its column.
-enum Family : std::size_t { kLinear, kShape, kSquare, kPair, kTriple, kRelated, kFamilies };
-
-using GroupKey = std::pair<Family, int>;
-
-// The scores of terms whose coefficients are taken to be N(0, 1 / ridge), so that each chi-square
-// has a mean of 1 + information / ridge.
-struct Group {
-  double size = 0;
-  double excess = 0;
-  double information = 0;
-
-  void add(double chi_square, double term_information) {
-    size += 1;
-    excess += chi_square - 1;
-    information += term_information;
-  }
-  bool stands_out() const { return excess > 3 * std::sqrt(2 * size) + 2; }
-  double ridge() const { return information / excess; }
-  double largest_plausible() const { return (1 + excess / size) * (2 * std::log(size) + 3); }
-};
-
-// How many indicators each column has, by its number from 1.
-std::vector<std::size_t> count_indicators(const Features& features, std::size_t width) {
-  std::vector<std::size_t> counts(width + 1);
-  for (const Feature& feature : features)
-    counts[*feature.columns] += feature.is_indicator() ? 1 : 0;
-  return counts;
-}
-
-Response make_response(const Labelled& data, const RowList& rows) {
-  Response response{zero_column(rows.size()), zero_column(rows.size()), zero_column(rows.size())};
+Response make_response(const Labelled& data, RowList rows) {
+  Response response{zero_column(rows.count), zero_column(rows.count), zero_column(rows.count)};
   const double prior = prior_log_odds(data, rows);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  for (std::size_t i = 0; i < rows.count; ++i) {
     response.y[i] = data.y[rows[i]];
     response.weight[i] = 1;
     response.offset[i] = prior;
@@ -64,20 +31,13 @@ Response make_response(const Labelled& data, const RowList& rows) {
   return response;
 }
 
-double ridge_penalty(const std::vector<double>& coefficients, const std::vector<double>& ridges) {
-  double total = 0;
-  for (std::size_t j = 0; j < ridges.size(); ++j)
-    total += ridges[j] / 2 * coefficients[j] * coefficients[j];
-  return total;
-}
-
 class Search {
  public:
-  Search(const Labelled& data, const Features& features, const RowList& rows, Team& team)
+  Search(const Labelled& data, const Features& features, RowList rows, Team& team)
       : features_(&features),
         team_(&team),
-        indicators_(count_indicators(features, data.x.cols)),
-        columns_(feature_columns(features, data.x, rows.data(), rows.size())),
+        width_(data.x.cols),
+        columns_(feature_columns(features, data.x, rows)),
         response_(make_response(data, rows)),
         terms_(1),
         design_(1, response_.weight),
@@ -89,32 +49,25 @@ class Search {
       prune();
       scan();
     }
-    Polynomial model{terms_, fit_.coefficients()};
-    add_groups(model);
-    return model;
+    return add_term_groups({features_, &columns_, &response_, &terms_, &fit_, &candidates_},
+                           *team_);
   }
 
  private:
   Column column_of(const Term& term) const {
-    Column column = response_.weight;
-    term.scale(columns_, column);
+    Column column;
+    term.multiply_into(columns_, response_.weight, column);
     return column;
-  }
-
-  Family family_of(const Term& term) const {
-    if (term.degree == 1) return (*features_)[term.factors[0]].is_shape() ? kShape : kLinear;
-    if (term.degree == 3) return kTriple;
-    return term.factors[0] == term.factors[1] ? kSquare : kPair;
   }
 
   std::vector<bool> features_in_use() const {
     std::vector<bool> used(columns_.size());
-    std::vector<bool> used_columns(indicators_.size());
+    std::vector<bool> used_columns(width_);
     for (const Term& term : terms_) {
-      for (const std::size_t j : term) used[j] = used_columns[*(*features_)[j].columns] = true;
+      for (const std::size_t j : term) used[j] = used_columns[(*features_)[j].columns[0]] = true;
     }
     for (std::size_t j = 0; j < used.size(); ++j) {
-      if ((*features_)[j].is_shape()) used[j] = used_columns[*(*features_)[j].columns];
+      if ((*features_)[j].is_shape()) used[j] = used_columns[(*features_)[j].columns[0]];
     }
     return used;
   }
@@ -123,7 +76,7 @@ class Search {
     const bool related =
         term.degree < 3 &&
         std::all_of(term.begin(), term.end(), [&](std::size_t factor) { return used_[factor]; });
-    return related ? kRelated : family_of(term);
+    return related ? kRelated : family_of(term, *features_);
   }
 
   double cost(const Term& term) const { return costs_[priced_family(term)]; }
@@ -163,13 +116,14 @@ class Search {
   std::vector<double> promised_gains(const std::vector<Term>& terms) const {
     constexpr std::size_t batch = 8;
     std::vector<double> gains;
+    Column column;
     std::vector<Column> weighted(batch, Column(response_.y.size()));
     for (std::size_t first = 0; first < terms.size(); first += batch) {
       const std::size_t count = std::min(batch, terms.size() - first);
       std::array<double, batch> slopes{};
       std::array<double, batch> seconds{};
       for (std::size_t k = 0; k < count; ++k) {
-        const Column column = column_of(terms[first + k]);
+        terms[first + k].multiply_into(columns_, response_.weight, column);
         multiply(column, fit_.loss().curvature, weighted[k]);
         slopes[k] = dot(column, fit_.loss().residual);
         seconds[k] = dot(column, weighted[k]);
@@ -184,12 +138,23 @@ class Search {
     return gains;
   }
 
+  // Once the classes are apart, more terms would only widen the gap, and take credit for it.
+  bool separates() const {
+    std::array<double, 2> nearest = {HUGE_VAL, HUGE_VAL};
+    for (std::size_t i = 0; i < response_.y.size() && response_.weight[i] > 0; ++i) {
+      double& own = nearest[response_.y[i] > 0 ? 1 : 0];
+      own = std::min(own, (2 * response_.y[i] - 1) * fit_.log_odds()[i]);
+    }
+    return nearest[0] + nearest[1] > 0;
+  }
+
   // Adds terms from the shortlist while they pay their cost. Returns whether any did.
   bool grow() {
     const std::size_t before = terms_.size();
     std::vector<Term> terms = shortlist();
     int rejections = 0;
-    while (!terms.empty() && terms_.size() <= kMaxPicked && rejections < kMaxRejections) {
+    while (!terms.empty() && terms_.size() <= kMaxPicked && rejections < kMaxRejections &&
+           !separates()) {
       team_->poll();
       const std::vector<double> gains = promised_gains(terms);
       // A product can stand in for its factors, and then misleads on rows that combine them
@@ -241,86 +206,9 @@ class Search {
     }
   }
 
-  // Terms that may share a prior: the indicators of each column that has many, the other features,
-  // the shapes of each order, the squares, and the pairs.
-  GroupKey group_of(const Term& term) const {
-    const Family family = family_of(term);
-    const Feature& feature = (*features_)[term.factors[0]];
-    const bool own_group = family == kLinear && indicators_[*feature.columns] >= kLeastIndicators;
-    return {family, own_group ? *feature.columns : feature.shape_order};
-  }
-
-  // Gives each group that stands out a ridge, under which all of its terms join the model.
-  void add_groups(Polynomial& model) const {
-    std::map<GroupKey, Group> groups;
-    for (const ScoredTerm& scored : candidates_) {
-      if (scored.term.degree < 3)
-        groups[group_of(scored.term)].add(scored.chi_square(), scored.information);
-    }
-    // A picked term that is no larger than the best of its group would be was picked by luck.
-    std::vector<std::size_t> lucky;
-    const std::map<GroupKey, Group> unpicked = groups;
-    for (std::size_t j = 1; j < terms_.size(); ++j) {
-      const GroupKey key = group_of(terms_[j]);
-      const double chi_square = std::pow(fit_.z_value(j), 2);
-      if (unpicked.count(key) == 0 || chi_square > unpicked.at(key).largest_plausible()) continue;
-      groups[key].add(chi_square, chi_square / std::pow(model.coefficients[j], 2));
-      lucky.push_back(j);
-    }
-
-    std::vector<double> ridges(terms_.size(), kRidge);
-    const auto joins = [&](const Group& group) {
-      return group.stands_out() && group.size * response_.y.size() <= kGroupBudget;
-    };
-    for (const std::size_t j : lucky) {
-      const Group& group = groups[group_of(terms_[j])];
-      if (joins(group)) ridges[j] = group.ridge();
-    }
-    for (const ScoredTerm& scored : candidates_) {
-      const Group& group = groups[group_of(scored.term)];
-      if (!joins(group)) continue;
-      model.terms.push_back(scored.term);
-      model.coefficients.push_back(0);
-      ridges.push_back(group.ridge());
-    }
-    if (model.terms.size() > terms_.size()) descend(model, ridges);
-  }
-
-  // Coordinate descent on successive quadratic approximations, while the objective falls.
-  void descend(Polynomial& model, const std::vector<double>& ridges) const {
-    constexpr int sweeps = 10;
-    Column log_odds = fit_.log_odds();
-    LogLoss loss = fit_.loss();
-    double objective = loss.value + ridge_penalty(model.coefficients, ridges);
-    Column weighted(log_odds.size());
-    for (int sweep = 0; sweep < sweeps; ++sweep) {
-      team_->poll();
-      std::vector<double> next = model.coefficients;
-      const double total_curvature = dot(loss.curvature, response_.weight);
-      for (std::size_t j = 0; j < next.size(); ++j) {
-        // A term moves about its mean, or the intercept would take many sweeps to follow it.
-        Column column = column_of(model.terms[j]);
-        const double mean = j == 0 ? 0 : dot(column, loss.curvature) / total_curvature;
-        add_scaled(-mean, response_.weight, column);
-        multiply(column, loss.curvature, weighted);
-        const double step = (dot(column, loss.residual) - ridges[j] * next[j]) /
-                            (dot(column, weighted) + ridges[j]);
-        next[j] += step;
-        next[0] -= step * mean;
-        add_scaled(step, column, log_odds);
-        add_scaled(-step, weighted, loss.residual);
-      }
-      loss.update(response_, log_odds);
-      const double fall = objective - loss.value - ridge_penalty(next, ridges);
-      if (fall > 0) model.coefficients = std::move(next);
-      if (!(fall > 0.05)) return;
-      objective -= fall;
-    }
-  }
-
   const Features* features_;
   Team* team_;
-  std::vector<std::size_t> indicators_;
+  std::size_t width_;
   std::vector<Column> columns_;
   Response response_;
   std::vector<Term> terms_;
@@ -333,24 +221,8 @@ class Search {
 
 }  // namespace
 
-Polynomial fit_logistic(const Labelled& data, const Features& features, const RowList& rows,
-                        Team& team) {
+Polynomial fit_logistic(const Labelled& data, const Features& features, RowList rows, Team& team) {
   return Search(data, features, rows, team).run();
-}
-
-void predict_logistic(const Polynomial& model, const Features& features, const MatrixView& x,
-                      const RowList& rows, Team& team, double* out) {
-  team.for_blocks(rows.size(), 1024, [&](std::size_t begin, std::size_t end, std::size_t) {
-    const std::vector<Column> columns = feature_columns(features, x, &rows[begin], end - begin);
-    Column total = zero_column(end - begin);
-    Column product;
-    for (std::size_t j = 0; j < model.terms.size(); ++j) {
-      product.assign(total.size(), 1);
-      model.terms[j].scale(columns, product);
-      add_scaled(model.coefficients[j], product, total);
-    }
-    std::copy_n(total.begin(), end - begin, out + begin);
-  });
 }
 
 }  // namespace discern

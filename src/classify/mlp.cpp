@@ -10,6 +10,7 @@
 #include "network/evaluate.h"
 #include "network/optimizer.h"
 #include "network/pass.h"
+#include "runtime/random.h"
 
 namespace discern {
 namespace {
@@ -20,13 +21,13 @@ constexpr double kRateCut = 0.3;
 constexpr double kProgress = 0.2;
 
 // Writes the features of each row as floats, a row every `stride`.
-void write_inputs(const Features& features, const MatrixView& x, const int* rows, std::size_t count,
-                  float* out, std::size_t stride) {
+void write_inputs(const Features& features, const MatrixView& x, RowList rows, float* out,
+                  std::size_t stride) {
   std::array<double, 256> values{};
-  for (std::size_t begin = 0; begin < count; begin += values.size()) {
-    const std::size_t size = std::min(values.size(), count - begin);
+  for (std::size_t begin = 0; begin < rows.count; begin += values.size()) {
+    const std::size_t size = std::min(values.size(), rows.count - begin);
     for (std::size_t j = 0; j < features.size(); ++j) {
-      features[j].evaluate(x, rows + begin, size, values.data());
+      features[j].evaluate(x, rows.slice(begin, begin + size), values.data());
       for (std::size_t i = 0; i < size; ++i) {
         out[(begin + i) * stride + j] = static_cast<float>(values[i]);
       }
@@ -37,10 +38,10 @@ void write_inputs(const Features& features, const MatrixView& x, const int* rows
 // The features and labels of some rows, made once for all epochs.
 class Examples {
  public:
-  Examples(const Labelled& data, const Features& features, const RowList& rows)
-      : width_(features.size()), inputs_(rows.size() * width_), labels_(rows.size()) {
-    write_inputs(features, data.x, rows.data(), rows.size(), inputs_.data(), width_);
-    for (std::size_t i = 0; i < rows.size(); ++i) labels_[i] = static_cast<float>(data.y[rows[i]]);
+  Examples(const Labelled& data, const Features& features, RowList rows)
+      : width_(features.size()), inputs_(rows.count * width_), labels_(rows.count) {
+    write_inputs(features, data.x, rows, inputs_.data(), width_);
+    for (std::size_t i = 0; i < rows.count; ++i) labels_[i] = static_cast<float>(data.y[rows[i]]);
   }
 
   std::size_t size() const { return labels_.size(); }
@@ -57,12 +58,12 @@ class Examples {
 
 class Validation {
  public:
-  Validation(const Labelled& data, const Features& features, const RowList& rows)
+  Validation(const Labelled& data, const Features& features, RowList rows)
       : examples_(data, features, rows),
         prior_(prior_log_odds(data, rows)),
-        response_{zero_column(rows.size()), zero_column(rows.size()), {}},
-        log_odds_(zero_column(rows.size())) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
+        response_{zero_column(rows.count), zero_column(rows.count), {}},
+        log_odds_(zero_column(rows.count)) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
       response_.y[i] = examples_.label(i);
       response_.weight[i] = 1;
     }
@@ -151,8 +152,9 @@ void find_input_penalty(const Network& network, double penalty, AlignedVector<fl
 
 }  // namespace
 
-Network fit_mlp(const Labelled& data, const Features& features, const RowList& train,
-                const RowList& valid, const MlpOptions& options, Random& random, Team& team) {
+Network fit_mlp(const Labelled& data, const Features& features, RowList train, RowList valid,
+                const MlpOptions& options, Team& team) {
+  Random random(options.seed, "classifier network");
   std::vector<std::size_t> widths = options.hidden;
   widths.insert(widths.begin(), features.size());
   widths.push_back(1);
@@ -198,13 +200,11 @@ Network fit_mlp(const Labelled& data, const Features& features, const RowList& t
   return best;
 }
 
-void predict_mlp(const Network& network, const Features& features, const MatrixView& x,
-                 const RowList& rows, Team& team, double* out) {
+void NetworkModel::predict(const MatrixView& x, RowList rows, Team& team, double* out) const {
   evaluate(
-      network, rows.size(), team,
+      network_, rows.count, team,
       [&](Pass& pass, std::size_t begin, std::size_t end) {
-        write_inputs(features, x, &rows[begin], end - begin, pass.input()[0],
-                     pass.input().stride());
+        write_inputs(features_, x, rows.slice(begin, end), pass.input()[0], pass.input().stride());
       },
       [&](Pass& pass, std::size_t begin, std::size_t end) {
         for (std::size_t i = begin; i < end; ++i) out[i] = *pass.output()[i - begin];

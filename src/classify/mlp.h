@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "classify/features.h"
+#include "classify/model.h"
 #include "network/network.h"
-#include "runtime/random.h"
 #include "runtime/team.h"
 
 namespace discern {
@@ -23,14 +25,24 @@ struct MlpOptions {
   // The loss of a row is charged this times the length of each input's weights, which silences
   // inputs that are noise.
   double input_penalty = 0;
+  std::uint64_t seed = 0;
 };
 
 // Trains a network to give the log ratio of real to fake, by Adam on the log loss. Returns the
 // running average of its weights at the time when that did best on `valid`.
-Network fit_mlp(const Labelled& data, const Features& features, const RowList& train,
-                const RowList& valid, const MlpOptions& options, Random& random, Team& team);
+Network fit_mlp(const Labelled& data, const Features& features, RowList train, RowList valid,
+                const MlpOptions& options, Team& team);
 
-void predict_mlp(const Network& network, const Features& features, const MatrixView& x,
-                 const RowList& rows, Team& team, double* out);
+class NetworkModel : public Model {
+ public:
+  NetworkModel(Network network, Features features)
+      : network_(std::move(network)), features_(std::move(features)) {}
+
+  void predict(const MatrixView& x, RowList rows, Team& team, double* out) const override;
+
+ private:
+  Network network_;
+  Features features_;
+};
 
 }  // namespace discern

@@ -108,4 +108,28 @@ double Regression::z_value(std::size_t j) const {
   return coefficients_[j] / std::sqrt(inverse_form(std::move(unit)));
 }
 
+std::vector<double> nonnegative_regression(const Response& response, std::vector<Column> columns,
+                                           double ridge, double least_z) {
+  columns.emplace(columns.begin(), response.y.size(), 1.0);
+  std::vector<double> all(columns.size());
+  std::vector<std::size_t> kept(columns.size());
+  std::iota(kept.begin(), kept.end(), 0);
+  std::vector<double> coefficients = all;
+  while (true) {
+    const Regression fit(response, columns, ridge, coefficients);
+    coefficients = fit.coefficients();
+    std::vector<double> z(kept.size(), HUGE_VAL);
+    for (std::size_t j = 1; j < z.size(); ++j) z[j] = fit.z_value(j);
+    const std::size_t weakest = std::min_element(z.begin(), z.end()) - z.begin();
+    if (z[weakest] > (kept.size() > 2 ? least_z : 0)) break;
+    // A start is worth having only if it is near: far from the optimum, Newton's steps are wild.
+    if (std::abs(coefficients[weakest]) > 0.5) coefficients.assign(kept.size(), 0);
+    coefficients.erase(coefficients.begin() + weakest);
+    columns.erase(columns.begin() + weakest);
+    kept.erase(kept.begin() + weakest);
+  }
+  for (std::size_t j = 0; j < kept.size(); ++j) all[kept[j]] = coefficients[j];
+  return all;
+}
+
 }  // namespace discern

@@ -35,6 +35,7 @@ class Regression {
   const Column& log_odds() const { return log_odds_; }
   const LogLoss& loss() const { return loss_; }
   double objective() const { return objective_; }
+  double ridge() const { return ridge_; }
 
   // v' H^-1 v, for the Hessian H of the objective.
   double inverse_form(std::vector<double> v) const;
@@ -55,5 +56,11 @@ class Regression {
   // The lower Cholesky factor of H, row by row.
   std::vector<double> factor_;
 };
+
+// Fits an intercept and the `columns`, and drops the weakest column in turn while its z is
+// negative, or is under `least_z` and others are left. Returns the intercept, then each coefficient
+// or 0.
+std::vector<double> nonnegative_regression(const Response& response, std::vector<Column> columns,
+                                           double ridge, double least_z);
 
 }  // namespace discern

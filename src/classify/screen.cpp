@@ -8,13 +8,18 @@
 #include <functional>
 #include <utility>
 
+#include "classify/chi_square.h"
+#include "runtime/aligned.h"
+#include "runtime/sort.h"
+#include "simd/kernels.h"
+
 namespace discern {
 namespace {
 
 constexpr std::size_t kBins = 48;
 constexpr std::array<std::size_t, 5> kColumnGrids = {3, 6, 12, 24, 48};
 constexpr std::size_t kPairBins = 12;
-constexpr std::array<std::size_t, 4> kPairGrids = {3, 4, 6, 12};
+constexpr std::size_t kPairGrids = 4;
 // Rows times pairs of columns.
 constexpr double kPairBudget = 5e7;
 
@@ -31,44 +36,27 @@ struct Cell {
   }
 };
 
-struct ChiSquare {
-  double value = 0;
-  double freedom = 0;
-
-  // On the normal scale, by Wilson and Hilferty's cube root.
-  double z() const {
-    if (freedom < 1) return 0;
-    const double variance = 2 / (9 * freedom);
-    return (std::cbrt(value / freedom) - 1 + variance) / std::sqrt(variance);
-  }
-};
-
-// Cells whose rows are all but certain would give a heavy tail, so each gets some variance more.
 ChiSquare chi_square(const Cell* cells, std::size_t count) {
-  constexpr double cushion = 0.25;
   ChiSquare total;
-  for (std::size_t k = 0; k < count; ++k) {
-    total.value += cells[k].residual * cells[k].residual / (cells[k].variance + cushion);
-    total.freedom += cells[k].variance / (cells[k].variance + cushion);
-  }
+  for (std::size_t k = 0; k < count; ++k) total.add(cells[k].residual, cells[k].variance);
   return total;
 }
 
 // Bins of about equal counts, cut at the quantiles of some of the rows. NA ranks last.
-Bins bin_column(const double* column, const RowList& rows) {
+Bins bin_column(const double* column, RowList rows) {
   const auto value = [&](std::size_t i) {
     return std::isnan(column[rows[i]]) ? HUGE_VAL : column[rows[i]];
   };
   std::vector<double> sample;
-  for (std::size_t i = 0; i < rows.size(); i += ceil_div(rows.size(), 1024)) {
+  for (std::size_t i = 0; i < rows.count; i += ceil_div(rows.count, 1024)) {
     sample.push_back(value(i));
   }
-  std::sort(sample.begin(), sample.end());
+  sort_numbers(sample);
   std::array<double, 64> cuts{};
   cuts.fill(NAN);
   for (std::size_t k = 1; k < kBins; ++k) cuts[k] = sample[k * sample.size() / kBins];
-  Bins bins(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  Bins bins(rows.count);
+  for (std::size_t i = 0; i < rows.count; ++i) {
     const double u = value(i);
     std::size_t bin = 0;
     for (std::size_t step = cuts.size() / 2; step > 0; step /= 2) {
@@ -93,29 +81,45 @@ double column_z(const Bins& bins, const std::vector<Cell>& rows) {
   return best;
 }
 
-// The interaction alone: the chi-square of the table less those of its two margins.
-double pair_z(const Bins& a, const Bins& b, const std::vector<Cell>& rows) {
-  std::array<Cell, kPairBins * kPairBins> fine{};
-  for (std::size_t i = 0; i < rows.size(); ++i) fine[a[i] * kPairBins + b[i]].add(rows[i]);
-  double best = 0;
-  for (const std::size_t grid : kPairGrids) {
-    std::array<Cell, kPairBins * kPairBins> cells{};
-    std::array<Cell, 2 * kPairBins> margins{};
-    for (std::size_t i = 0; i < kPairBins; ++i) {
-      for (std::size_t j = 0; j < kPairBins; ++j) {
-        const std::size_t down = i * grid / kPairBins;
-        const std::size_t across = j * grid / kPairBins;
-        cells[down * grid + across].add(fine[i * kPairBins + j]);
-        margins[down].add(fine[i * kPairBins + j]);
-        margins[grid + across].add(fine[i * kPairBins + j]);
-      }
+template <std::size_t size>
+using Table = std::array<Cell, size * size>;
+
+// Joins the cells of a table into squares of `factor` a side.
+template <std::size_t size, std::size_t factor>
+Table<size / factor> coarsen(const Table<size>& table) {
+  Table<size / factor> coarse{};
+  for (std::size_t i = 0; i < size; ++i) {
+    DISCERN_UNROLL
+    for (std::size_t j = 0; j < size; ++j) {
+      coarse[i / factor * (size / factor) + j / factor].add(table[i * size + j]);
     }
-    const ChiSquare table = chi_square(cells.data(), grid * grid);
-    const ChiSquare sides = chi_square(margins.data(), 2 * grid);
-    best =
-        std::max(best, ChiSquare{table.value - sides.value, table.freedom - sides.freedom + 1}.z());
   }
-  return best;
+  return coarse;
+}
+
+// The interaction alone: the chi-square of the table less those of its two margins.
+template <std::size_t size>
+double interaction_z(const Table<size>& table) {
+  std::array<Cell, 2 * size> margins{};
+  for (std::size_t i = 0; i < size; ++i) {
+    DISCERN_UNROLL
+    for (std::size_t j = 0; j < size; ++j) {
+      margins[i].add(table[i * size + j]);
+      margins[size + j].add(table[i * size + j]);
+    }
+  }
+  const ChiSquare whole = chi_square(table.data(), table.size());
+  const ChiSquare sides = chi_square(margins.data(), margins.size());
+  return ChiSquare{whole.value - sides.value, whole.freedom - sides.freedom + 1}.z();
+}
+
+double pair_z(const Bins& a, const Bins& b, const std::vector<Cell>& rows) {
+  Table<kPairBins> fine{};
+  for (std::size_t i = 0; i < rows.size(); ++i) fine[a[i] * kPairBins + b[i]].add(rows[i]);
+  const Table<6> sixths = coarsen<kPairBins, 2>(fine);
+  return std::max({0.0, interaction_z<kPairBins>(fine), interaction_z<6>(sixths),
+                   interaction_z<4>(coarsen<kPairBins, 3>(fine)),
+                   interaction_z<3>(coarsen<6, 2>(sixths))});
 }
 
 // The largest of `tests` normal values passes this by chance a few times in a hundred.
@@ -123,11 +127,11 @@ double threshold(double tests) { return std::sqrt(2 * std::log(tests) + 3); }
 
 }  // namespace
 
-std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
-                                   const double* log_ratio, Team& team) {
+std::vector<double> screen_columns(const Labelled& data, RowList rows, const double* log_ratio,
+                                   Team& team) {
   const double prior = prior_log_odds(data, rows);
-  std::vector<Cell> residuals(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  std::vector<Cell> residuals(rows.count);
+  for (std::size_t i = 0; i < rows.count; ++i) {
     const double d = 1 / (1 + std::exp(-prior - log_ratio[i]));
     residuals[i] = {static_cast<float>(data.y[rows[i]] - d), static_cast<float>(d * (1 - d))};
   }
@@ -145,7 +149,7 @@ std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
   for (const auto& [z, j] : ranked) margins[j] = z - threshold(kColumnGrids.size() * width);
 
   std::sort(ranked.begin(), ranked.end(), std::greater<>());
-  const double affordable = std::sqrt(2 * kPairBudget / static_cast<double>(rows.size() + 1000));
+  const double affordable = std::sqrt(2 * kPairBudget / static_cast<double>(rows.count + 1000));
   const std::size_t paired = std::min(width, static_cast<std::size_t>(affordable));
   std::vector<double> pair_zs(paired * paired, -HUGE_VAL);
   team.for_each(paired, [&](std::size_t a, std::size_t) {
@@ -153,7 +157,7 @@ std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
       pair_zs[a * paired + b] = pair_z(bins[ranked[a].second], bins[ranked[b].second], residuals);
     }
   });
-  const double bar = threshold(0.5 * kPairGrids.size() * pair_zs.size());
+  const double bar = threshold(0.5 * kPairGrids * pair_zs.size());
   for (std::size_t k = 0; k < pair_zs.size(); ++k) {
     for (const std::size_t place : {k / paired, k % paired}) {
       double& margin = margins[ranked[place].second];

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "classify/features.h"
+#include "classify/rows.h"
 #include "runtime/team.h"
 
 namespace discern {
@@ -11,7 +11,7 @@ namespace discern {
 // unexplained. Rows are binned by rank on coarse and fine grids, and the residuals are tested by
 // chi-square with Bonferroni's correction, so a pattern of any shape is found. Returns, for each
 // column, how far its best z is above the threshold of significance.
-std::vector<double> screen_columns(const Labelled& data, const RowList& rows,
-                                   const double* log_ratio, Team& team);
+std::vector<double> screen_columns(const Labelled& data, RowList rows, const double* log_ratio,
+                                   Team& team);
 
 }  // namespace discern

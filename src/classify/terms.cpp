@@ -59,12 +59,9 @@ class Scanner {
   void scan_products(const std::vector<Term>& stems, const std::vector<std::size_t>& firsts,
                      std::size_t end) {
     for (std::size_t s = 0; s < stems.size(); ++s) {
-      residuals_[s] = loss_->residual;
-      curvatures_[s] = loss_->curvature;
-      stems[s].scale(*columns_, residuals_[s]);
-      stems[s].scale(*columns_, curvatures_[s]);
-      informations_[s] = curvatures_[s];
-      stems[s].scale(*columns_, informations_[s]);
+      stems[s].multiply_into(*columns_, loss_->residual, residuals_[s]);
+      stems[s].multiply_into(*columns_, loss_->curvature, curvatures_[s]);
+      stems[s].multiply_into(*columns_, curvatures_[s], informations_[s]);
     }
     const std::size_t first = firsts.front();
     const std::size_t width = end - first;
@@ -136,8 +133,18 @@ Term Term::times(std::size_t feature) const {
   return product;
 }
 
-void Term::scale(const std::vector<Column>& features, Column& column) const {
-  for (const std::size_t factor : *this) multiply(column, features[factor], column);
+void Term::multiply_into(const std::vector<Column>& features, const Column& column,
+                         Column& out) const {
+  if (degree == 0) out = column;
+  out.resize(column.size());
+  for (std::size_t k = 0; k < degree; ++k)
+    multiply(k == 0 ? column : out, features[factors[k]], out);
+}
+
+Family family_of(const Term& term, const Features& features) {
+  if (term.degree == 1) return features[term.factors[0]].is_shape() ? kShape : kLinear;
+  if (term.degree == 3) return kTriple;
+  return term.factors[0] == term.factors[1] ? kSquare : kPair;
 }
 
 std::vector<ScoredTerm> score_terms(const Features& features, const std::vector<Column>& columns,

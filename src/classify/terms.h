@@ -24,9 +24,21 @@ struct Term {
     return degree == other.degree && factors == other.factors;
   }
   Term times(std::size_t feature) const;
-  // Multiplies `column` by the term.
-  void scale(const std::vector<Column>& features, Column& column) const;
+  // out = the term times `column`, which may be `out` itself.
+  void multiply_into(const std::vector<Column>& features, const Column& column, Column& out) const;
 };
+
+// A log ratio that is a weighted sum of terms.
+struct Polynomial {
+  std::vector<Term> terms;
+  std::vector<double> coefficients;
+};
+
+// A term is related if all of its features are in a model already, or for a shape, its column.
+enum Family : std::size_t { kLinear, kShape, kSquare, kPair, kTriple, kRelated, kFamilies };
+
+// Of a term that is not the intercept, whatever the model.
+Family family_of(const Term& term, const Features& features);
 
 // The score test of a term against the current fit, allowing for the intercept alone.
 struct ScoredTerm {

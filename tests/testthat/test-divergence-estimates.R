@@ -27,8 +27,8 @@ test_that("standard errors match the spread of the estimates", {
   runs <- replicate(300, {
     u <- c(rnorm(300, 1), rnorm(600))
     y <- rep(1:0, c(300, 600))
-    fit <- core_regression(cbind(1, u), y, balancing_weights(y), 1e-6)
-    s <- fit$coefficients[1] + fit$coefficients[2] * u
+    fit <- nonnegative_regression(cbind(u), y, balancing_weights(y), 1, least_z = 0)
+    s <- fit$intercept + fit$weights * u
     estimate_divergences(NULL, list(real = s[y == 1], fake = s[y == 0]))
   })
   expect_near(rowMeans(runs[, "se", ]) / apply(runs[, "estimate", ], 1, sd), 1, 0.15)

@@ -1,6 +1,6 @@
 feature_values <- function(table, at = table) {
   read <- read_table(table, "x")
-  features <- design_features(read$values, seq_len(nrow(read$values)), read$schema)
+  features <- plain_features(design_features(read$values, seq_len(nrow(read$values)), read$schema))
   at <- encode_table(at, read$schema, "at")
   core_feature_matrix(features, at, seq_len(nrow(at)))
 }
@@ -41,4 +41,22 @@ test_that("what is left of a column that others nearly determine is a feature", 
 
 test_that("constant columns give no features", {
   expect_equal(ncol(feature_values(data.frame(a = rep(1, 9), b = "x", c = NA))), 0)
+})
+
+test_that("shapes are orthonormal, and orthogonal to the column and its square", {
+  for (x in list(qnorm(ppoints(4000)), ppoints(4000), qexp(ppoints(4000)))) {
+    read <- read_table(x, "x")
+    features <- design_features(read$values, 1:4000, read$schema)
+    shapes <- select_features(features, features$shape > 0)
+    values <- core_feature_matrix(shapes, read$values, 1:4000)
+    expect_near(crossprod(values) / 4000, diag(4), 0.15)
+    expect_near(cor(values, cbind(x, x^2)), 0, 0.15)
+  }
+})
+
+test_that("the logistic learner tells shapes apart whose first three moments agree", {
+  withr::local_seed(1)
+  real <- cbind(runif(2000, -sqrt(3), sqrt(3)), rnorm(2000))
+  result <- discern(real, normal_table(2000, 2), "logistic")
+  expect_near(result$estimate[["tv"]], 0.198, 0.04)
 })

@@ -10,17 +10,17 @@ test_that("heavy joint tails are found from the distance to the centre", {
 
   broken <- result$discriminator
   broken$model$members$logistic_radial[[1]]$whitening <- diag(3)
-  expect_refusal(predict(broken, diag(12)), "damaged")
+  expect_refusal(predict(seal_fit(broken), diag(12)), "damaged")
 })
 
 test_that("radii are Mahalanobis distances on every instruction set", {
   withr::local_seed(1)
   x <- normal_table(301, 3)
-  features <- design_features(x, 1:301, numeric_schema(3))
+  features <- line_features(design_features(x, 1:301, numeric_schema(3)))
   covariance <- 0.5 + diag(3)
-  model <- list(features = features, whitening = solve(chol(covariance)))
+  model <- list(kind = "radial", features = features, whitening = solve(chol(covariance)))
   expected <- sqrt(mahalanobis(core_feature_matrix(features, x, 1:301), FALSE, covariance))
   for_each_simd(function() {
-    expect_near(core_row_radii(model, x, 1:301, new_job("")), expected, 1e-12)
+    expect_near(log_ratios_at(list(model), x, list(1:301))[[1]], expected, 1e-12)
   })
 })

@@ -1,14 +1,18 @@
 test_that("the core's logistic regression agrees with glm() on every instruction set", {
   withr::local_seed(1)
-  design <- cbind(1, normal_table(2101, 9))
-  y <- rbinom(2101, 1, plogis(design %*% seq(-1, 1, length.out = 10)))
+  design <- normal_table(2101, 9)
+  y <- rbinom(2101, 1, plogis(design %*% seq(-1, 1, length.out = 9) - 0.5))
   weights <- sample(3, 2101, TRUE)
-  reference <- glm(y ~ design - 1, binomial, weights = weights)
+  reference <- glm(y ~ design[, 6:9], binomial, weights = weights)
+  expected <- c(coef(reference)[1], double(5), coef(reference)[-1])
+  least_z <- min(coef(summary(reference))[-1, "z value"])
+  fit <- function(least_z) {
+    core_nonnegative_regression(design, y, weights, list(ridge = 1e-9, least_z = least_z))
+  }
   for_each_simd(function() {
-    fit <- core_regression(design, y, weights, 1e-9)
-    expect_near(fit$coefficients, coef(reference), 1e-3)
-    expect_near(fit$z, coef(summary(reference))[, "z value"], 0.02)
-    expect_near(fit$loss, deviance(reference) / 2, 1e-3)
+    expect_near(fit(least_z - 0.02), expected, 1e-3)
+    expect_equal(sum(fit(least_z + 0.02)[-1] > 0), 3)
+    expect_near(core_log_losses(predict(reference), y, weights), deviance(reference) / 2, 1e-8)
   })
 })
 

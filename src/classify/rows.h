@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+#include "runtime/matrix_view.h"
+
+namespace discern {
+
+// Rows of a matrix, numbered from 1 as R holds them. Without `numbers`, the `count` rows that
+// follow the `first`.
+struct RowList {
+  const int* numbers = nullptr;
+  std::size_t count = 0;
+  std::size_t first = 0;
+
+  std::size_t operator[](std::size_t i) const {
+    return numbers != nullptr ? numbers[first + i] - 1 : first + i;
+  }
+  RowList slice(std::size_t begin, std::size_t end) const {
+    return {numbers, end - begin, first + begin};
+  }
+};
+
+// A table whose rows are labelled 1 (real) or 0 (fake).
+struct Labelled {
+  MatrixView x;
+  const int* y = nullptr;
+};
+
+// log(real rows / fake rows), which turns a log ratio into log odds.
+inline double prior_log_odds(const Labelled& data, RowList rows) {
+  double real = 0;
+  for (std::size_t i = 0; i < rows.count; ++i) real += data.y[rows[i]];
+  return std::log(real / (static_cast<double>(rows.count) - real));
+}
+
+}  // namespace discern

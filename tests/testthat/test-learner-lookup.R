@@ -1,0 +1,18 @@
+# Rows of three columns of labels, whose 512 combinations have the chances `prob`.
+sparse_table <- function(rows, prob) {
+  cell <- sample(512, rows, TRUE, prob) - 1
+  data.frame(a = letters[1 + cell %% 8], b = letters[1 + cell %/% 8 %% 8], c = paste(cell %/% 64))
+}
+
+test_that("each cell of a sparse table gets its posterior odds", {
+  withr::local_seed(1)
+  d <- rbeta(512, 0.5, 0.5)
+  samples <- read_samples(sparse_table(1500, d), sparse_table(1500, 1 - d))
+  features <- design_features(samples$x, samples$rows, samples$schema)
+  models <- learn_lookup(samples, list(list(rows = samples$rows, features = features)))
+  found <- plogis(log_ratios_at(models, rbind(samples$x, 0), list(1:3001))[[1]])
+  cell <- drop(samples$x %*% c(1, 8, 64))
+  posterior <- ave(samples$y, cell, FUN = function(y) (sum(y) + 0.5) / (length(y) + 1))
+  expect_lt(root_mean_square(found - c(posterior, 0.5)), 0.03)
+  expect_near(found[3001], 0.5, 0.05)
+})
