@@ -19,9 +19,9 @@
 #'
 #' The fit with the highest score wins:
 #' \deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
-#' where \eqn{m} is the effective number of parameters, raised for components with few rows. This
-#' asks less of a new component than BIC does, since the aim is the density and not a count of
-#' clusters.
+#' where \eqn{m} is the effective number of parameters, raised for components with few rows. A
+#' covariance counts only as far as its own rows determine it. This asks less of a new component
+#' than BIC does, since the aim is the density and not a count of clusters.
 #'
 #' A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
 #' \eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
@@ -61,14 +61,8 @@ fit_mixture <- function(x, k = NULL, na.rm = FALSE,
                         covariance = c("auto", "diagonal", "shared", "full")) {
   covariance <- check_choice(covariance, c("auto", covariance_structures))
   table <- read_complete_table(x, "x", na.rm, min_rows = 2)
-  fit_mixture_matrix(table$values, table$schema, k, covariance)
-}
-
-# In the order of the core's `Covariance`.
-covariance_structures <- c("diagonal", "shared", "full")
-
-# fit_mixture() on a finite double matrix of two or more rows.
-fit_mixture_matrix <- function(x, schema = numeric_schema(ncol(x)), k = NULL, covariance = "auto") {
+  x <- table$values
+  schema <- table$schema
   check_limit(ncol(x), limits$mixture_columns, "`x` has", "columns")
   sizes <- check_mixture_sizes(k, nrow(x))
   sample <- search_rows(x, max(10000, 50 * sizes[2]))
@@ -82,6 +76,9 @@ fit_mixture_matrix <- function(x, schema = numeric_schema(ncol(x)), k = NULL, co
   seal_fit(fit)
 }
 
+# In the order of the core's `Covariance`.
+covariance_structures <- c("diagonal", "shared", "full")
+
 structures_to_try <- function(covariance, x) {
   # In one column a full covariance is a diagonal one. With few rows for each column, it would be
   # pulled all the way to one of the others.
@@ -92,24 +89,6 @@ structures_to_try <- function(covariance, x) {
   } else {
     covariance
   }
-}
-
-# How often a typical row is repeated, as after resampling or a join. Copies would pass for tight
-# clusters. Equal rows are taken for copies, and not for coincidences of discrete values, if two
-# unrelated columns each tell nearly all of the distinct rows apart.
-copies_per_row <- function(x) {
-  counts <- tabulate(core_first_equal_rows(x, new_job("Looking for copies")), nrow(x))
-  distinct <- x[counts > 0, , drop = FALSE]
-  if (nrow(distinct) == nrow(x) || nrow(distinct) < 20) {
-    return(1)
-  }
-  is_key <- apply(distinct, 2, function(column) mean(duplicated(column)) < 0.2)
-  keys <- distinct[, utils::head(which(is_key), 10), drop = FALSE]
-  if (ncol(keys) < 2 || min(abs(stats::cor(keys, method = "spearman"))) > 0.9999) {
-    return(1)
-  }
-  counts <- counts[counts > 0]
-  mean(pmin(counts, 5 * stats::median(counts)))
 }
 
 # Returns the least and the greatest number of components. A choice stops at one for every three
@@ -125,52 +104,6 @@ check_mixture_sizes <- function(k, rows) {
     abort_expected("k", paste0("NULL or whole numbers from 1 to ", format_count(most), reason), k)
   }
   choose(min(k), max(k))
-}
-
-# About `size` rows: one from each stretch of the table, at an offset that follows no period, and
-# those with each column's extremes, so that a far outlier gets its own component.
-search_rows <- function(x, size) {
-  if (nrow(x) <= size) {
-    return(x)
-  }
-  i <- seq_len(size)
-  spread <- ceiling((i - (i^2 * sqrt(2)) %% 1) * nrow(x) / size)
-  extremes <- vapply(seq_len(ncol(x)), function(j) {
-    column <- x[, j]
-    c(which.min(column), which.max(column))
-  }, integer(2))
-  x[sort(unique(c(spread, extremes))), , drop = FALSE]
-}
-
-# Each column's centre, scale and blur (see src/density/mixture_em.h). The scale comes from the
-# gaps between values, so neither outliers nor the distance between clusters inflate it.
-column_scales <- function(x, schema) {
-  measures <- vapply(seq_len(ncol(x)), function(j) {
-    sorted <- sort.int(x[, j], method = "radix")
-    gaps <- diff(sorted)
-    gaps <- gaps[gaps > 8 * .Machine$double.eps * abs(sorted[-1])]
-    tied <- 1 - length(gaps) / (nrow(x) - 1)
-    scale <- stats::median(gaps) * length(gaps)
-    # Squares of scaled values must not overflow.
-    reach <- sorted[nrow(x)] - sorted[1]
-    blur <- tied / (12 * length(gaps)^2) + 1e-10
-    c(sorted[ceiling(nrow(x) / 2)], max(scale, 1e-60 * reach), blur, reach)
-  }, double(4))
-  constant <- is.na(measures[2, ])
-  if (any(constant)) {
-    abort(
-      "`x` is constant in ", name_columns(schema$names[constant]),
-      ", so it has no density. Drop what is constant."
-    )
-  }
-  extreme <- measures[4, ] > 1e300 | measures[2, ] < 1e-300
-  if (any(extreme)) {
-    abort(
-      "The spread of ", name_columns(schema$names[extreme]),
-      " of `x` must be between 1e-300 and 1e300. Change the units."
-    )
-  }
-  list(centres = measures[1, ], scales = measures[2, ], blurs = measures[3, ])
 }
 
 as_fitted_mixture <- function(result, schema) {
@@ -194,53 +127,4 @@ as_fitted_mixture <- function(result, schema) {
   ))
   class(fit) <- c("discern_fitted_mixture", class(fit))
   fit
-}
-
-#' @export
-logLik.discern_fitted_mixture <- function(object, newdata, ...) {
-  if (!missing(newdata)) {
-    return(NextMethod())
-  }
-  check_dots_empty(...)
-  check_fit(object)
-  new_log_likelihood(object$log_likelihood, object$nobs, object$df)
-}
-
-#' @export
-glance.discern_fitted_mixture <- function(x, ...) {
-  about <- NextMethod()
-  value <- logLik(x)
-  about$covariance <- x$covariance
-  cbind(
-    about,
-    df = x$df, logLik = as.double(value), AIC = stats::AIC(value), BIC = stats::BIC(value),
-    nobs = x$nobs
-  )
-}
-
-#' @rdname fit_mixture
-#' @param type A string: `"density"` to draw the density, or `"search"` for the scores of the fits
-#'   that were tried. For `plot()`, `x` is the fit.
-#' @param ... Passed on to the plot.
-#' @export
-plot.discern_fitted_mixture <- function(x, type = c("density", "search"), ...) {
-  if (check_choice(type, c("density", "search")) == "density") {
-    return(plot.discern_distribution(x, ...))
-  }
-  tried <- check_fit(x)$search
-  local_par()
-  # The scores that matter are near the best, and the first ones can be thousands below.
-  height <- function(score) -log10(1 - score)
-  defaults <- list(xlab = "Components", ylab = "Score below the best", yaxt = "n")
-  open_panel(tried$components, c(-1, height(tried$score)), defaults, ...)
-  ticks <- c(0, 10^(1:9))
-  graphics::axis(2, height(-ticks), format_number(ticks))
-  shown <- intersect(covariance_structures, tried$covariance)
-  shades <- colour(c("neutral", "accent", "fake"))[match(shown, covariance_structures)]
-  for (i in seq_along(shown)) {
-    path <- tried[tried$covariance == shown[i], ]
-    graphics::lines(path$components, height(path$score), "o", col = shades[i], pch = 14 + i)
-  }
-  graphics::legend("bottomright", shown, col = shades, pch = 14 + seq_along(shown), bty = "n")
-  invisible(x)
 }

@@ -25,23 +25,21 @@ MixtureData::MixtureData(MatrixView x, const ColumnScales& columns, bool diagona
   overall_ = measure(all, diagonal, team);
 }
 
-std::size_t MixtureData::rows_in(std::size_t b) const {
-  return std::min(kBlockRows, rows_ - b * kBlockRows);
-}
-
-simd::RowBlock MixtureData::block(std::size_t b) const {
-  return {&values_[b * kBlockRows * dim()], round_up(rows_in(b), simd::kMixtureRowStep), dim()};
-}
-
-double MixtureData::operator()(std::size_t i, std::size_t a) const {
-  const simd::RowBlock rows = block(i / kBlockRows);
-  return rows.data[a * rows.rows + i % kBlockRows];
+void MixtureData::gather(std::size_t a, const std::size_t* rows, std::size_t count,
+                         double* out) const {
+  const std::size_t last = blocks() - 1;
+  const std::size_t last_rows = block(last).rows;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t b = rows[i] / kBlockRows;
+    const std::size_t column = b * kBlockRows * dim() + a * (b == last ? last_rows : kBlockRows);
+    out[i] = values_[column + rows[i] % kBlockRows];
+  }
 }
 
 Moments MixtureData::measure(const std::vector<std::size_t>& rows, bool diagonal, Team& team,
                              const std::vector<double>& weights) const {
   std::vector<double> centre(dim());
-  for (std::size_t a = 0; a < dim(); ++a) centre[a] = (*this)(rows[0], a);
+  for (std::size_t a = 0; a < dim(); ++a) gather(a, rows.data(), 1, &centre[a]);
   MomentSums sums(centre.data(), dim(), diagonal);
   const std::size_t most = round_up(std::min(kBlockRows, rows.size()), simd::kMixtureRowStep);
   AlignedVector<double> copy(most * dim());
@@ -53,9 +51,7 @@ Moments MixtureData::measure(const std::vector<std::size_t>& rows, bool diagonal
     const std::size_t padded = round_up(count, simd::kMixtureRowStep);
     std::fill(shares.begin(), shares.end(), 0.0);
     for (std::size_t i = 0; i < count; ++i) shares[i] = weights.empty() ? 1 : weights[first + i];
-    for (std::size_t a = 0; a < dim(); ++a) {
-      for (std::size_t i = 0; i < count; ++i) copy[a * padded + i] = (*this)(rows[first + i], a);
-    }
+    for (std::size_t a = 0; a < dim(); ++a) gather(a, &rows[first], count, &copy[a * padded]);
     sums.add({copy.data(), padded, dim()}, shares.data(), scratch.data());
   }
   return std::move(sums).finish(row_weight_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -35,9 +36,12 @@ class MixtureData {
   std::size_t blocks() const { return ceil_div(rows_, kBlockRows); }
   const std::vector<double>& blurs() const { return blurs_; }
   // The last block is padded past rows_in(b).
-  simd::RowBlock block(std::size_t b) const;
-  std::size_t rows_in(std::size_t b) const;
-  double operator()(std::size_t i, std::size_t a) const;
+  simd::RowBlock block(std::size_t b) const {
+    return {&values_[b * kBlockRows * dim()], round_up(rows_in(b), simd::kMixtureRowStep), dim()};
+  }
+  std::size_t rows_in(std::size_t b) const { return std::min(kBlockRows, rows_ - b * kBlockRows); }
+  // Copies column a of the listed rows.
+  void gather(std::size_t a, const std::size_t* rows, std::size_t count, double* out) const;
 
   // The moments of all the rows, and of those listed, with their `weights` if any are given.
   const Moments& overall() const { return overall_; }

@@ -1,6 +1,7 @@
 // The E step.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -93,7 +94,8 @@ class LinearPosterior {
 // Each component's moments.
 class ComponentSums {
  public:
-  explicit ComponentSums(const Mixture& mixture) {
+  explicit ComponentSums(const Mixture& mixture)
+      : gathers_(!mixture.diagonal && mixture.dim >= 32) {
     sums_.reserve(mixture.size());
     for (std::size_t j = 0; j < mixture.size(); ++j) {
       sums_.emplace_back(mixture.mean(j), mixture.dim, mixture.diagonal);
@@ -102,7 +104,8 @@ class ComponentSums {
 
   void add(simd::RowBlock x, Posterior::Workspace& workspace) {
     for (std::size_t j = 0; j < sums_.size(); ++j) {
-      sums_[j].add(x, &workspace.shares[j * x.rows], workspace.scratch.data());
+      double* const shares = &workspace.shares[j * x.rows];
+      sums_[j].add(gathers_ ? gather(x, shares) : x, shares, workspace.scratch.data());
     }
   }
 
@@ -118,6 +121,31 @@ class ComponentSums {
   }
 
  private:
+  // In many columns most rows have no share in a component, and copying the others costs little
+  // beside their products. Moves the shares to match.
+  simd::RowBlock gather(simd::RowBlock x, double* shares) {
+    std::array<std::size_t, MixtureData::kBlockRows> places{};
+    const auto counts = [](double share) { return share > 1e-12; };
+    const std::size_t rows =
+        round_up(std::count_if(shares, shares + x.rows, counts), simd::kInnerProductStep);
+    if (4 * rows > 3 * x.rows) return x;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < x.rows; ++i) {
+      if (!counts(shares[i])) continue;
+      places[count] = i;
+      shares[count++] = shares[i];
+    }
+    std::fill(shares + count, shares + rows, 0.0);
+    gathered_.resize(std::max(gathered_.size(), rows * x.cols));
+    for (std::size_t a = 0; a < x.cols; ++a) {
+      for (std::size_t i = 0; i < rows; ++i)
+        gathered_[a * rows + i] = x.data[a * x.rows + places[i]];
+    }
+    return {gathered_.data(), rows, x.cols};
+  }
+
+  bool gathers_;
+  AlignedVector<double> gathered_;
   std::vector<MomentSums> sums_;
 };
 

@@ -15,6 +15,18 @@ using Values = std::vector<double>;
 // How much further a new row is from a fitted Gaussian, in squared distance, than its own rows.
 double stretch(double leverage) { return 1 / std::max(1 - leverage, 0.25); }
 
+// The same for a covariance that has been pulled, and a mean that adds to the leverage. For
+// Gaussian rows the factor would be the coverage itself; its root allows for heavier tails.
+double stretch(const Pull& pull, double mean_leverage) {
+  return std::max(std::sqrt(pull.coverage) * stretch(pull.leverage + mean_leverage), 1.0);
+}
+
+// The share of a covariance's free entries that its own rows determine. Rows that fill few
+// directions determine fewer, but a handful of them is too unsteady to be charged less.
+double own_share(const Pull& pull, double rows) {
+  return std::pow(pull.coverage, 2 * rows / (rows + 25)) / (1 + pull.strength);
+}
+
 class Maximiser {
  public:
   Maximiser(const Values& blurs, bool retune, Team& team, MixtureState& state)
@@ -64,8 +76,7 @@ class Maximiser {
         pull_to_diagonal(samples_.size() == 1 ? samples_[0] : average_covariance(Values(k_, 1)));
     count(pooled_parameters(), stretch(state_.pooled_pull.leverage));
     factorise(mixture_.factors.data(), dim_);
-    state_.stretches.assign(k_,
-                            stretch(state_.pooled_pull.leverage + static_cast<double>(k_) / rows_));
+    state_.stretches.assign(k_, stretch(state_.pooled_pull, static_cast<double>(k_) / rows_));
   }
 
   // Each covariance is pulled towards a multiple of the pooled one, or towards a diagonal one.
@@ -99,8 +110,9 @@ class Maximiser {
       const Pull& pull = state_.pulls[j];
       const double trust = 1 / (1 + pull.strength);
       const double borrowed = pull.to_pooled ? pooled_shares[j] : diagonal_shares[j];
-      count(trust * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed, stretch(pull.leverage));
-      state_.stretches.push_back(stretch(pull.leverage + 1 / moments_[j].count));
+      count(own_share(pull, moments_[j].count) * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed,
+            stretch(pull.leverage));
+      state_.stretches.push_back(stretch(pull, 1 / moments_[j].count));
     }
   }
 
@@ -113,7 +125,7 @@ class Maximiser {
   }
 
   double pooled_parameters() const {
-    return p_ + p_ * (p_ - 1) / 2 / (1 + state_.pooled_pull.strength);
+    return p_ + p_ * (p_ - 1) / 2 * own_share(state_.pooled_pull, rows_);
   }
 
   Values diagonal_matrix(const Values& variances) const {

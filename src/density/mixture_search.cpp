@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <map>
 #include <utility>
@@ -34,18 +35,20 @@ void erase_component(MixtureState& state, std::size_t j) {
   state.pulls.erase(state.pulls.begin() + static_cast<std::ptrdiff_t>(j));
 }
 
-// Runs EM until two steps in a row each move the log-likelihood by less than `tolerance` a row, or
-// until `goal` is out of reach for the score at the present pace. A short run keeps the pulls
-// that it was given.
+// Runs EM until two steps in a row each move the log-likelihood by less than `tolerance` a row (and
+// for every 32 columns), or until `goal` is out of reach for the score at the present pace. A short
+// run keeps the pulls that it was given.
 void run_em(const MixtureData& data, int steps, double tolerance, double goal, Team& team,
             MixtureState& state) {
+  const double settled =
+      tolerance * data.total_weight() * std::max(1.0, static_cast<double>(data.dim()) / 32);
   int quiet = 0;
   for (int step = 0; step < steps && quiet < 2; ++step) {
     const double before = state.log_likelihood;
     maximise(data.blurs(), step % 16 == 0 && steps > kShortRun, team, state);
     expect(data, team, state);
     const double change = std::abs(state.log_likelihood - before);
-    quiet = change < tolerance * data.total_weight() ? quiet + 1 : 0;
+    quiet = change < settled ? quiet + 1 : 0;
     if (step > 1 && score(state, data) + 2 * (steps - step) * change < goal) return;
   }
 }
@@ -58,7 +61,8 @@ class Path {
   }
 
   bool growing() const { return growing_; }
-  bool is_costly() const { return step_cost() > 5e6; }
+  // A shared covariance spends its time on one matrix.
+  bool fills_threads() const { return is_costly() && !current_.mixture.shared; }
   void stop() { growing_ = false; }
   const std::map<std::size_t, MixtureState>& fits() const { return fits_; }
 
@@ -74,12 +78,13 @@ class Path {
 
   double best_score() const { return best() == nullptr ? kNoScore : score(*best(), data_); }
 
-  // What the score might reach if the recent gains went on.
+  // What the score might reach if the recent gains went on. Dear paths are judged sooner.
   double prospect() const {
-    if (best() == nullptr || gains_.size() < 3) return -kNoScore;
-    const bool hurried = is_costly();
-    const double pace = *std::max_element(gains_.end() - (hurried ? 2 : 3), gains_.end());
-    return best_score() + (hurried ? 2 : 6) * std::max(pace, 0.0);
+    const std::size_t wait = step_cost() > 1e8 ? 1 : 3;
+    if (best() == nullptr || gains_.size() < wait) return -kNoScore;
+    const std::ptrdiff_t recent = std::min<std::size_t>(is_costly() ? 2 : 3, wait);
+    const double pace = *std::max_element(gains_.end() - recent, gains_.end());
+    return best_score() + (is_costly() ? 2 : 6) * std::max(pace, 0.0);
   }
 
   void grow() {
@@ -108,9 +113,15 @@ class Path {
   std::size_t size() const { return current_.moments.size(); }
 
   double step_cost() const {
-    const std::size_t row_cost = (current_.mixture.factor_size() + 16) * size();
-    return static_cast<double>(row_cost) * static_cast<double>(data_.rows());
+    const Mixture& mixture = current_.mixture;
+    const double k = static_cast<double>(size());
+    const double p = static_cast<double>(mixture.dim);
+    const double n = static_cast<double>(data_.rows());
+    if (mixture.diagonal) return n * k * (p + 16);
+    return mixture.shared ? n * k * (p + 16) + p * p * p : n * k * (p * p + 16);
   }
+
+  bool is_costly() const { return step_cost() > 5e6; }
 
   // How many sizes in a row may fail to set a record.
   int patience() const {
@@ -209,15 +220,13 @@ double best_score(const std::vector<Path>& paths) {
   return best;
 }
 
-// Paths differ much in cost. Where a step of EM is large enough to share, they take turns.
-void advance_each(const std::vector<Path*>& paths, void (Path::*move)(), Team& team) {
-  const auto is_large = [](const Path* path) { return path->is_costly(); };
-  if (std::any_of(paths.begin(), paths.end(), is_large)) {
-    for (Path* path : paths) (path->*move)();
-  } else {
-    team.for_each(paths.size(),
-                  [&](std::size_t i, std::size_t /*worker*/) { (paths[i]->*move)(); });
-  }
+// Paths with large steps take turns with all the threads, and the others run side by side.
+void advance_each(std::vector<Path*> paths, void (Path::*move)(), Team& team) {
+  const std::vector<Path*>::iterator small =
+      std::partition(paths.begin(), paths.end(), std::mem_fn(&Path::fills_threads));
+  std::for_each(paths.begin(), small, std::mem_fn(move));
+  paths.erase(paths.begin(), small);
+  team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) { (paths[i]->*move)(); });
 }
 
 // The paths grow in step, so that one that has fallen far behind can be given up.

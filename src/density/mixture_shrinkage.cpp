@@ -10,6 +10,8 @@ namespace {
 
 using Values = std::vector<double>;
 
+constexpr double kStrongestPull = 1e3;
+
 // The most weight that a spread measured with these degrees of freedom may get. A few rows that
 // happen to be close must not make a spike.
 double most_trust(double freedom) { return -std::expm1(-freedom / 4); }
@@ -93,14 +95,17 @@ Pull best_pull(const Values& sample, const Values& target, std::size_t dim, doub
     const Values weights = Precision(factor.data(), dim).trace_weights();
     const double distance =
         std::max(std::transform_reduce(weights.begin(), weights.end(), sample.begin(), 0.0), 0.0);
+    pull.coverage = std::min(distance / static_cast<double>(dim), 1.0);
     pull.leverage = trust * (distance + 1) / freedom(rows);
-    const double room = std::max(1 - pull.leverage, 1e-3 / (1 + pull.leverage));
-    pull.loss = log_determinant + distance / room + 2 * (1 - trust) * borrowed / rows;
+    pull.loss =
+        log_determinant + distance / (1 - pull.leverage) + 2 * (1 - trust) * borrowed / rows;
+    // Where no room is left the formula says nothing, except that the pull must be stronger.
+    if (pull.leverage > 0.999) pull.loss = 1e12 * (std::log(2 * kStrongestPull) - log_strength);
     return pull;
   };
   // Golden-section search, which keeps `best` at the golden point between the two ends.
   double near = std::log(std::max(1 / most_trust(freedom(rows)) - 1, 1e-12));
-  double far = std::log(1e3);
+  double far = std::log(kStrongestPull);
   Pull best = judge(near + 0.618 * (far - near));
   while (std::abs(far - near) > 0.7) {
     const double probe = near + 0.382 * (far - near);

@@ -37,6 +37,9 @@ struct Pull {
   // The weight of the target over that of the data; negative until it has been chosen.
   double strength = -1;
   bool to_pooled = false;
+  // A typical row's squared distance over the number of columns, up to 1. It is less where the rows
+  // fill only some directions, and the target supplies the rest.
+  double coverage = 1;
   // How much a typical row shortens its own squared distance, and the loss on rows left out.
   double leverage = 0;
   double loss = 0;

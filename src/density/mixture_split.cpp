@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 namespace discern {
@@ -66,14 +67,12 @@ void propose_cuts(const Values& values, std::size_t component, double bonus,
       (slack - 1 - std::log(slack)) / 2 + std::log1p(skewness * skewness / 12) + bonus + 0.005,
       std::log1p(excess * excess / 48) / 2};
   for (std::size_t kind = 0; kind < 2; ++kind) {
-    Split split{component, n * promises[kind], std::vector<bool>(values.size())};
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      // The thresholds are off the round values that tied, symmetric data would fall on.
-      const bool side = kind == 0 ? values[i] > 1e-6 : std::abs(values[i]) > 0.999;
-      split.sides[i] = side;
-      count += side ? 1 : 0;
-    }
+    Split split{component, n * promises[kind], std::vector<std::uint8_t>(values.size())};
+    // The thresholds are off the round values that tied, symmetric data would fall on.
+    std::transform(values.begin(), values.end(), split.sides.begin(), [kind](double value) {
+      return kind == 0 ? value > 1e-6 : std::abs(value) > 0.999;
+    });
+    const std::size_t count = std::count(split.sides.begin(), split.sides.end(), 1);
     if (count > 0 && count < values.size()) splits.push_back(std::move(split));
   }
 }
@@ -83,7 +82,7 @@ void propose_for(const MixtureData& data, const std::vector<std::size_t>& rows,
   std::vector<Values> columns(data.dim(), Values(rows.size()));
   Values distances(rows.size());
   for (std::size_t a = 0; a < data.dim(); ++a) {
-    for (std::size_t i = 0; i < rows.size(); ++i) columns[a][i] = data(rows[i], a);
+    data.gather(a, rows.data(), rows.size(), columns[a].data());
     standardise(columns[a]);
     for (std::size_t i = 0; i < rows.size(); ++i) distances[i] += columns[a][i] * columns[a][i];
     propose_cuts(columns[a], component, 0, splits);
@@ -119,10 +118,14 @@ void remove_gap(const std::array<Moments, 2>& halves, double total_weight, Value
 
 std::vector<Split> propose_splits(const MixtureData& data, const Membership& members,
                                   Covariance covariance, Team& team) {
+  std::vector<std::vector<Split>> by_component(members.rows.size());
+  team.for_each(by_component.size(), [&](std::size_t j, std::size_t /*worker*/) {
+    if (members.rows[j].size() > 1)
+      propose_for(data, members.rows[j], j, covariance, by_component[j]);
+  });
   std::vector<Split> splits;
-  for (std::size_t j = 0; j < members.rows.size(); ++j) {
-    team.poll();
-    if (members.rows[j].size() > 1) propose_for(data, members.rows[j], j, covariance, splits);
+  for (std::vector<Split>& own : by_component) {
+    std::move(own.begin(), own.end(), std::back_inserter(splits));
   }
   const auto by_promise = [](const Split& a, const Split& b) { return a.promise > b.promise; };
   std::stable_sort(splits.begin(), splits.end(), by_promise);
@@ -141,7 +144,7 @@ void apply_split(const MixtureData& data, const Membership& members, const Split
   const std::size_t j = split.component;
   const bool pooled = !state.within.empty();
   std::array<Moments, 2> halves;
-  for (const bool side : {false, true}) {
+  for (const std::uint8_t side : {0, 1}) {
     std::vector<std::size_t> rows;
     Values shares;
     for (std::size_t i = 0; i < split.sides.size(); ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "density/mixture_em.h"
@@ -12,7 +13,7 @@ struct Split {
   std::size_t component = 0;
   // A rough guess at the log-likelihood to be gained.
   double promise = 0;
-  std::vector<bool> sides;
+  std::vector<std::uint8_t> sides;
 };
 
 // Cuts where each component's rows look least Gaussian, the most promising first.

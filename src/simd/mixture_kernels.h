@@ -14,7 +14,7 @@ struct RowBlock {
   std::size_t cols;
 };
 
-// Inner products are taken over lengths that are multiples of this.
+// Moments and inner products are taken over lengths that are multiples of this.
 constexpr std::size_t kInnerProductStep = 8;
 
 // Some columns of a column-major matrix.

@@ -66,6 +66,55 @@ test_that("wide tables of noise have no clusters", {
   expect_gte(sum(vapply(1:8, size, 0) == 1), 7)
 })
 
+chain_covariance <- function(p, r) r^abs(outer(1:p, 1:p, `-`))
+
+test_that("correlation is learnt with fewer rows than columns", {
+  truth <- gaussian_mixture(matrix(0, 1, 150), cov = chain_covariance(150, 0.9))
+  independent <- -149 / 2 * log(1 - 0.9^2)
+  for (rows in c(25, 100)) {
+    x <- simulate(truth, rows, seed = 1)
+    expect_lt(held_out_kl(fit_mixture(x, 1, covariance = "shared"), truth), independent)
+  }
+  expect_lt(held_out_kl(fit_mixture(x), truth), independent / 2)
+})
+
+test_that("wide clusters get their own moments, on any instruction set and threads", {
+  for (p in c(9, 37, 70)) {
+    covariances <- list(shared = chain_covariance(p, 0.6))
+    covariances$full <- lapply(c(0.8, -0.5), chain_covariance, p = p)
+    for (structure in names(covariances)) {
+      # The second distance is too great for the shortcut that a shared covariance allows.
+      for (gap in c(8, 1e7)) {
+        truth <- gaussian_mixture(matrix(c(0, gap), 2, p), cov = covariances[[structure]])
+        x <- simulate(truth, 1500, seed = p)
+        groups <- split.data.frame(x, x[, 1] > gap / 2)
+        moments <- lapply(groups, cov)
+        if (structure == "shared") moments <- rep(list((moments[[1]] + moments[[2]]) / 2), 2)
+        for_each_simd(function() {
+          fit <- fit_mixture(x, 2, covariance = structure)
+          expect_near(t(fit$mean), sapply(groups, colMeans), 1e-6)
+          expect_near(unlist(lapply(fit$cov, cov2cor)), unlist(lapply(moments, cov2cor)), 0.12)
+        })
+      }
+    }
+  }
+  expect_same_on_any_threads(function() fit_mixture(x))
+})
+
+test_that("a shared covariance is a fixed point of plain EM where components overlap", {
+  truth <- gaussian_mixture(matrix(c(0, 1.2), 2, 11), cov = chain_covariance(11, 0.4), weights = 2:1)
+  x <- simulate(truth, 8000, seed = 1)
+  fit <- fit_mixture(x, k = 2, covariance = "shared")
+  shares <- sapply(1:2, function(j) exp(-mahalanobis(x, fit$mean[j, ], fit$cov[[j]]) / 2))
+  shares <- prop.table(shares * rep(fit$weights, each = 8000), 1)
+  steps <- lapply(1:2, function(j) cov.wt(x, shares[, j], method = "ML"))
+  expect_near(t(fit$mean), sapply(steps, `[[`, "center"), 0.005)
+  expect_near(fit$cov[[1]], fit$weights[1] * steps[[1]]$cov + fit$weights[2] * steps[[2]]$cov, 0.01)
+  # The score compares structures, so both ways to the log-likelihood must agree.
+  one <- fit_mixture(x, k = 1)$search
+  expect_near(diff(one$score[one$covariance != "diagonal"]), 0, 1e-6)
+})
+
 test_that("a handful of rows does not get a spike each", {
   for (n in 2:8) {
     x <- qnorm(ppoints(n))
