@@ -97,16 +97,28 @@ core_kde_cdf <- function(fit, x, job) {
     .Call(`_discern_core_kde_cdf`, fit, x, job)
 }
 
-core_kde_score <- function(z, pairs, options, job) {
-    .Call(`_discern_core_kde_score`, z, pairs, options, job)
+core_kde_score <- function(pairs, whitening, options, job) {
+    .Call(`_discern_core_kde_score`, pairs, whitening, options, job)
 }
 
-core_kde_moments <- function(z, pairs, job) {
-    .Call(`_discern_core_kde_moments`, z, pairs, job)
+core_kde_moments <- function(pairs, whitening, job) {
+    .Call(`_discern_core_kde_moments`, pairs, whitening, job)
 }
 
 core_kde_pool <- function(x, weights, transform) {
     .Call(`_discern_core_kde_pool`, x, weights, transform)
+}
+
+core_column_sds <- function(x, weights) {
+    .Call(`_discern_core_column_sds`, x, weights)
+}
+
+core_quantiles <- function(x, weights, probs) {
+    .Call(`_discern_core_quantiles`, x, weights, probs)
+}
+
+core_column_profiles <- function(x, weights, job) {
+    .Call(`_discern_core_column_profiles`, x, weights, job)
 }
 
 core_fit_logistic <- function(tasks, job) {

@@ -54,7 +54,7 @@ quartile_ratios <- function(sample) {
 pilot_moments <- function(sample, pilot) {
   p <- ncol(sample$x)
   pairs <- new_pairs(sample, pilot)
-  sums <- core_kde_moments(whiten_rows(pairs$x, pilot), pairs, new_job("Choosing a bandwidth"))
+  sums <- core_kde_moments(pairs, root_whitening(pilot), new_job("Choosing a bandwidth"))
   sums <- sums / (2 * pi)^(p / 2)
   # The place of entry (a, b) in a symmetric matrix packed by its upper triangle.
   packed <- function(a, b) pmin(a, b) + choose(pmax(a, b), 2)

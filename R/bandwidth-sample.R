@@ -11,42 +11,35 @@
 #   surplus     how many times more rows the data have, in effect, than were taken
 selection_sample <- function(values, names, weights, bounds) {
   sample <- thin_sample(list(x = values, weights = weights, surplus = 1), sample_size(ncol(values)))
-  x <- sample$x
-  weights <- sample$weights
-  columns <- lapply(seq_len(ncol(x)), function(j) profile_column(x[, j], weights))
-  spread <- vapply(columns, `[[`, 0, "spread")
+  columns <- core_column_profiles(sample$x, sample$weights, new_job("Choosing a bandwidth"))
+  spread <- columns$spread
   # A column whose few other values were all thinned out.
-  for (j in which(spread == 0)) spread[j] <- weighted_sd(values[, j])
+  spread[spread == 0] <- core_column_sds(values[, spread == 0, drop = FALSE], NULL)
 
-  rows <- distinct_rows(lapply(columns, `[[`, "ranks"), vapply(columns, `[[`, NA, "rounded"))
-  weights <- rows$pool(if (is.null(weights)) rep(1, nrow(x)) else weights)
+  rows <- distinct_rows(columns)
+  weights <- rows$pool(if (is.null(weights)) rep(1, nrow(sample$x)) else sample$weights)
   weights <- weights / sum(weights)
-  x <- x[rows$kept, , drop = FALSE]
-  typical <- TRUE
-  for (j in seq_along(columns)) {
-    column <- columns[[j]]
-    typical <- typical & x[, j] >= column$fences[1] & x[, j] <= column$fences[2]
-    # Outliers are brought in to where their squares cannot overflow.
-    x[, j] <- pmin(pmax((x[, j] - column$centre) / spread[j], -1e12), 1e12)
-    if (!is.null(bounds)) bounds[j, ] <- (bounds[j, ] - column$centre) / spread[j]
-  }
+  # Outliers are brought in to where their squares cannot overflow.
+  bring_in <- function(x) if (max(-min(x), max(x)) > 1e12) pmin(pmax(x, -1e12), 1e12) else x
+  x <- bring_in(t((t(sample$x[rows$kept, , drop = FALSE]) - columns$centre) / spread))
+  bounds <- if (!is.null(bounds)) (bounds - columns$centre) / spread
+  typical <- columns$typical[rows$kept]
   typical <- typical | mean(typical) < 0.5
   fault <- full_matrix_fault(x, weights * typical, names)
 
-  within <- vapply(columns, `[[`, 0, "within") / spread
   least <- double(ncol(x))
-  for (j in which(vapply(columns, `[[`, NA, "tied"))) {
+  for (j in which(lengths(columns$levels) > 0)) {
     ties <- tie_offsets(
-      columns[[j]]$levels / spread[j], columns[[j]]$ranks[rows$kept], weights,
-      scale = min(1, within[j], na.rm = TRUE), stream = j
+      (columns$levels[[j]] - columns$centre[j]) / spread[j], columns$ranks[rows$kept, j], weights,
+      scale = min(1, columns$within[j] / spread[j], na.rm = TRUE), stream = j
     )
-    x[, j] <- x[, j] + pmin(pmax(ties$offsets, -1e12), 1e12)
+    x[, j] <- x[, j] + bring_in(ties$offsets)
     least[j] <- ties$least
   }
+  counts <- tabulate(columns$ranks[, 1])
   list(
     x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds, fault = fault,
-    tied = mean(tabulate(columns[[1]]$ranks)[columns[[1]]$ranks] > 1),
-    split = !all(is.na(within)),
+    tied = sum(counts[counts > 1]) / sum(counts), split = !all(is.na(columns$within)),
     paired = all_pairs_size(ncol(x)), least = least, typical = typical, surplus = sample$surplus
   )
 }
@@ -63,25 +56,6 @@ all_pairs_size <- function(p) {
 
 pair_budget <- function(p) {
   2.5e8 / (p + 8)
-}
-
-# The same uniform numbers on every call, so that a bandwidth is a function of the data alone.
-fixed_uniforms <- function(count, stream) {
-  stats::pnorm(core_normal_draws(count, stream, new_job("Drawing")))
-}
-
-# Priority sampling: takes `size` items, heavy ones surely, with weights that keep sums unbiased.
-priority_sample <- function(weights, size) {
-  if (length(weights) <= size) {
-    return(list(items = seq_along(weights), weights = weights))
-  }
-  # Thinning twice must not meet the same numbers twice.
-  priority <- weights / fixed_uniforms(length(weights), 1e5 + length(weights))
-  place <- length(weights) - size
-  threshold <- sort.int(priority, partial = place)[place]
-  items <- which(priority > threshold)
-  kept <- pmax(weights[items], threshold)
-  list(items = items, weights = kept / sum(kept))
 }
 
 thin_sample <- function(sample, size) {
@@ -120,47 +94,6 @@ without_outliers <- function(sample) {
 
 # Values this close, relative to their size, differ only by rounding error.
 rounding_error <- 4 * .Machine$double.eps
-
-# A column's distinct `levels`, each row's rank among them, and its centre and spread. The spread is
-# the standard deviation of the values inside the fences, which lie so far out, three times the
-# width of the central 90%, that only gross outliers are beyond them.
-profile_column <- function(x, weights) {
-  order <- order(x, method = "radix")
-  sorted <- x[order]
-  weights <- weights[order]
-  n <- length(x)
-  starts <- c(TRUE, diff(sorted) > rounding_error * abs(sorted[-1]))
-  ranks <- integer(n)
-  ranks[order] <- cumsum(starts)
-
-  count <- effective_count(weights, n)
-  tail <- if (count < 8) 0 else max(0.05, 1.01 / (count - 1))
-  cuts <- sorted_quantile(sorted, weights, c(tail, 1 - tail, 0.5))
-  width <- cuts[2] - cuts[1]
-  is_wide <- width > 2 * rounding_error * max(abs(cuts))
-  fences <- if (is_wide) cuts[1:2] + c(-3, 3) * width else c(-Inf, Inf)
-  inside <- (findInterval(fences[1], sorted, left.open = TRUE) + 1):findInterval(fences[2], sorted)
-
-  tied <- !all(starts)
-  levels <- if (tied) sorted[starts] - cuts[3]
-  list(
-    ranks = ranks, tied = tied, levels = levels, centre = cuts[3], fences = fences,
-    spread = weighted_sd(sorted[inside], weights[inside]),
-    rounded = tied && looks_rounded(levels, tabulate(ranks)),
-    within = cluster_spread(if (tied) levels else sorted)
-  )
-}
-
-# The spread within the clusters of some sorted, distinct values, or NA unless a gap in their
-# central 90% is 80 times as long. A typical run of 5% of normal values spans 0.16 of their spread.
-cluster_spread <- function(levels) {
-  if (length(levels) <= 20) {
-    return(NA_real_)
-  }
-  places <- round(1:19 / 20 * (length(levels) - 1)) + 1
-  spread <- stats::median(diff(levels[places])) / 0.16
-  if (max(diff(levels[places[1]:places[19]])) > 80 * spread) spread else NA_real_
-}
 
 # Why rows in units of their spread cannot determine a full matrix, or NULL if they can.
 full_matrix_fault <- function(x, weights, names) {

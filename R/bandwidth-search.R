@@ -1,4 +1,4 @@
-# Minimises a criterion over the roots of one shape (see bandwidth-criteria.R).
+# Minimises a criterion over the roots of one shape (see bandwidth-root.R).
 
 # In units of a column's spread. No rule has reason to go past these.
 narrowest_kernel <- 1e-8
@@ -25,7 +25,9 @@ scan_scale <- function(criterion, root, finest, patience = 3) {
 
 # Descends from `start` over the roots U %*% start, where U is upper triangular with the log of its
 # diagonal, and any entries above it, as parameters. `ridge` penalises all but a change of scale.
-descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 0, steps = 100) {
+# The descent ends once a step gains a `negligible` amount.
+descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 0, steps = 100,
+                    negligible = 0) {
   p <- NROW(start)
   above <- if (shape == "full") which(upper.tri(start))
   scales <- seq_len(if (shape == "scalar") 1 else p)
@@ -71,32 +73,30 @@ descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 
     method = "L-BFGS-B",
     lower = c(pmin(limit(finest, max), 0), rep(-100, length(above))),
     upper = c(pmax(limit(widest_kernel, min), 0), rep(100, length(above))),
-    control = list(fnscale = size, maxit = steps, factr = 1e9, lmm = 15)
+    control = list(fnscale = size, maxit = steps, lmm = 15, factr = max(1e9, negligible / size / 2e-16))
   )
   list(root = root_at(factor_at(best$par)), value = best$value + offset)
 }
 
-# Cross-validates from `start`. Returns the `root`, the criterion's `value` there, and its `gain`
-# over the start. Large samples in one or two dimensions are pooled on a lattice, which is made
-# finer for as long as the kernel comes out too narrow for it.
-cross_validate <- function(sample, new_criterion, start, shape, ...) {
+# Cross-validates from `start`, down to the `narrowest` kernel. Returns the `root`, the criterion's
+# `value` there, and in one dimension its `gain` over the start. Large samples in one or two
+# dimensions are pooled on a lattice, which is made finer while the kernel is too narrow for it.
+cross_validate <- function(sample, new_criterion, start, shape, narrowest = narrowest_kernel, ...) {
+  p <- NROW(start)
   best <- list(root = start)
   gain <- 0
   for (round in 1:30) {
     root <- best$root
     pairs <- new_pairs(sample, root)
     criterion <- new_criterion(pairs)
-    finest <- pmax(if (is.null(pairs$finest)) 0 else pairs$finest, narrowest_kernel)
-    best <- descend(criterion, scan_scale(criterion, root, finest), shape, finest, ...)
-    gain <- gain + criterion(root)$value - best$value
-    if (is.null(pairs$finest) || least_ratio(best$root, root) > c(0.3, 0.6)[NROW(root)]) {
+    finest <- pmax(if (is.null(pairs$finest)) 0 else pairs$finest, narrowest)
+    # Above two dimensions there is one wide dip, which a few rows are enough to find.
+    rough <- if (p > 2) new_criterion(thin_pairs(pairs, 500)) else criterion
+    best <- descend(criterion, scan_scale(rough, root, finest), shape, finest, ...)
+    gain <- gain + if (p == 1) criterion(root)$value - best$value else NA
+    if (all(finest == narrowest) || least_ratio(best$root, root) > c(0.3, 0.6)[p]) {
       break
     }
   }
   c(best, gain = gain)
-}
-
-# How wide one kernel is beside another, in the direction in which it is narrowest.
-least_ratio <- function(root, other) {
-  min(svd(root_matrix(root) %*% root_inverse(other), 0, 0)$d)
 }

@@ -85,7 +85,7 @@ hide_rounding <- function(root, least, shape) {
 rule_of_thumb <- function(values, names, rule, shape, weights, bounds) {
   p <- ncol(values)
   n <- effective_count(weights, nrow(values))
-  spread <- vapply(seq_len(p), function(j) weighted_sd(values[, j], weights), 0)
+  spread <- core_column_sds(values, weights)
   mix <- NULL
   if (p == 1) {
     from_quartiles <- weighted_iqr(values, weights) / 1.34
@@ -135,16 +135,19 @@ choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
   p <- ncol(sample$x)
   few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
   n <- effective_count(few$weights)
+  # Only the automatic rule has a ridge, and it does not promise the exact optimum. The sample cannot
+  # tell apart kernels that differ by a small part of one unit of its log-likelihood.
+  negligible <- if (ridge > 0) 0.05 / n else 0
   rivals <- lapply(shapes, function(shape) {
     start <- reference_outline(sample, shape) * reference_factor(p, n)
-    cross_validate(few, new_criterion, start, shape, ridge = ridge / n)
+    cross_validate(few, new_criterion, start, shape, ridge = ridge / n, negligible = negligible)
   })
   charge <- choose(p, 2) * max(1, log(p) / 2) / n
   best <- which.min(vapply(rivals, `[[`, 0, "value") + charge * (shapes == "full"))
   root <- rivals[[best]]$root * surplus_factor(few) / surplus_factor(sample)
   if (nrow(sample$x) > 1.5 * nrow(few$x)) {
     criterion <- new_criterion(new_pairs(sample, root, effort = 8))
-    root <- descend(criterion, root, "scalar", steps = 3)$root
+    root <- descend(criterion, root, "scalar", steps = 3, negligible = negligible)$root
   }
   list(root = root * surplus_factor(sample), shape = shapes[best])
 }
@@ -167,40 +170,4 @@ choose_by_least_squares <- function(sample, shape) {
 
 choose_by_likelihood <- function(sample, shapes, ridge = 0) {
   c(choose_by_search(without_outliers(sample), likelihood_criterion, shapes, ridge), method = "cv")
-}
-
-# The plug-in rule is the steadiest in one or two dimensions. In more, its asymptotics need more
-# rows than there are, and the likelihood does better. The ridge holds the kernel near the shape of
-# the data until the rows have something to say. Both that shape and the plug-in rule's pilot come
-# from the columns' spreads, which for far clusters measure only the distance between them.
-choose_automatically <- function(sample, shapes) {
-  p <- ncol(sample$x)
-  if (sample$split) {
-    return(choose_by_likelihood(sample, shapes))
-  }
-  # Between two bounds a column can be flat. The plug-in rule then sees no curvature along it, and
-  # trades width there for a kernel that is far too narrow along the other.
-  boxed <- p == 2 && any(is.finite(sample$bounds[, 2] - sample$bounds[, 1]))
-  if (p > 2 || boxed || !is.null(sample$fault)) {
-    return(choose_by_likelihood(sample, shapes, ridge = 20))
-  }
-  choice <- choose_by_plugin(sample, shapes[1])
-  if (p == 1) overrule_plugin(choice, sample) else choice
-}
-
-# The plug-in rule smooths over fine structure that its pilot cannot see. Least-squares
-# cross-validation sees it but is noisy, so it is followed as far as its gain stands clear of that.
-overrule_plugin <- function(choice, sample) {
-  plugin <- choice$root / surplus_factor(sample)
-  rival <- cross_validate(sample, squared_error_criterion, plugin, "scalar")
-  # The standard deviation of a degenerate U-statistic, sqrt(R(f) R(K_h)) / n, up to a constant.
-  noise <- sqrt(abs(rival$value) / (sqrt(2) * min(plugin, rival$root))) /
-    effective_count(sample$weights)
-  # Where the plug-in rule is right, the gain is below half the noise about nine times in ten.
-  trust <- min(max((rival$gain / max(noise, 1e-300) - 0.5) / 5, 0), 1)
-  # Among tied values, what it sees is mostly how they were recorded: heaps at round numbers.
-  trust <- trust * (1 - sample$tied)
-  choice$root <- choice$root * max(rival$root / plugin, 1 / 4)^trust
-  choice$method <- if (trust > 0.5) "lscv" else "plugin"
-  choice
 }

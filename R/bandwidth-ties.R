@@ -24,21 +24,31 @@ ties_are_even <- function(tied) {
 # The rows in sorted order, which makes the result independent of theirs, with one of each set of
 # copies. Rows that rounding made equal are not copies. They are known by their neighbours: the next
 # cell along the finest column is usually occupied too.
-distinct_rows <- function(ranks, rounded) {
-  finest <- which.max(vapply(ranks, max, 0L))
-  order <- do.call(base::order, c(ranks[-finest], ranks[finest], method = "radix"))
-  all_rows <- list(kept = order, pool = function(weights) weights[order])
-  steps <- diff(ranks[[finest]][order])
-  for (column in ranks[-finest]) steps[diff(column[order]) != 0] <- 2L
+distinct_rows <- function(columns) {
+  ranks <- columns$ranks
+  untied <- which(lengths(columns$levels) == 0)
+  all_rows <- function(order) list(kept = order, pool = function(weights) weights[order])
+  if (length(untied) > 0) {
+    return(all_rows(order(ranks[, untied[1]])))
+  }
+  finest <- which.max(lengths(columns$levels))
+  others <- lapply(seq_len(ncol(ranks))[-finest], function(j) ranks[, j])
+  order <- do.call(base::order, c(others, list(ranks[, finest]), method = "radix"))
+  steps <- diff(ranks[order, finest])
+  for (column in others) {
+    near <- which(abs(steps) < 2)
+    steps[near[column[order[near]] != column[order[near + 1]]]] <- 2L
+  }
   if (all(steps != 0)) {
-    return(all_rows)
+    return(all_rows(order))
   }
   firsts <- which(c(TRUE, steps != 0))
   sizes <- diff(c(firsts, length(order) + 1L))
   touching <- c(steps, 2L)[firsts + sizes - 1L] == 1
   has_neighbour <- touching | c(FALSE, touching[-length(touching)])
-  if (length(firsts) == 1 || rounded[finest] && mean(has_neighbour[sizes > 1]) >= 0.5) {
-    return(all_rows)
+  rounded <- looks_rounded(columns$levels[[finest]], tabulate(ranks[, finest]))
+  if (length(firsts) == 1 || rounded && mean(has_neighbour[sizes > 1]) >= 0.5) {
+    return(all_rows(order))
   }
   # A set of copies weighs what its rows did, up to a cap that stops one point mass from making the
   # whole sample worth a row or two.
@@ -74,9 +84,8 @@ tie_offsets <- function(levels, ranks, weights, scale, stream) {
   widths <- pmax(cells, scale * excess) * (counts > 1)
   # At half a step the ripple left by a lattice is 1.4%. A handful of values is no lattice.
   is_coarse <- length(levels) >= 5 && sum(counts[counts > 1]) > length(ranks) / 2
-  order <- order(cells)
   list(
     offsets = widths[ranks] * ((places - 0.5) / counts[ranks] - 0.5),
-    least = if (is_coarse) sorted_quantile(cells[order], shares[order], 0.5) / 2 else 0
+    least = if (is_coarse) core_quantiles(cells, shares, 0.5) / 2 else 0
   )
 }

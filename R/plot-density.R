@@ -46,10 +46,6 @@ plot.discern_distribution <- function(x, data = NULL, probs = c(0.25, 0.5, 0.75,
   invisible(x)
 }
 
-spaced_rows <- function(rows, most) {
-  if (rows <= most) seq_len(rows) else round(seq(1, rows, length.out = most))
-}
-
 plotted_columns <- function(columns, schema) {
   numeric <- which(!is_discrete(schema))
   if (is.null(columns)) {

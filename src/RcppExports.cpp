@@ -313,27 +313,27 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_kde_score
-Rcpp::List core_kde_score(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs, const Rcpp::List& options, const Rcpp::List& job);
-RcppExport SEXP _discern_core_kde_score(SEXP zSEXP, SEXP pairsSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+Rcpp::List core_kde_score(const Rcpp::List& pairs, const Rcpp::List& whitening, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_score(SEXP pairsSEXP, SEXP whiteningSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type pairs(pairsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type whitening(whiteningSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_kde_score(z, pairs, options, job));
+    rcpp_result_gen = Rcpp::wrap(core_kde_score(pairs, whitening, options, job));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_kde_moments
-std::vector<double> core_kde_moments(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs, const Rcpp::List& job);
-RcppExport SEXP _discern_core_kde_moments(SEXP zSEXP, SEXP pairsSEXP, SEXP jobSEXP) {
+std::vector<double> core_kde_moments(const Rcpp::List& pairs, const Rcpp::List& whitening, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_moments(SEXP pairsSEXP, SEXP whiteningSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type pairs(pairsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type whitening(whiteningSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_kde_moments(z, pairs, job));
+    rcpp_result_gen = Rcpp::wrap(core_kde_moments(pairs, whitening, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -346,6 +346,41 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type transform(transformSEXP);
     rcpp_result_gen = Rcpp::wrap(core_kde_pool(x, weights, transform));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_column_sds
+std::vector<double> core_column_sds(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights);
+RcppExport SEXP _discern_core_column_sds(SEXP xSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_sds(x, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_quantiles
+std::vector<double> core_quantiles(const Rcpp::NumericVector& x, const Rcpp::RObject& weights, std::vector<double> probs);
+RcppExport SEXP _discern_core_quantiles(SEXP xSEXP, SEXP weightsSEXP, SEXP probsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type probs(probsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_quantiles(x, weights, probs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_column_profiles
+Rcpp::List core_column_profiles(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights, const Rcpp::List& job);
+RcppExport SEXP _discern_core_column_profiles(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_profiles(x, weights, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -725,6 +760,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_kde_score", (DL_FUNC) &_discern_core_kde_score, 4},
     {"_discern_core_kde_moments", (DL_FUNC) &_discern_core_kde_moments, 3},
     {"_discern_core_kde_pool", (DL_FUNC) &_discern_core_kde_pool, 3},
+    {"_discern_core_column_sds", (DL_FUNC) &_discern_core_column_sds, 2},
+    {"_discern_core_quantiles", (DL_FUNC) &_discern_core_quantiles, 3},
+    {"_discern_core_column_profiles", (DL_FUNC) &_discern_core_column_profiles, 3},
     {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 2},
     {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 2},
     {"_discern_core_fit_grid", (DL_FUNC) &_discern_core_fit_grid, 2},

@@ -2,7 +2,9 @@
 #include <string>
 
 #include "bind.h"
+#include "density/bandwidth_columns.h"
 #include "density/bandwidth_pairs.h"
+#include "density/bandwidth_pool.h"
 #include "density/kernel_index.h"
 #include "density/kernel_sum.h"
 #include "runtime/pages.h"
@@ -94,10 +96,13 @@ Rcpp::NumericVector padded(std::size_t size) {
   return values;
 }
 
-// A view of the result of R's new_pairs(), with its points whitened as `z`.
-kde::Pairs as_pairs(const Rcpp::NumericMatrix& z, const Rcpp::List& list) {
+// A view of the results of R's new_pairs() and root_whitening().
+kde::Pairs as_pairs(const Rcpp::List& list, const Rcpp::List& whitening) {
   kde::Pairs pairs;
-  pairs.points = discern::view(z);
+  const std::size_t dimension = stored(whitening, "centre").size;
+  const Stored x = stored(list, "x");
+  pairs.points = {x.data, x.size / dimension, dimension};
+  pairs.whitening = as_whitening(whitening, dimension);
   pairs.weights = required(list, "weights", pairs.points.rows);
   pairs.owners = INTEGER_RO(list["owners"]);
   pairs.scored_count = stored(list, "score_weights").size;
@@ -107,6 +112,11 @@ kde::Pairs as_pairs(const Rcpp::NumericMatrix& z, const Rcpp::List& list) {
   pairs.other_weights = required(list, "other_weights", pairs.scored_count);
   pairs.reach = *required(list, "reach", 1);
   return pairs;
+}
+
+// Null for NULL.
+const double* as_weights(const Rcpp::RObject& weights) {
+  return weights.isNULL() ? nullptr : REAL_RO(weights);
 }
 
 }  // namespace
@@ -165,24 +175,24 @@ Rcpp::NumericVector core_kde_cdf(const Rcpp::List& fit, const Rcpp::NumericVecto
 // `options` holds `gradient`, and either the likelihood's `log_floor` or the squared error's
 // `wide`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_kde_score(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs,
+Rcpp::List core_kde_score(const Rcpp::List& pairs, const Rcpp::List& whitening,
                           const Rcpp::List& options, const Rcpp::List& job) {
   discern::Team team = discern::start(job);
   const bool gradient = options["gradient"];
   const kde::Score score =
       options.containsElementNamed("wide")
-          ? kde::squared_error_score(as_pairs(z, pairs), options["wide"], gradient, team)
-          : kde::likelihood_score(as_pairs(z, pairs), options["log_floor"], gradient, team);
+          ? kde::squared_error_score(as_pairs(pairs, whitening), options["wide"], gradient, team)
+          : kde::likelihood_score(as_pairs(pairs, whitening), options["log_floor"], gradient, team);
   return Rcpp::List::create(Rcpp::Named("value") = score.value,
                             Rcpp::Named("active") = score.active,
-                            Rcpp::Named("forces") = score.forces);
+                            Rcpp::Named("moment") = score.moment);
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> core_kde_moments(const Rcpp::NumericMatrix& z, const Rcpp::List& pairs,
+std::vector<double> core_kde_moments(const Rcpp::List& pairs, const Rcpp::List& whitening,
                                      const Rcpp::List& job) {
   discern::Team team = discern::start(job);
-  return kde::pair_moments(as_pairs(z, pairs), team);
+  return kde::pair_moments(as_pairs(pairs, whitening), team);
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -193,4 +203,56 @@ Rcpp::List core_kde_pool(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector
   return Rcpp::List::create(
       Rcpp::Named("first") = pooled.first, Rcpp::Named("second") = pooled.second,
       Rcpp::Named("weights") = pooled.weights, Rcpp::Named("squares") = pooled.squared_weights);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_column_sds(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights) {
+  const discern::MatrixView values = discern::view(x);
+  std::vector<double> sds(values.cols);
+  for (std::size_t j = 0; j < values.cols; ++j) {
+    sds[j] = kde::weighted_sd(values.column(j), as_weights(weights), values.rows);
+  }
+  return sds;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_quantiles(const Rcpp::NumericVector& x, const Rcpp::RObject& weights,
+                                   std::vector<double> probs) {
+  const kde::SortedColumn sorted(x.begin(), as_weights(weights), x.size());
+  for (double& value : probs) value = sorted.quantile(value);
+  return probs;
+}
+
+// The fields of kde::ColumnProfile for all the columns, with `levels` only for those that have
+// ties, a matrix of `ranks`, and whether each row is `typical`: within all the fences.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_column_profiles(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights,
+                                const Rcpp::List& job) {
+  const discern::MatrixView values = discern::view(x);
+  Rcpp::IntegerMatrix ranks(Rcpp::no_init(x.nrow(), x.ncol()));
+  int* const out = ranks.begin();
+  const double* const row_weights = as_weights(weights);
+  std::vector<kde::ColumnProfile> profiles(values.cols);
+  discern::start(job).for_each(values.cols, [&](std::size_t j, std::size_t /*worker*/) {
+    profiles[j] =
+        kde::profile_column(values.column(j), row_weights, values.rows, out + j * values.rows);
+  });
+  Rcpp::NumericVector centre(x.ncol());
+  Rcpp::NumericVector spread(x.ncol());
+  Rcpp::NumericVector within(x.ncol());
+  Rcpp::List levels(x.ncol());
+  Rcpp::LogicalVector typical(x.nrow(), 1);
+  for (std::size_t j = 0; j < values.cols; ++j) {
+    const kde::ColumnProfile& profile = profiles[j];
+    centre[j] = profile.centre;
+    spread[j] = profile.spread;
+    within[j] = profile.within;
+    if (profile.levels.size() < values.rows) levels[j] = profile.levels;
+    for (std::size_t i = 0; i < values.rows; ++i) {
+      if (values(i, j) < profile.lower_fence || values(i, j) > profile.upper_fence) typical[i] = 0;
+    }
+  }
+  return Rcpp::List::create(Rcpp::Named("centre") = centre, Rcpp::Named("spread") = spread,
+                            Rcpp::Named("within") = within, Rcpp::Named("levels") = levels,
+                            Rcpp::Named("ranks") = ranks, Rcpp::Named("typical") = typical);
 }

@@ -1,14 +1,13 @@
 #include "density/bandwidth_pairs.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdint>
-#include <cstring>
+#include <functional>
 #include <limits>
 #include <utility>
 
 #include "runtime/aligned.h"
-#include "runtime/random.h"
 #include "simd/kernels.h"
 
 namespace discern::kde {
@@ -18,19 +17,19 @@ using simd::kPointPadding;
 
 constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
-// The points in padded, aligned columns, and the window of them that each scored point needs.
+// The whitened points in padded, aligned columns, and the window of them that each scored point
+// needs.
 class Cloud {
  public:
   explicit Cloud(const Pairs& pairs)
       : pairs_(pairs),
         stride_(round_up(pairs.points.rows, kPointPadding) + kPointPadding + simd::kMostLanes),
         columns_(stride_ * pairs.points.cols) {
-    for (std::size_t j = 0; j < pairs.points.cols; ++j) {
-      std::copy_n(pairs.points.column(j), pairs.points.rows, &columns_[j * stride_]);
-    }
+    pairs.whitening.apply(pairs.points, 0, pairs.points.rows, columns_.data(), stride_);
   }
 
   std::size_t stride() const { return stride_; }
+  std::size_t dimension() const { return pairs_.points.cols; }
 
   AlignedVector<double> padded_weights() const {
     AlignedVector<double> weights(stride_);
@@ -43,14 +42,31 @@ class Cloud {
     simd::PointRun run;
   };
 
-  // Also writes the point's coordinates to `query`.
-  Window around(std::size_t place, const double* weights, double* query) const {
-    const MatrixView& x = pairs_.points;
-    for (std::size_t j = 0; j < x.cols; ++j) query[j] = x(place, j);
-    const double* first = std::lower_bound(x.data, x.data + place, query[0] - pairs_.reach);
-    const double* last = std::upper_bound(x.data + place, x.data + x.rows, query[0] + pairs_.reach);
-    const std::size_t begin = (first - x.data) / simd::kMostLanes * simd::kMostLanes;
-    return {begin, {&columns_[begin], weights + begin, stride_, x.cols, last - x.data - begin}};
+  Window around(std::size_t place, const double* weights) const {
+    const double* axis = columns_.data();
+    const double* end = axis + pairs_.points.rows;
+    const double* first = std::lower_bound(axis, axis + place, axis[place] - pairs_.reach);
+    const double* last = std::upper_bound(axis + place, end, axis[place] + pairs_.reach);
+    const std::size_t begin = (first - axis) / simd::kMostLanes * simd::kMostLanes;
+    return {begin, {axis + begin, weights + begin, stride_, dimension(), last - axis - begin}};
+  }
+
+  void read(std::size_t place, double* query) const {
+    for (std::size_t j = 0; j < dimension(); ++j) query[j] = columns_[place + j * stride_];
+  }
+
+  // With each point's force the sum of slope * d over its pairs, the sum of slope * d d' is
+  // points' * forces. A pair then takes time in proportion to the dimension, not to its square.
+  std::vector<double> moment(const AlignedVector<double>& forces) const {
+    const bool diagonal = pairs_.whitening.unmix == nullptr;
+    const std::size_t count = diagonal ? 1 : dimension();
+    std::vector<double> moment(dimension() * count);
+    for (std::size_t j = 0; j < dimension(); j += count) {
+      simd::kernels().mixture.add_inner_products({&columns_[j * stride_], stride_, count},
+                                                 {&forces[j * stride_], stride_, count}, stride_, 1,
+                                                 &moment[j], count);
+    }
+    return moment;
   }
 
   // Tasks take the scored points in turn. Each has sums as large as the points, so there are few.
@@ -72,115 +88,127 @@ struct RowScore {
   double slope_scale;
 };
 
-// `score_row(squares, window, other_weight)` turns a row's squared distances into slopes.
-template <typename ScoreRow>
-Score leave_one_out(const Pairs& pairs, bool with_forces, Team& team, const ScoreRow& score_row) {
-  const std::size_t rows = pairs.points.rows;
-  const std::size_t dimension = pairs.points.cols;
-  const Cloud cloud(pairs);
-  std::vector<std::size_t> first_owned(rows, kNone);
-  std::vector<std::size_t> next_owned(rows);
-  for (std::size_t i = 0; i < rows; ++i) {
-    next_owned[i] = std::exchange(first_owned[pairs.owners[i]], i);
+// Turns a row's squared distances to a window into slopes, given the weight of the other rows.
+using ScoreRow = std::function<RowScore(double* squares, const simd::PointRun& window, double)>;
+
+// For each owner, a list of its points.
+struct Owned {
+  explicit Owned(const Pairs& pairs) : first(pairs.points.rows, kNone), next(pairs.points.rows) {
+    for (std::size_t i = 0; i < next.size(); ++i)
+      next[i] = std::exchange(first[pairs.owners[i]], i);
   }
 
-  const simd::Kernels& kernels = simd::kernels();
+  std::vector<std::size_t> first;
+  std::vector<std::size_t> next;
+};
+
+// One task's sums.
+class Scorer {
+ public:
+  Scorer(const Pairs& pairs, const Cloud& cloud, const Owned& owned, const ScoreRow& score_row,
+         bool with_moment)
+      : forces(with_moment ? cloud.stride() * cloud.dimension() : 0),
+        pairs_(pairs),
+        cloud_(cloud),
+        owned_(owned),
+        score_row_(score_row),
+        batch_(batch_size(pairs)),
+        weights_(cloud.padded_weights()),
+        squares_(batch_ * cloud.stride()),
+        queries_(batch_ * cloud.dimension()),
+        totals_(queries_.size()) {}
+
+  // The rows of a batch must have the same window.
+  static std::size_t batch_size(const Pairs& pairs) {
+    return std::isinf(pairs.reach) ? simd::kPairBatch : 1;
+  }
+
+  // Adds the batch that begins with scored point `first`.
+  void add(std::size_t first) {
+    const simd::Kernels& kernels = simd::kernels();
+    const std::size_t dimension = cloud_.dimension();
+    const std::size_t count = std::min(batch_, pairs_.scored_count - first);
+    const int* places = pairs_.scored + first;
+    for (std::size_t q = 0; q < count; ++q) cloud_.read(places[q], &queries_[q * dimension]);
+    const Cloud::Window window = cloud_.around(places[0], weights_.data());
+    double* const squares = &squares_[window.begin];
+    if (batch_ == 1) {
+      kernels.kde.distances(window.run, queries_.data(), squares);
+    } else {
+      kernels.pairs.batch_distances(window.run, queries_.data(), squares);
+    }
+    std::array<double, simd::kPairBatch> scales{};
+    for (std::size_t q = 0; q < count; ++q) {
+      scales[q] = add_row(first + q, window, &squares_[q * cloud_.stride()]);
+    }
+    if (forces.empty()) return;
+    std::fill(totals_.begin(), totals_.end(), 0.0);
+    kernels.pairs.forces(window.run, queries_.data(), batch_, squares, scales.data(),
+                         &forces[window.begin], totals_.data());
+    for (std::size_t q = 0; q < count; ++q) {
+      for (std::size_t j = 0; j < dimension; ++j) {
+        forces[places[q] + j * cloud_.stride()] -= totals_[q * dimension + j];
+      }
+    }
+  }
+
+  Score score;
+  AlignedVector<double> forces;
+
+ private:
+  // Leaves one of the point's rows out, with its mirror images. Returns the scale of its slopes.
+  double add_row(std::size_t s, const Cloud::Window& window, double* squares) {
+    const std::size_t first = owned_.first[pairs_.owners[pairs_.scored[s]]];
+    for (std::size_t i = first; i != kNone; i = owned_.next[i]) {
+      weights_[i] = pairs_.own_weights[s];
+      if (weights_[i] == 0) squares[i] = std::numeric_limits<double>::max();
+    }
+    const RowScore row = score_row_(squares + window.begin, window.run, pairs_.other_weights[s]);
+    for (std::size_t i = first; i != kNone; i = owned_.next[i]) weights_[i] = pairs_.weights[i];
+    score.value += pairs_.score_weights[s] * row.value;
+    score.active += pairs_.score_weights[s] * row.active;
+    return pairs_.score_weights[s] * row.slope_scale;
+  }
+
+  const Pairs& pairs_;
+  const Cloud& cloud_;
+  const Owned& owned_;
+  const ScoreRow& score_row_;
+  std::size_t batch_;
+  AlignedVector<double> weights_;
+  AlignedVector<double> squares_;
+  std::vector<double> queries_;
+  std::vector<double> totals_;
+};
+
+Score leave_one_out(const Pairs& pairs, bool with_moment, Team& team, const ScoreRow& score_row) {
+  const Cloud cloud(pairs);
+  const Owned owned(pairs);
+  const std::size_t batch = Scorer::batch_size(pairs);
   const std::size_t tasks = cloud.task_count();
   std::vector<Score> scores(tasks);
   std::vector<AlignedVector<double>> forces(tasks);
   team.for_each(tasks, [&](std::size_t task, std::size_t /*worker*/) {
-    AlignedVector<double> weights = cloud.padded_weights();
-    AlignedVector<double> squares(cloud.stride());
-    std::vector<double> query(dimension);
-    std::vector<double> total(dimension);
-    forces[task].resize(with_forces ? cloud.stride() * dimension : 0);
-    Score score;
-    for (std::size_t s = task; s < pairs.scored_count; s += tasks) {
-      if (s / tasks % 64 == 63) team.poll();
-      const std::size_t place = pairs.scored[s];
-      const std::size_t first = first_owned[pairs.owners[place]];
-      const Cloud::Window window = cloud.around(place, weights.data(), query.data());
-      kernels.kde.distances(window.run, query.data(), &squares[window.begin]);
-      for (std::size_t i = first; i != kNone; i = next_owned[i]) {
-        weights[i] = pairs.own_weights[s];
-        if (weights[i] == 0) squares[i] = std::numeric_limits<double>::max();
-      }
-      const RowScore row = score_row(&squares[window.begin], window.run, pairs.other_weights[s]);
-      for (std::size_t i = first; i != kNone; i = next_owned[i]) weights[i] = pairs.weights[i];
-
-      const double weight = pairs.score_weights[s];
-      score.value += weight * row.value;
-      score.active += weight * row.active;
-      if (!with_forces) continue;
-      kernels.pairs.forces(window.run, query.data(), &squares[window.begin],
-                           weight * row.slope_scale, &forces[task][window.begin], total.data());
-      for (std::size_t j = 0; j < dimension; ++j) {
-        forces[task][place + j * cloud.stride()] -= total[j];
-      }
+    Scorer scorer(pairs, cloud, owned, score_row, with_moment);
+    for (std::size_t b = task; b * batch < pairs.scored_count; b += tasks) {
+      if (b / tasks % 16 == 15) team.poll();
+      scorer.add(b * batch);
     }
-    scores[task] = score;
+    scores[task] = scorer.score;
+    forces[task] = std::move(scorer.forces);
   });
-
-  Score score;
-  score.forces.resize(with_forces ? rows * dimension : 0);
-  for (std::size_t task = 0; task < tasks; ++task) {
-    score.value += scores[task].value;
-    score.active += scores[task].active;
-    for (std::size_t j = 0; with_forces && j < dimension; ++j) {
-      for (std::size_t i = 0; i < rows; ++i) {
-        score.forces[i + j * rows] += forces[task][i + j * cloud.stride()];
-      }
-    }
+  for (std::size_t task = 1; task < tasks; ++task) {
+    scores[0].value += scores[task].value;
+    scores[0].active += scores[task].active;
+    for (std::size_t i = 0; i < forces[0].size(); ++i) forces[0][i] += forces[task][i];
   }
-  return score;
+  if (with_moment) scores[0].moment = cloud.moment(forces[0]);
+  return scores[0];
 }
-
-std::uint64_t bits_of(double x) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &x, sizeof bits);
-  return bits;
-}
-
-// Finds the place of a lattice point among those seen so far, by open addressing.
-class Pool {
- public:
-  void add(double first, double second, double weight) {
-    std::size_t& slot = find(first, second);
-    if (slot == kNone) {
-      slot = pooled_.first.size();
-      pooled_.first.push_back(first);
-      pooled_.second.push_back(second);
-      pooled_.weights.push_back(0);
-      pooled_.squared_weights.push_back(0);
-    }
-    pooled_.weights[slot] += weight;
-    pooled_.squared_weights[slot] += weight * weight;
-    if (4 * pooled_.first.size() < slots_.size()) return;
-    slots_.assign(2 * slots_.size(), kNone);
-    for (std::size_t i = 0; i < pooled_.first.size(); ++i) {
-      find(pooled_.first[i], pooled_.second[i]) = i;
-    }
-  }
-
-  Pooled release() { return std::move(pooled_); }
-
- private:
-  std::size_t& find(double first, double second) {
-    for (std::uint64_t probe = mix_bits(bits_of(first) ^ (bits_of(second) >> 31U));; ++probe) {
-      std::size_t& slot = slots_[probe & (slots_.size() - 1)];
-      if (slot == kNone || (pooled_.first[slot] == first && pooled_.second[slot] == second)) {
-        return slot;
-      }
-    }
-  }
-
-  std::vector<std::size_t> slots_ = std::vector<std::size_t>(4096, kNone);
-  Pooled pooled_;
-};
 
 }  // namespace
 
-Score likelihood_score(const Pairs& pairs, double log_floor, bool with_forces, Team& team) {
+Score likelihood_score(const Pairs& pairs, double log_floor, bool with_moment, Team& team) {
   const simd::Kernels& kernels = simd::kernels();
   const auto score_row = [&](double* squares, const simd::PointRun& run, double others) {
     double nearest = 0;
@@ -193,16 +221,16 @@ Score likelihood_score(const Pairs& pairs, double log_floor, bool with_forces, T
     const double value = std::max(log_mean, log_floor) + std::log1p(std::exp(-std::fabs(excess)));
     return RowScore{value, active, active > 0 ? active / sum : 0};
   };
-  return leave_one_out(pairs, with_forces, team, score_row);
+  return leave_one_out(pairs, with_moment, team, score_row);
 }
 
-Score squared_error_score(const Pairs& pairs, double wide, bool with_forces, Team& team) {
+Score squared_error_score(const Pairs& pairs, double wide, bool with_moment, Team& team) {
   const simd::PairKernels& kernels = simd::kernels().pairs;
   const auto score_row = [&](double* squares, const simd::PointRun& run, double others) {
     const double sum = kernels.squared_error_terms(squares, run.weights, run.count, wide);
     return RowScore{sum / others, 1, 1 / others};
   };
-  return leave_one_out(pairs, with_forces, team, score_row);
+  return leave_one_out(pairs, with_moment, team, score_row);
 }
 
 std::vector<double> pair_moments(const Pairs& pairs, Team& team) {
@@ -217,7 +245,8 @@ std::vector<double> pair_moments(const Pairs& pairs, Team& team) {
     std::vector<double> query(dimension);
     for (std::size_t s = task; s < pairs.scored_count; s += sums.size()) {
       if (s / sums.size() % 64 == 63) team.poll();
-      const Cloud::Window window = cloud.around(pairs.scored[s], weights.data(), query.data());
+      const Cloud::Window window = cloud.around(pairs.scored[s], weights.data());
+      cloud.read(pairs.scored[s], query.data());
       simd::kernels().pairs.moments(window.run, query.data(), pairs.score_weights[s],
                                     sums[task].data());
     }
@@ -226,17 +255,6 @@ std::vector<double> pair_moments(const Pairs& pairs, Team& team) {
     for (std::size_t i = 0; i < lanes.size(); ++i) moments[i / simd::kMostLanes] += lanes[i];
   }
   return moments;
-}
-
-Pooled pool_on_lattice(const MatrixView& x, const double* weights, const MatrixView& transform) {
-  // Adding 0 turns -0 into 0, which has other bits.
-  const auto whole = [](double value) { return std::rint(value) + 0.0; };
-  Pool pool;
-  for (std::size_t i = 0; i < x.rows; ++i) {
-    const double second = x.cols == 1 ? 0 : x(i, 0) * transform(0, 1) + x(i, 1) * transform(1, 1);
-    pool.add(whole(x(i, 0) * transform(0, 0)), whole(second), weights[i]);
-  }
-  return pool.release();
 }
 
 }  // namespace discern::kde

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "density/kernel_index.h"
 #include "runtime/matrix_view.h"
 #include "runtime/team.h"
 
@@ -15,6 +16,7 @@ namespace discern::kde {
 // the mirror image of another; a point and its images have the same owner.
 struct Pairs {
   MatrixView points;  // In order of the first column.
+  Whitening whitening;
   const double* weights = nullptr;
   const int* owners = nullptr;  // From 0, and below the number of points.
   std::size_t scored_count = 0;
@@ -26,32 +28,21 @@ struct Pairs {
   double reach = 0;  // Pairs farther apart than this in the first column are skipped.
 };
 
-// With d the difference between two points, the sum over pairs of slope * d d' is points' * forces.
-// That takes time in proportion to the dimension, and not to its square.
 struct Score {
   double value = 0;
   double active = 0;  // For the likelihood, the weight of the rows that are above the floor.
-  std::vector<double> forces;
+  // With d the difference between two points, the sum over pairs of slope * d d', or its diagonal
+  // for a diagonal kernel. Empty unless it was asked for.
+  std::vector<double> moment;
 };
 
 // The mean of log(exp(log_floor) + the mean of exp(-|d|^2 / 2) over the other rows).
-Score likelihood_score(const Pairs& pairs, double log_floor, bool with_forces, Team& team);
+Score likelihood_score(const Pairs& pairs, double log_floor, bool with_moment, Team& team);
 
 // The mean over pairs of distinct rows of wide * exp(-|d|^2 / 4) - 2 exp(-|d|^2 / 2).
-Score squared_error_score(const Pairs& pairs, double wide, bool with_forces, Team& team);
+Score squared_error_score(const Pairs& pairs, double wide, bool with_moment, Team& team);
 
 // The sums of PairKernels::moments over all pairs, each row with itself included.
 std::vector<double> pair_moments(const Pairs& pairs, Team& team);
-
-// Rows of one or two columns, rounded to whole numbers and pooled.
-struct Pooled {
-  std::vector<double> first;
-  std::vector<double> second;
-  std::vector<double> weights;
-  std::vector<double> squared_weights;
-};
-
-// Pools the rows of x * transform, for an upper triangular `transform`.
-Pooled pool_on_lattice(const MatrixView& x, const double* weights, const MatrixView& transform);
 
 }  // namespace discern::kde

@@ -180,11 +180,15 @@ void cells(const double* z, std::size_t count, double cells_per_unit, std::size_
 void range(const double* x, std::size_t count, double* lower, double* upper) {
   Doubles least = splat(x[0]);
   Doubles most = least;
-  for (std::size_t i = 0; i < count; i += kWidth) {
+  std::size_t i = 0;
+  for (; i + 2 * kWidth <= count; i += 2 * kWidth) {
     __builtin_prefetch(x + i + kAhead);
-    const Doubles v = i + kWidth <= count ? load(x + i) : load_first(x + i, count - i, x[0]);
-    least = min(least, v);
-    most = max(most, v);
+    least = min(least, min(load(x + i), load(x + i + kWidth)));
+    most = max(most, max(load(x + i), load(x + i + kWidth)));
+  }
+  for (; i < count; ++i) {
+    least = min(least, splat(x[i]));
+    most = max(most, splat(x[i]));
   }
   *lower = least_lane(least);
   *upper = -least_lane(-most);

@@ -4,6 +4,39 @@ using kde::decay;
 using kde::kTile;
 using kde::kWidth;
 
+void batch_distances(const PointRun& points, const double* queries, double* squares) {
+  constexpr std::size_t vectors = kRegisters / 16;
+  const PointRun run = points;
+  const std::size_t end = (run.count + kPointPadding - 1) / kPointPadding * kPointPadding;
+  for (std::size_t i = 0; i < end; i += vectors * kWidth) {
+    Doubles sums[kPairBatch][vectors] = {};
+    for (std::size_t j = 0; j < run.dimension; ++j) {
+      const double* axis = run.coordinates + j * run.stride + i;
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < vectors; ++k) {
+        // There are too many streams for the hardware to foresee.
+        __builtin_prefetch(axis + (k + vectors) * kWidth);
+        const Doubles value = load(axis + k * kWidth);
+        DISCERN_UNROLL
+        for (std::size_t q = 0; q < kPairBatch; ++q) {
+          const Doubles gap = value - queries[q * run.dimension + j];
+          sums[q][k] += gap * gap;
+        }
+      }
+    }
+    DISCERN_UNROLL
+    for (std::size_t q = 0; q < kPairBatch; ++q) {
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < vectors; ++k) {
+        store(squares + q * run.stride + i + k * kWidth, sums[q][k]);
+      }
+    }
+  }
+  for (std::size_t q = 0; q < kPairBatch; ++q) {
+    for (std::size_t i = run.count; i < end; ++i) squares[q * run.stride + i] = kde::kFar;
+  }
+}
+
 double likelihood_terms(double* squares, const double* weights, std::size_t count, double shift) {
   Doubles total = {};
   for (std::size_t i = 0; i < count; i += kTile * kWidth) {
@@ -34,21 +67,49 @@ double squared_error_terms(double* squares, const double* weights, std::size_t c
   return sum_lanes<double>(total);
 }
 
-void forces(const PointRun& points, const double* query, const double* slopes, double scale,
-            double* forces, double* total) {
+// Takes the points in chunks whose slopes stay in the first cache.
+template <std::size_t batch>
+void forces_of(const PointRun& points, const double* queries, const double* slopes,
+               const double* scales, double* forces, double* totals) {
+  constexpr std::size_t kChunk = 3072 / batch;
   const PointRun run = points;
-  for (std::size_t j = 0; j < run.dimension; ++j) {
-    const double* axis = run.coordinates + j * run.stride;
-    double* out = forces + j * run.stride;
-    const double origin = query[j];
-    Doubles sum = {};
-    for (std::size_t i = 0; i < run.count; i += kWidth) {
-      const Doubles force = load(slopes + i) * (load(axis + i) - origin);
-      store(out + i, load(out + i) + scale * force);
-      sum += force;
+  Doubles scaled[kChunk / kWidth][batch];
+  for (std::size_t begin = 0; begin < run.count; begin += kChunk) {
+    const std::size_t vectors = (min(kChunk, run.count - begin) + kWidth - 1) / kWidth;
+    for (std::size_t q = 0; q < batch; ++q) {
+      const double* own = slopes + q * run.stride + begin;
+      for (std::size_t v = 0; v < vectors; ++v) scaled[v][q] = scales[q] * load(own + v * kWidth);
     }
-    total[j] = scale * sum_lanes<double>(sum);
+    for (std::size_t j = 0; j < run.dimension; ++j) {
+      const double* axis = run.coordinates + j * run.stride + begin;
+      double* out = forces + j * run.stride + begin;
+      double origins[batch];
+      DISCERN_UNROLL
+      for (std::size_t q = 0; q < batch; ++q) origins[q] = queries[q * run.dimension + j];
+      Doubles sums[batch] = {};
+      for (std::size_t v = 0; v < vectors; ++v) {
+        const Doubles value = load(axis + v * kWidth);
+        Doubles force = load(out + v * kWidth);
+        DISCERN_UNROLL
+        for (std::size_t q = 0; q < batch; ++q) {
+          const Doubles gap = value - origins[q];
+          force += scaled[v][q] * gap;
+          sums[q] += scaled[v][q] * gap;
+        }
+        store(out + v * kWidth, force);
+      }
+      DISCERN_UNROLL
+      for (std::size_t q = 0; q < batch; ++q) {
+        totals[q * run.dimension + j] += sum_lanes<double>(sums[q]);
+      }
+    }
   }
+}
+
+void forces(const PointRun& points, const double* queries, std::size_t query_count,
+            const double* slopes, const double* scales, double* forces, double* totals) {
+  (query_count == 1 ? forces_of<1> : forces_of<kPairBatch>)(points, queries, slopes, scales, forces,
+                                                            totals);
 }
 
 // `fixed` is the dimension where it is known, so that the loops unroll, and otherwise 0.
@@ -89,5 +150,5 @@ void moments(const PointRun& points, const double* query, double scale, double* 
 
 }  // namespace pairs
 
-constexpr PairKernels kPairKernels = {pairs::likelihood_terms, pairs::squared_error_terms,
-                                      pairs::forces, pairs::moments};
+constexpr PairKernels kPairKernels = {pairs::batch_distances, pairs::likelihood_terms,
+                                      pairs::squared_error_terms, pairs::forces, pairs::moments};
