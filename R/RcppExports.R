@@ -41,10 +41,6 @@ core_gan_train <- function(networks, design, cells, options, job) {
     .Call(`_discern_core_gan_train`, networks, design, cells, options, job)
 }
 
-core_gan_draw <- function(network, design, rows, seed, job) {
-    .Call(`_discern_core_gan_draw`, network, design, rows, seed, job)
-}
-
 core_gan_score <- function(network, design, cells, job) {
     .Call(`_discern_core_gan_score`, network, design, cells, job)
 }
@@ -53,16 +49,12 @@ core_gan_nearest <- function(draws, real, held_out, design, job) {
     .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
 }
 
-core_normal_scores <- function(values, columns, joined, seed, job) {
-    .Call(`_discern_core_normal_scores`, values, columns, joined, seed, job)
+core_apply_relations <- function(values, width, relations, restore) {
+    .Call(`_discern_core_apply_relations`, values, width, relations, restore)
 }
 
-core_match_margins <- function(scores, joined, job) {
-    .Call(`_discern_core_match_margins`, scores, joined, job)
-}
-
-core_margin_values <- function(scores, columns, width, joined, map, job) {
-    .Call(`_discern_core_margin_values`, scores, columns, width, joined, map, job)
+core_normal_scores <- function(values, coding, seed, job) {
+    .Call(`_discern_core_normal_scores`, values, coding, seed, job)
 }
 
 core_choose_breaks <- function(edges, below) {
@@ -79,6 +71,18 @@ core_snap <- function(x, grid) {
 
 core_compare_columns <- function(a, b, job) {
     .Call(`_discern_core_compare_columns`, a, b, job)
+}
+
+core_gan_rows <- function(stored, rows, refiner, given, seed, job) {
+    .Call(`_discern_core_gan_rows`, stored, rows, refiner, given, seed, job)
+}
+
+core_gan_survey <- function(stored, rows, lawful, match, seed, job) {
+    .Call(`_discern_core_gan_survey`, stored, rows, lawful, match, seed, job)
+}
+
+core_refiner_log_odds <- function(stored, values, job) {
+    .Call(`_discern_core_refiner_log_odds`, stored, values, job)
 }
 
 core_column_ranges <- function(x) {
@@ -227,6 +231,18 @@ core_log_losses <- function(log_odds, y, weights) {
 
 core_nonnegative_regression <- function(design, y, weights, options) {
     .Call(`_discern_core_nonnegative_regression`, design, y, weights, options)
+}
+
+core_double_column <- function(values, j, round) {
+    .Call(`_discern_core_double_column`, values, j, round)
+}
+
+core_integer_column <- function(values, j) {
+    .Call(`_discern_core_integer_column`, values, j)
+}
+
+core_label_column <- function(values, j, codes) {
+    .Call(`_discern_core_label_column`, values, j, codes)
 }
 
 core_bare_numbers <- function(columns) {

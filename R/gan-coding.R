@@ -1,34 +1,33 @@
-# How a table's values are to become the cells that the networks see (see gan-cells.R). A coding has
-#   relations  the columns that follow from others, and `orderings` (see gan-relations.R)
+# How a table's values become the cells that the networks see (gan-cells.R), and how cells become
+# values again (src/gan/coding.cpp). A coding has
+#   relations, orderings, gaps, clamp  the rules between columns (see gan-relations.R)
 #   numbers    the numeric columns
-#   margins    their distributions (see gan-margin.R); NULL if they go in as they are
+#   margins    their distributions (see gan-margin.R)
 #   masks      for each, the factor that says whether it is NA, or 0
-#   effects, colour, whiten  see gan-scores.R; NULL if the numbers go in as they are
-#   factors    each a `column`, the `values` that it takes, their `shares`, and the `level` that
-#              stands for each. If it `is_mask`, its values say whether the column is NA.
+#   colour, whiten  see gan-scores.R. These and the margins are NULL if numbers go in as they are.
+#   factors    each a `column`, its `values` in order of level, and the levels' `shares`. If it
+#              `is_mask`, its values say whether the column is NA.
 
 fit_coding <- function(values, schema, transform) {
-  kinds <- schema$kinds
   labelled <- is_discrete(schema)
-  for (j in which(kinds == "label")) {
+  for (j in which(schema$kinds == "label")) {
     check_not_identifier(values[, j], schema$names[j])
   }
-  coding <- list(width = ncol(values), relations = list(), orderings = matrix(0L, 2, 0))
   if (transform == "none") {
     check_bare_numbers(values, labelled, schema)
-    coding$numbers <- which(!labelled)
-    coding$masks <- integer(sum(!labelled))
-    coding$factors <- lapply(which(labelled), function(j) fit_factor(values[, j], j))
-    return(check_coded_width(coding))
+    return(check_coded_width(list(
+      relations = list(), orderings = integer(), gaps = list(), clamp = FALSE,
+      numbers = which(!labelled), masks = integer(sum(!labelled)),
+      factors = lapply(which(labelled), function(j) fit_factor(values[, j], j))
+    )))
   }
 
-  margins <- lapply(seq_along(kinds), function(j) {
+  margins <- lapply(seq_along(labelled), function(j) {
     if (!labelled[j] && !all(is.na(values[, j]))) fit_margin(values[, j])
   })
-  coding$orderings <- find_orderings(values, kinds)
-  coding$relations <- find_relations(values, labelled, margins)
+  coding <- find_rules(values, schema, margins)
   values <- remove_relations(values, coding$relations)
-  free <- setdiff(seq_along(kinds), determined_columns(coding$relations))
+  free <- setdiff(seq_along(labelled), determined_columns(coding$relations))
   for (relation in Filter(has_residual, coding$relations)) {
     margins[[relation$column]] <- fit_margin(values[, relation$column])
   }
@@ -72,31 +71,31 @@ check_coded_width <- function(coding) {
 }
 
 coded_layout <- function(coding) {
-  levels <- vapply(coding$factors, function(factor) max(factor$level), 0L)
-  list(numbers = length(coding$numbers), levels = levels)
+  list(numbers = length(coding$numbers), levels = lengths(lapply(coding$factors, `[[`, "shares")))
 }
 
+# The rarest values of a long factor share its last level, which `pool_breaks` divides among them.
 fit_factor <- function(x, column, is_mask = FALSE) {
   most_levels <- 100L
   values <- sort(unique(x), na.last = TRUE)
   shares <- tabulate(match(x, values), length(values)) / length(x)
-  # The rarest values of a long factor share its last level.
-  level <- seq_along(values)
+  pool <- 1
   if (length(values) > most_levels) {
-    level <- pmin(rank(-shares, ties.method = "first"), most_levels)
+    values <- values[order(-shares)]
+    pool <- sort(shares, decreasing = TRUE)[-seq_len(most_levels - 1)]
+    shares <- c(sort(shares, decreasing = TRUE)[seq_len(most_levels - 1)], sum(pool))
   }
-  list(column = column, is_mask = is_mask, values = values, shares = shares, level = level)
-}
-
-level_shares <- function(coding) {
-  as.double(unlist(lapply(coding$factors, function(factor) rowsum(factor$shares, factor$level))))
+  list(
+    column = column, is_mask = is_mask, values = as.double(values), shares = shares,
+    pool_breaks = utils::head(cumsum(pool), -1) / sum(pool)
+  )
 }
 
 # Columns that are NA in the same rows share a mask. One that is NA just where its parents are needs
 # none.
 add_numbers <- function(coding, values, columns, margins) {
   absent <- lapply(columns, function(j) which(is.na(values[, j])))
-  follow <- Filter(function(r) has_residual(r) && isTRUE(r$na_follows), coding$relations)
+  follow <- Filter(function(r) has_residual(r) && r$na_follows, coding$relations)
   absent[columns %in% vapply(follow, `[[`, 0, "column")] <- list(integer())
   owners <- which(!duplicated(absent) & lengths(absent) > 0)
   first <- length(coding$factors)

@@ -46,5 +46,5 @@ grid_numbers <- function(grid) {
 }
 
 snap_to_grid <- function(x, grid) {
-  if (is.null(grid)) x else `dim<-`(core_snap(x, grid_numbers(grid)), dim(x))
+  if (is.null(grid)) x else core_snap(x, grid_numbers(grid))
 }

@@ -1,6 +1,5 @@
-# Columns that are nearly a linear function of others, such as a total or an end date, or whose
-# logarithms are, such as a product or a ratio. See gan-relations.R. A relation's terms are its
-# `parents`, each taken as it is or, where `levels` is not NA, as the indicator of that level.
+# The search for columns that are nearly a linear function of others, such as a total or an end
+# date, or whose logarithms are, such as a product or a ratio. See gan-relations.R.
 
 # The share of a column's variance that its parents may leave unexplained.
 loosest_relation <- 0.005
@@ -137,7 +136,7 @@ advance_search <- function(search, values, margins) {
 # has no heaps to lose, and next the column that the others explain most fully.
 best_choice <- function(choices, margins) {
   inexact <- !vapply(choices, `[[`, TRUE, "exact")
-  mended <- !vapply(choices, function(choice) is.null(choice$mend), TRUE)
+  mended <- vapply(choices, `[[`, "", "kind") != "linear"
   heaped <- vapply(choices, function(choice) margins[[choice$column]]$heaped > 0.1, TRUE)
   choices[[order(inexact, mended, heaped)[1]]]
 }
@@ -165,113 +164,4 @@ choose_terms <- function(search, j, precision) {
   }
   partial <- precision[, j]^2 / diag(precision) / precision[j, j]
   setdiff(union(chosen, which(partial > least)), j)
-}
-
-# NULL unless the terms of `search` explain the column.
-fit_linear_relation <- function(values, column, search, margins) {
-  relation <- c(list(column = column, exact = TRUE), search[c("parents", "levels", "log")])
-  present <- !is.na(values[, column])
-  complete <- !is.na(rowSums(values[, unique(relation$parents), drop = FALSE]))
-  if (length(relation$parents) == 0 || sum(present & complete) < 10) {
-    return(NULL)
-  }
-  rows <- which(present & complete)
-  rows <- values[rows[spaced_rows(length(rows), 20000)], c(relation$parents, column), drop = FALSE]
-  y <- rows[, ncol(rows)]
-  # The same relation, for `rows`.
-  local <- function() replace(relation, "parents", list(seq_along(relation$parents)))
-  line <- fit_line(linear_terms(rows, local()), on_scale(y, relation))
-  if (line$unexplained > loosest_relation) {
-    return(NULL)
-  }
-  relation <- c(relation, line, extent_of(margins[[column]]))
-  miss <- abs(linear_value(rows, local()) - y)
-  holds <- mean(miss <= 1e-9 * diff(relation$range), na.rm = TRUE) > 0.98
-  relation$na_follows <- all(present == complete)
-  relation$exact <- holds && relation$na_follows
-  if (relation$exact) {
-    as_shares(relation, margins)
-  } else if (all(complete[present]) && margins[[column]]$heaped < most_heaped) {
-    # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
-    if (holds || stats::median(miss, na.rm = TRUE) <= 0.15 * stats::IQR(y)) relation
-  } else if (holds) {
-    c(relation, mend = "where_known")
-  }
-}
-
-extent_of <- function(margin) {
-  list(grid = margin$grid, range = snap_to_grid(range(margin$value), margin$grid))
-}
-
-# Least squares, refitted without the rows that it misses by far.
-fit_line <- function(x, y) {
-  both <- cbind(y, x)
-  both <- standardise(both[stats::complete.cases(both), , drop = FALSE])
-  near <- rep(TRUE, nrow(both))
-  for (pass in 1:4) {
-    fit <- stats::lm.fit(cbind(1, both[near, -1, drop = FALSE]), both[near, 1])
-    coefficients <- replace(fit$coefficients, is.na(fit$coefficients), 0)
-    miss <- abs(both[, 1] - cbind(1, both[, -1, drop = FALSE]) %*% coefficients)
-    near <- miss <= 4 * stats::quantile(miss, 0.97) + 1e-12
-  }
-  spreads <- attr(both, "scaled:scale")
-  slopes <- coefficients[-1] * spreads[1] / spreads[-1]
-  # Whole slopes keep a residual on its grid: a stay in days is then the end less the start.
-  rounded <- both[near, -1, drop = FALSE] %*% (round(slopes) * spreads[-1] / spreads[1])
-  variance <- stats::var(fit$residuals)
-  within_chance <- variance * (1 + (10 + 2 * ncol(x)) / sum(near)) + 1e-28
-  if (stats::var(both[near, 1] - rounded) <= within_chance) {
-    slopes <- round(slopes)
-  }
-  unexplained <- variance / stats::var(both[near, 1])
-  list(
-    slopes = unname(slopes), unexplained = if (is.finite(unexplained)) unexplained else 1,
-    intercept = mean((y - x %*% slopes)[stats::complete.cases(x, y)][near])
-  )
-}
-
-on_scale <- function(x, relation) {
-  if (relation$log) log(replace(x, x <= 0, NA)) else x
-}
-
-linear_term <- function(k, values, relation) {
-  x <- values[, relation$parents[k]]
-  if (is.na(relation$levels[k])) on_scale(x, relation) else as.double(x == relation$levels[k])
-}
-
-linear_terms <- function(values, relation) {
-  terms <- vapply(seq_along(relation$parents), linear_term, double(nrow(values)), values, relation)
-  matrix(terms, nrow(values))
-}
-
-linear_part <- function(values, relation) {
-  total <- 0
-  for (k in seq_along(relation$parents)) {
-    total <- total + relation$slopes[k] * linear_term(k, values, relation)
-  }
-  total
-}
-
-linear_residual <- function(values, relation) {
-  x <- values[, relation$column]
-  residual <- on_scale(x, relation) - linear_part(values, relation)
-  # The rare row that has no logarithm is put on the line.
-  residual[is.na(residual) & !is.na(x)] <- relation$intercept
-  # Rounding error must not split a residual's ties.
-  digits <- if (!relation$log) relation$grid$digits
-  if (is.null(digits)) residual else round(residual, digits + 6)
-}
-
-linear_value <- function(values, relation) {
-  rest <- if (relation$exact) relation$intercept else values[, relation$column]
-  x <- linear_part(values, relation) + rest
-  # Where a parent has no logarithm, or is NA though the residual is not, the value is put out of
-  # range, and the row is drawn again.
-  lost <- which(is.na(x) & !is.na(rest))
-  if (relation$exact || isTRUE(relation$na_follows) || !is.null(relation$clamp)) {
-    lost <- lost[!is.na(rowSums(values[lost, relation$parents, drop = FALSE]))]
-  }
-  x[lost] <- Inf
-  x <- snap_to_grid(if (relation$log) exp(x) else x, relation$grid)
-  if (is.null(relation$clamp)) x else pmin(pmax(x, relation$range[1]), relation$range[2])
 }

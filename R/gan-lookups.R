@@ -1,21 +1,38 @@
 # Columns that are constant, or that one other column settles: a state by its city, an age group by
 # the age. See gan-relations.R.
 
-find_lookups <- function(values, labelled) {
+# A step function of the parent, in which NA counts as Inf. Without a parent it is a constant.
+new_lookup <- function(column, parent, breaks, values, exact = TRUE) {
+  list(
+    kind = "lookup", column = column, parents = parent, breaks = breaks, values = values,
+    exact = exact
+  )
+}
+
+value_counts <- function(keys) {
+  lapply(seq_len(ncol(keys)), function(j) tabulate(match(keys[, j], unique(keys[, j]))))
+}
+
+# Only values that recur may be stored and replayed.
+recurs <- function(counts) {
+  sum(counts == 1) < 0.03 * sum(counts) && mean(counts) >= 3
+}
+
+# Lookups among the columns that are not `taken`.
+find_lookups <- function(values, labelled, taken) {
   keys <- replace(values, is.na(values), Inf)
-  counts <- lapply(seq_len(ncol(keys)), function(j) tabulate(match(keys[, j], unique(keys[, j]))))
+  counts <- value_counts(keys)
   distinct <- lengths(counts)
-  # Only values that recur may be stored and replayed. Measurements recur too where rows are
-  # repeated, and a lookup between two of them would hold those rows, so one side must be a code.
-  recurs <- function(n) sum(n == 1) < 0.03 * sum(n) && mean(n) >= 3
+  # Measurements recur too where rows are repeated, and a lookup between two of them would hold
+  # those rows, so one side must be a code.
   recurring <- labelled | vapply(counts, recurs, TRUE)
   is_code <- labelled | (recurring & distinct^2 <= 4 * nrow(keys))
   unsure <- which(recurring & !is_code)
   is_code[unsure] <- vapply(unsure, function(j) all(keys[, j] == round(keys[, j])), TRUE)
   lookups <- lapply(which(distinct == 1), function(j) {
-    list(column = j, parents = integer(), breaks = double(), values = values[1, j], exact = TRUE)
+    new_lookup(j, integer(), double(), values[1, j])
   })
-  free <- which(distinct > 1)
+  free <- setdiff(which(distinct > 1), taken)
   # A few rows rule out most pairs.
   stages <- lapply(unique(pmin(nrow(keys), 3 * 10^(2:9))), function(rows) {
     keys[spaced_rows(nrow(keys), rows), , drop = FALSE]
@@ -29,7 +46,7 @@ find_lookups <- function(values, labelled) {
     }
     found <- Filter(Negate(is.null), lapply(children, fit_lookup, keys = keys, parent = parent))
     lookups <- c(lookups, found)
-    free <- setdiff(free, vapply(found, `[[`, 0, "column"))
+    free <- setdiff(free, determined_columns(found))
   }
   lookups
 }
@@ -61,8 +78,6 @@ fit_lookup <- function(column, keys, parent) {
   if (evidence < 15) {
     return(NULL)
   }
-  list(
-    column = column, parents = parent, breaks = key[ends] / 2 + key[ends + 1] / 2,
-    values = replace(runs$values, runs$values == Inf, NA), exact = TRUE
-  )
+  breaks <- key[ends] / 2 + key[ends + 1] / 2
+  new_lookup(column, parent, breaks, replace(runs$values, runs$values == Inf, NA))
 }

@@ -97,6 +97,10 @@ trust_in_counts <- function(count, bin, points) {
   trust * (count > 1 & trust > 0.05)
 }
 
+margin_range <- function(margin) {
+  snap_to_grid(range(margin$value), margin$grid)
+}
+
 # The margins of all the numeric columns, as the core reads them. Each gains knots at even normal
 # scores, so that a map from a generator's scores needs no others.
 join_margins <- function(margins) {

@@ -50,7 +50,7 @@ simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, g
 }
 
 #' @export
-draw.discern_gan <- function(object, n, refine = TRUE, given = NULL, ...) {
+draw.discern_gan <- function(object, n, refine = TRUE, given = list(), ...) {
   draw_rows(object, n, if (refine) object$refiner, given)
 }
 

@@ -19,7 +19,7 @@ fit_refiner <- function(model, data, refine) {
   if (!first$helps && !isTRUE(refine)) {
     return(NULL)
   }
-  refiner <- list(pairs = pairs, stages = list(first))
+  refiner <- list(pairs = pairs, stages = list(first), ceiling = 0, acceptance = 1)
   # Where the first trees found much, most of their work went into draws that no longer pass.
   if (first$helps && first$gain > 0.03) {
     passed <- draw_rows(model, size %/% 2, set_ceiling(refiner, spare, 0.15))
@@ -31,7 +31,7 @@ fit_refiner <- function(model, data, refine) {
 
 # The draws' margins are already right, so a tree's first cut along a column gains nothing, and it
 # misses clusters in the wrong places. Cuts along the sum and the difference of two columns find
-# them. These are the six most correlated pairs, each with the `ratio` of its columns' spreads.
+# them. These are more columns for the six most correlated pairs, as linear relations.
 choose_pairs <- function(values, coding) {
   columns <- coding$numbers
   x <- values[spaced_rows(nrow(values), 2000), columns, drop = FALSE]
@@ -43,28 +43,25 @@ choose_pairs <- function(values, coding) {
   strength <- if (length(usable) > 1) abs(correlation_of(ranks)) else diag(1)
   pairs <- which(upper.tri(strength), arr.ind = TRUE)
   pairs <- pairs[utils::head(order(-strength[pairs]), 6), , drop = FALSE]
-  first <- usable[pairs[, 1]]
-  second <- usable[pairs[, 2]]
-  list(first = columns[first], second = columns[second], ratio = spreads[first] / spreads[second])
-}
-
-add_pairs <- function(values, pairs) {
-  first <- values[, pairs$first, drop = FALSE]
-  second <- values[, pairs$second, drop = FALSE] * rep(pairs$ratio, each = nrow(values))
-  cbind(values, first + second, first - second)
+  first <- rep(usable[pairs[, 1]], 2)
+  second <- rep(usable[pairs[, 2]], 2)
+  slopes <- rep(c(1, -1), each = nrow(pairs)) * spreads[first] / spreads[second]
+  lapply(seq_along(first), function(k) {
+    new_linear_relation(ncol(values) + k, columns[c(first[k], second[k])], c(1, slopes[k]))
+  })
 }
 
 # A stage `helps` if its `trees` beat a constant on the held-out rows by a standard error. `gain` is
 # the share of the log loss that they save.
 fit_stage <- function(data, fake, schema, pairs) {
   sizes <- c(held = nrow(data$held), train = nrow(data$train), fake = nrow(fake))
-  x <- add_pairs(rbind(data$held, data$train, fake), pairs)
+  x <- apply_relations(rbind(data$held, data$train, fake), pairs)
   y <- rep(c(1, 1, 0), sizes)
   held_fakes <- ceiling(sizes[["fake"]] * sizes[["held"]] / sum(y))
   valid <- c(seq_len(sizes[["held"]]), nrow(x) + 1 - seq_len(held_fakes))
   trees <- fit_boost(
     x, y,
-    levels = c(label_counts(schema), integer(2 * length(pairs$ratio))),
+    levels = c(label_counts(schema), integer(length(pairs))),
     train = seq_along(y)[-valid], valid = valid,
     leaves = min(max(sizes[["train"]] %/% 20, 16), 64), rate = 0.2, rounds = 150, bins = 255,
     # A leaf spans several real rows, so that the trees cannot single one out.
@@ -91,27 +88,13 @@ fit_steepening <- function(log_odds, y) {
   list(knee = knee, steepen = stats::optimize(cost, c(0, 10), tol = 0.01)$minimum)
 }
 
-refiner_log_odds <- function(refiner, values, rows = NULL) {
-  values <- add_pairs(values, refiner$pairs)
-  Reduce(`+`, lapply(refiner$stages, function(stage) {
-    log_odds <- predict_boost(stage$trees, values, rows)
-    log_odds + stage$steepen * pmin(log_odds - stage$knee, 0)
-  }))
-}
-
 # The ceiling is above nearly all the odds, unless that would let under `least` of the draws pass.
 set_ceiling <- function(refiner, draws, least) {
-  log_odds <- refiner_log_odds(refiner, draws)
+  log_odds <- core_refiner_log_odds(refiner, draws, new_job("Refining"))
   acceptance <- function(ceiling) mean(exp(pmin(log_odds - ceiling, 0)))
   ceiling <- stats::quantile(log_odds, 0.998, names = FALSE)
   if (acceptance(ceiling) < least) {
     ceiling <- stats::uniroot(function(x) acceptance(x) - least, c(min(log_odds), ceiling))$root
   }
-  c(refiner, list(ceiling = ceiling, acceptance = acceptance(ceiling)))
-}
-
-# Those of the `rows` of `values` that pass.
-refine_rows <- function(values, rows, refiner) {
-  log_odds <- refiner_log_odds(refiner, values, rows)
-  rows[log(stats::runif(length(rows))) < log_odds - refiner$ceiling]
+  replace(refiner, c("ceiling", "acceptance"), list(ceiling, acceptance(ceiling)))
 }

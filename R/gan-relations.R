@@ -1,19 +1,43 @@
 # Relations between columns that hold too tightly for a network to learn. Each names a `column`
-# that follows from its `parents`:
-#   lookup   a step function of one parent, or a constant. The generator never sees the column.
-#   linear   a linear function of the parents, or of their logarithms if `log`. The generator sees
-#            the residual in the column's place, or nothing if the relation is `exact`.
-#   mend     an exact linear relation that cannot stand in for its column. The generator sees the
-#            column as it is, and draws are mended to keep the relation: see gan-mends.R.
-# A parent may itself follow from a later relation, so they are restored last to first.
+# that follows from its `parents`, and is of a `kind`:
+#   lookup       a step function of one parent, or a constant
+#   linear       a linear function of the parents, or of their logarithms if `log`. The generator
+#                sees the residual in the column's place.
+#   where_known  an exact linear relation, for a column that is present in rows where a parent is
+#                NA. The column is drawn, and replaced where the parents are known.
+#   shares       parts of a fixed whole that are often 0. As the remainder of the others, a part
+#                would lose its zeros, so all are drawn and then scaled to the whole.
+# The generator never sees the column of a relation that is `exact`. A parent may itself follow
+# from a later relation, so src/gan/relations.cpp restores them last to first.
 
-# `margins` has an element for each column, NULL for those that are not numbers.
-find_relations <- function(values, labelled, margins) {
-  lookups <- find_lookups(values, labelled)
-  pool <- setdiff(seq_along(labelled), determined_columns(lookups))
+# The `relations`, and the rules that draws must keep: `orderings` and `gaps`. `margins` has an
+# element for each column, NULL for those that are not numbers.
+find_rules <- function(values, schema, margins) {
+  calendar <- find_calendar_rules(values, schema)
+  taken <- determined_columns(calendar$lookups)
+  lookups <- c(calendar$lookups, find_lookups(values, is_discrete(schema), taken))
+  pool <- setdiff(seq_along(margins), determined_columns(lookups))
   relations <- c(lookups, find_linear_relations(values, pool, margins))
-  pool <- setdiff(which(lengths(margins) > 0), unlist(lapply(relations, rebuilt_columns)))
-  c(relations, find_equalities(values, pool, margins))
+  rebuilt <- function() unlist(lapply(relations, rebuilt_columns))
+  pool <- setdiff(which(lengths(margins) > 0), rebuilt())
+  relations <- c(relations, find_equalities(values, pool, margins))
+  snaps <- Filter(function(snap) !snap$column %in% rebuilt(), calendar$snaps)
+  list(
+    relations = c(relations, snaps), orderings = find_orderings(values, schema$kinds),
+    gaps = calendar$gaps, clamp = FALSE
+  )
+}
+
+# Each term is a parent as it is or, where its level is not NA, the indicator of that level. The
+# column keeps to the grid and range of its `margin`.
+new_linear_relation <- function(column, parents, slopes, intercept = 0, margin = NULL,
+                                levels = NA, log = FALSE, exact = TRUE) {
+  list(
+    kind = "linear", column = column, parents = parents, slopes = slopes, intercept = intercept,
+    levels = rep_len(as.double(levels), length(parents)), log = log, exact = exact,
+    na_follows = FALSE, grid = grid_numbers(margin$grid),
+    range = if (is.null(margin)) c(-Inf, Inf) else margin_range(margin)
+  )
 }
 
 # Columns that equal another in many rows, far beyond chance, as a price paid does a list price.
@@ -30,10 +54,9 @@ find_equalities <- function(values, pool, margins) {
   relations <- list()
   for (j in order(heaped)) {
     if (max(excess[, j]) >= max(10, 0.1 * nrow(values)) && heaped[j] < most_heaped) {
-      relations <- c(relations, list(c(
-        list(column = pool[j], exact = FALSE, parents = pool[which.max(excess[, j])], levels = NA),
-        list(log = FALSE, slopes = 1, intercept = 0), extent_of(margins[[pool[j]]])
-      )))
+      parent <- pool[which.max(excess[, j])]
+      relation <- new_linear_relation(pool[j], parent, 1, 0, margins[[pool[j]]], exact = FALSE)
+      relations <- c(relations, list(relation))
       excess[j, ] <- 0
     }
   }
@@ -46,7 +69,7 @@ compare_columns <- function(a, b) {
 }
 
 rebuilt_columns <- function(relation) {
-  c(relation$column, if (identical(relation$mend, "shares")) relation$parents)
+  c(relation$column, if (relation$kind == "shares") relation$parents)
 }
 
 determined_columns <- function(relations) {
@@ -54,32 +77,17 @@ determined_columns <- function(relations) {
 }
 
 has_residual <- function(relation) {
-  !relation$exact && is.null(relation$mend)
+  relation$kind == "linear" && !relation$exact
 }
 
 remove_relations <- function(values, relations) {
-  for (relation in relations) {
-    if (has_residual(relation)) {
-      values[, relation$column] <- linear_residual(values, relation)
-    }
-  }
-  values
+  relations <- Filter(has_residual, relations)
+  if (length(relations) == 0) values else core_apply_relations(values, 0, relations, FALSE)
 }
 
-restore_relations <- function(values, relations) {
-  for (relation in rev(relations)) {
-    if (!is.null(relation$mend)) {
-      values <- mend_rows(values, relation)
-      next
-    }
-    values[, relation$column] <- if (is.null(relation$breaks)) {
-      linear_value(values, relation)
-    } else {
-      key <- if (length(relation$parents) > 0) values[, relation$parents] else 0
-      relation$values[findInterval(replace(key, is.na(key), Inf), relation$breaks) + 1]
-    }
-  }
-  values
+# Fills in the columns of exact linear relations, which may lie past those of `values`.
+apply_relations <- function(values, relations) {
+  core_apply_relations(values, max(0, determined_columns(relations)), relations, TRUE)
 }
 
 # Pairs of columns in the same units, of which the first is never above the second. Columns are
@@ -102,24 +110,11 @@ find_orderings <- function(values, kinds) {
   pairs[, vapply(seq_len(ncol(pairs)), holds, TRUE), drop = FALSE]
 }
 
-# Which rows keep every ordering, and every column that follows from others within its range.
-keeps_rules <- function(values, coding) {
-  broken <- logical(nrow(values))
-  for (relation in coding$relations) {
-    if (!is.null(relation$range)) {
-      x <- values[, relation$column]
-      broken <- broken | x < relation$range[1] | x > relation$range[2]
-    }
-  }
-  for (k in seq_len(ncol(coding$orderings))) {
-    broken <- broken | values[, coding$orderings[1, k]] > values[, coding$orderings[2, k]]
-  }
-  is.na(broken) | !broken
+has_rules <- function(coding) {
+  length(coding$relations) + length(coding$orderings) + length(coding$gaps) > 0
 }
 
 # For a generator that hardly ever keeps the rules: values are pulled into range instead.
 waive_rules <- function(coding) {
-  coding$orderings <- matrix(0L, 2, 0)
-  coding$relations <- lapply(coding$relations, function(relation) c(relation, clamp = TRUE))
-  coding
+  replace(coding, c("orderings", "gaps", "clamp"), list(integer(), list(), TRUE))
 }

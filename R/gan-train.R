@@ -5,7 +5,8 @@ new_design <- function(coding, control) {
   layout <- coded_layout(coding)
   c(layout, list(
     normals = if (is.null(control$noise_dim)) layout$numbers + 2L else control$noise_dim,
-    residual = control$transform == "auto", log_shares = log(level_shares(coding)),
+    residual = control$transform == "auto",
+    log_shares = log(as.double(unlist(lapply(coding$factors, `[[`, "shares")))),
     # Ruling a level out takes a logit far larger than any change to a number.
     logit_gain = 5
   ))

@@ -7,7 +7,7 @@
 #'
 #' @section Method:
 #' 1. Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-#'    (a state from its city, an age group from the age), nearly exact sums, products and ratios,
+#'    (a state from its city, a weekday from the date), nearly exact sums, products and ratios,
 #'    and columns that often equal another. The generator sees only what such a relation leaves
 #'    unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
 #' 2. Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
@@ -19,8 +19,8 @@
 #'    plus the excess of copying, `2 * copy_share - 1`, and the latest within a standard error of
 #'    the best is kept.
 #' 5. Its outputs are mapped to the data's margins, which restores their range, precision and point
-#'    masses. Draws that break an order that every row keeps, such as an end before its start, are
-#'    drawn again.
+#'    masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
+#'    or a Sunday among working days.
 #' 6. Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
 #'    [simulate()][gan_methods] keeps each draw with a chance proportional to their odds.
 #'
@@ -36,8 +36,8 @@
 #'
 #' @section Limits:
 #' `x` needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-#' random. A column of labels that are nearly all distinct is refused as an identifier. Calendar
-#' rules are not recognised, so derive a weekday or a month from the drawn dates. See
+#' random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
+#' is followed for date-times that span up to 22 years, and it knows no holidays. See
 #' [discern_limits] for the largest tables and networks.
 #'
 #' @param x A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,

@@ -129,26 +129,23 @@ encode_labels <- function(column, labels) {
   if (is.null(levels)) codes else codes[unclass(column)]
 }
 
-# With `round`, integers and dates come back whole; without, they keep their fractions.
-decode_column <- function(values, description, round = TRUE) {
+# Column `j` of `values`, a matrix or a vector. With `round`, integers and dates come back whole;
+# without, they keep their fractions.
+decode_column <- function(values, description, round = TRUE, j = 1) {
   attributes <- description$attributes
-  if (description$kind == "label") {
-    labels <- c(NA, description$labels)
-    places <- values + 1
-    places[is.na(places)] <- 1
-    values <- if (is.null(attributes$levels)) {
-      as.character(labels)[places]
-    } else {
-      attributes$levels <- union(attributes$levels, description$labels)
-      match(labels, attributes$levels)[places]
-    }
-  } else if (round && description$kind == "logical") {
-    values <- values >= 0.5
+  kind <- description$kind
+  if (kind == "label" && is.null(attributes$levels)) {
+    labels <- description$labels
+    column <- as.character(labels)[core_label_column(values, j, seq_along(labels))]
+  } else if (kind == "label") {
+    attributes$levels <- union(attributes$levels, description$labels)
+    column <- core_label_column(values, j, match(description$labels, attributes$levels))
+  } else if (round && kind == "logical") {
+    column <- core_double_column(values, j, FALSE) >= 0.5
   } else if (round && description$type == "integer") {
-    values <- as.integer(pmin(pmax(round(values), -.Machine$integer.max), .Machine$integer.max))
-  } else if (round && description$kind == "date") {
-    values <- round(values)
+    column <- core_integer_column(values, j)
+  } else {
+    column <- core_double_column(values, j, round && kind == "date")
   }
-  attributes(values) <- attributes
-  values
+  `attributes<-`(column, attributes)
 }

@@ -261,9 +261,8 @@ decode_frame <- function(values, schema) {
 }
 
 decode_columns <- function(values, schema, round) {
-  dimnames(values) <- NULL
   lapply(seq_along(schema$columns), function(j) {
-    decode_column(values[, j], schema$columns[[j]], round)
+    decode_column(values, schema$columns[[j]], round, j)
   })
 }
 

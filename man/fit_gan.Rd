@@ -37,7 +37,7 @@ from real ones, and the generator learns to stop it:
 
 \enumerate{
 \item Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-(a state from its city, an age group from the age), nearly exact sums, products and ratios,
+(a state from its city, a weekday from the date), nearly exact sums, products and ratios,
 and columns that often equal another. The generator sees only what such a relation leaves
 unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
 \item Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
@@ -49,8 +49,8 @@ rows, under a gradient penalty; see \code{\link[=gan_control]{gan_control()}}.
 plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a standard error of
 the best is kept.
 \item Its outputs are mapped to the data's margins, which restores their range, precision and point
-masses. Draws that break an order that every row keeps, such as an end before its start, are
-drawn again.
+masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
+or a Sunday among working days.
 \item Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
 \link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds.
 }
@@ -71,8 +71,8 @@ recur, and a column that identifies the person yields a look-up table of them: d
 \section{Limits}{
 
 \code{x} needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-random. A column of labels that are nearly all distinct is refused as an identifier. Calendar
-rules are not recognised, so derive a weekday or a month from the drawn dates. See
+random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
+is followed for date-times that span up to 22 years, and it knows no holidays. See
 \link{discern_limits} for the largest tables and networks.
 }
 

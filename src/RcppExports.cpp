@@ -138,20 +138,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_gan_draw
-Rcpp::List core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_gan_draw(SEXP networkSEXP, SEXP designSEXP, SEXP rowsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gan_draw(network, design, rows, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_gan_score
 std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& design, const Rcpp::List& cells, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_score(SEXP networkSEXP, SEXP designSEXP, SEXP cellsSEXP, SEXP jobSEXP) {
@@ -179,44 +165,29 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_normal_scores
-Rcpp::NumericMatrix core_normal_scores(const Rcpp::NumericMatrix& values, const std::vector<int>& columns, const Rcpp::List& joined, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_normal_scores(SEXP valuesSEXP, SEXP columnsSEXP, SEXP joinedSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+// core_apply_relations
+Rcpp::NumericMatrix core_apply_relations(const Rcpp::NumericMatrix& values, int width, const Rcpp::List& relations, bool restore);
+RcppExport SEXP _discern_core_apply_relations(SEXP valuesSEXP, SEXP widthSEXP, SEXP relationsSEXP, SEXP restoreSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type relations(relationsSEXP);
+    Rcpp::traits::input_parameter< bool >::type restore(restoreSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_apply_relations(values, width, relations, restore));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_normal_scores
+Rcpp::NumericMatrix core_normal_scores(const Rcpp::NumericMatrix& values, const Rcpp::List& coding, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_normal_scores(SEXP valuesSEXP, SEXP codingSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type coding(codingSEXP);
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_normal_scores(values, columns, joined, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_match_margins
-Rcpp::NumericVector core_match_margins(const Rcpp::NumericMatrix& scores, const Rcpp::List& joined, const Rcpp::List& job);
-RcppExport SEXP _discern_core_match_margins(SEXP scoresSEXP, SEXP joinedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_match_margins(scores, joined, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_margin_values
-Rcpp::NumericMatrix core_margin_values(const Rcpp::NumericMatrix& scores, const std::vector<int>& columns, int width, const Rcpp::List& joined, const Rcpp::NumericVector& map, const Rcpp::List& job);
-RcppExport SEXP _discern_core_margin_values(SEXP scoresSEXP, SEXP columnsSEXP, SEXP widthSEXP, SEXP joinedSEXP, SEXP mapSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type joined(joinedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type map(mapSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_margin_values(scores, columns, width, joined, map, job));
+    rcpp_result_gen = Rcpp::wrap(core_normal_scores(values, coding, seed, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -263,6 +234,48 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type b(bSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_compare_columns(a, b, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_rows
+Rcpp::List core_gan_rows(const Rcpp::List& stored, int rows, const Rcpp::List& refiner, const std::vector<Rcpp::List>& given, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_rows(SEXP storedSEXP, SEXP rowsSEXP, SEXP refinerSEXP, SEXP givenSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type refiner(refinerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<Rcpp::List>& >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_rows(stored, rows, refiner, given, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gan_survey
+Rcpp::List core_gan_survey(const Rcpp::List& stored, int rows, bool lawful, bool match, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_survey(SEXP storedSEXP, SEXP rowsSEXP, SEXP lawfulSEXP, SEXP matchSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type lawful(lawfulSEXP);
+    Rcpp::traits::input_parameter< bool >::type match(matchSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_survey(stored, rows, lawful, match, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_refiner_log_odds
+std::vector<double> core_refiner_log_odds(const Rcpp::List& stored, const Rcpp::NumericMatrix& values, const Rcpp::List& job);
+RcppExport SEXP _discern_core_refiner_log_odds(SEXP storedSEXP, SEXP valuesSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_refiner_log_odds(stored, values, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -711,6 +724,41 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_double_column
+Rcpp::NumericVector core_double_column(const Rcpp::NumericVector& values, int j, bool round);
+RcppExport SEXP _discern_core_double_column(SEXP valuesSEXP, SEXP jSEXP, SEXP roundSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type j(jSEXP);
+    Rcpp::traits::input_parameter< bool >::type round(roundSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_double_column(values, j, round));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_integer_column
+Rcpp::IntegerVector core_integer_column(const Rcpp::NumericVector& values, int j);
+RcppExport SEXP _discern_core_integer_column(SEXP valuesSEXP, SEXP jSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type j(jSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_integer_column(values, j));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_label_column
+Rcpp::IntegerVector core_label_column(const Rcpp::NumericVector& values, int j, const std::vector<int>& codes);
+RcppExport SEXP _discern_core_label_column(SEXP valuesSEXP, SEXP jSEXP, SEXP codesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type j(jSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type codes(codesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_label_column(values, j, codes));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_bare_numbers
 Rcpp::LogicalVector core_bare_numbers(const Rcpp::List& columns);
 RcppExport SEXP _discern_core_bare_numbers(SEXP columnsSEXP) {
@@ -743,16 +791,17 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
-    {"_discern_core_gan_draw", (DL_FUNC) &_discern_core_gan_draw, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
     {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
-    {"_discern_core_normal_scores", (DL_FUNC) &_discern_core_normal_scores, 5},
-    {"_discern_core_match_margins", (DL_FUNC) &_discern_core_match_margins, 3},
-    {"_discern_core_margin_values", (DL_FUNC) &_discern_core_margin_values, 6},
+    {"_discern_core_apply_relations", (DL_FUNC) &_discern_core_apply_relations, 4},
+    {"_discern_core_normal_scores", (DL_FUNC) &_discern_core_normal_scores, 4},
     {"_discern_core_choose_breaks", (DL_FUNC) &_discern_core_choose_breaks, 2},
     {"_discern_core_interpolate", (DL_FUNC) &_discern_core_interpolate, 3},
     {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 2},
     {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
+    {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 6},
+    {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 6},
+    {"_discern_core_refiner_log_odds", (DL_FUNC) &_discern_core_refiner_log_odds, 3},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
@@ -790,6 +839,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_log_losses", (DL_FUNC) &_discern_core_log_losses, 3},
     {"_discern_core_nonnegative_regression", (DL_FUNC) &_discern_core_nonnegative_regression, 4},
+    {"_discern_core_double_column", (DL_FUNC) &_discern_core_double_column, 3},
+    {"_discern_core_integer_column", (DL_FUNC) &_discern_core_integer_column, 2},
+    {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {NULL, NULL, 0}

@@ -35,6 +35,13 @@ T field(const Rcpp::List& fit, const char* name) {
   }
 }
 
+// Doubles that stay in the fit's own memory, so pointers to them last as long as it does.
+inline Rcpp::NumericVector stored_doubles(const Rcpp::List& fit, const char* name) {
+  const Rcpp::RObject stored = field<Rcpp::RObject>(fit, name);
+  require_intact(TYPEOF(stored) == REALSXP, name);
+  return Rcpp::as<Rcpp::NumericVector>(stored);
+}
+
 inline std::vector<double> finite_field(const Rcpp::List& fit, const char* name) {
   std::vector<double> values = field<std::vector<double>>(fit, name);
   require_intact(

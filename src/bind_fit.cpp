@@ -26,6 +26,8 @@ class Digest {
         return add_vector(part, LOGICAL_RO(part));
       case INTSXP:
         return add_vector(part, INTEGER_RO(part));
+      case RAWSXP:
+        return add_vector(part, RAW_RO(part));
       case REALSXP:
         return add_vector(part, REAL_RO(part));
       case STRSXP:

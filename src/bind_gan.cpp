@@ -1,25 +1,20 @@
+#include "bind_gan.h"
+
 #include <algorithm>
 #include <string>
 #include <vector>
 
-#include "bind_network.h"
 #include "gan/nearest.h"
 #include "gan/trainer.h"
 #include "network/evaluate.h"
 
 namespace {
 
+using discern::as_design;
+using discern::as_layout;
 using discern::field;
 using discern::Network;
 namespace gan = discern::gan;
-
-gan::Layout as_layout(const Rcpp::List& list) {
-  const int numbers = field<int>(list, "numbers");
-  const std::vector<std::size_t> levels = discern::as_sizes(list, "levels");
-  discern::require_intact(numbers >= 0 && std::count(levels.begin(), levels.end(), 0) == 0,
-                          "design");
-  return {static_cast<std::size_t>(numbers), levels};
-}
 
 // R holds cells as two matrices, `numbers` and `levels`. The core wants them row by row.
 std::vector<float> as_cells(const Rcpp::List& cells, const gan::Layout& layout) {
@@ -40,22 +35,6 @@ std::vector<float> as_cells(const Rcpp::List& cells, const gan::Layout& layout) 
     }
   }
   return rows;
-}
-
-// Also checks that the network fits the design.
-gan::Design as_design(const Rcpp::List& list, const Network& generator) {
-  gan::Design design;
-  design.layout = as_layout(list);
-  design.normals = field<int>(list, "normals");
-  design.residual = field<bool>(list, "residual");
-  design.log_shares = field<std::vector<float>>(list, "log_shares");
-  design.logit_gain = field<float>(list, "logit_gain");
-  discern::require_intact(design.normals <= generator.inputs() &&
-                              design.layout.width() == generator.outputs() &&
-                              design.inputs() == generator.inputs() &&
-                              design.log_shares.size() == design.layout.indicators(),
-                          "design");
-  return design;
 }
 
 gan::Training as_training(const Rcpp::List& options) {
@@ -84,6 +63,28 @@ gan::Training as_training(const Rcpp::List& options) {
 }
 
 }  // namespace
+
+gan::Layout discern::as_layout(const Rcpp::List& design) {
+  const int numbers = field<int>(design, "numbers");
+  const std::vector<std::size_t> levels = as_sizes(design, "levels");
+  require_intact(numbers >= 0 && std::count(levels.begin(), levels.end(), 0) == 0, "design");
+  return {static_cast<std::size_t>(numbers), levels};
+}
+
+gan::Design discern::as_design(const Rcpp::List& list, const Network& generator) {
+  gan::Design design;
+  design.layout = as_layout(list);
+  design.normals = field<int>(list, "normals");
+  design.residual = field<bool>(list, "residual");
+  design.log_shares = field<std::vector<float>>(list, "log_shares");
+  design.logit_gain = field<float>(list, "logit_gain");
+  require_intact(design.normals <= generator.inputs() &&
+                     design.layout.width() == generator.outputs() &&
+                     design.inputs() == generator.inputs() &&
+                     design.log_shares.size() == design.layout.indicators(),
+                 "design");
+  return design;
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, double seed) {
@@ -119,19 +120,6 @@ Rcpp::List core_gan_train(const Rcpp::List& networks, const Rcpp::List& design,
   }
   return Rcpp::List::create(Rcpp::Named("losses") = losses,
                             Rcpp::Named("checkpoints") = checkpoints);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_gan_draw(const Rcpp::List& network, const Rcpp::List& design, int rows, double seed,
-                         const Rcpp::List& job) {
-  const Network generator = discern::as_network(network);
-  const gan::Design checked = as_design(design, generator);
-  Rcpp::NumericMatrix numbers(Rcpp::no_init(rows, static_cast<int>(checked.layout.numbers)));
-  Rcpp::NumericMatrix levels(Rcpp::no_init(rows, static_cast<int>(checked.layout.levels.size())));
-  discern::Team team = discern::start(job);
-  gan::draw_cells(generator, checked, rows, discern::as_seed(seed), team, numbers.begin(),
-                  levels.begin());
-  return Rcpp::List::create(Rcpp::Named("numbers") = numbers, Rcpp::Named("levels") = levels);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -1,10 +1,56 @@
-// The checks of R's table.R that touch every column or every cell.
+// The parts of R's table.R that touch every column or every cell.
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <numeric>
+#include <vector>
 
 #include "bind.h"
 #include "simd/kernels.h"
+
+namespace {
+
+// Column `j`, counted from 1, of a matrix or a vector, through `convert`, and with NA for NaN.
+template <typename Column, typename Convert>
+Column convert_column(const Rcpp::NumericVector& values, int j, const Convert& convert) {
+  const bool is_matrix = Rf_isMatrix(values) != 0;
+  const R_xlen_t rows = is_matrix ? Rf_nrows(values) : values.size();
+  discern::require_intact(j >= 1 && j <= (is_matrix ? Rf_ncols(values) : 1), "schema");
+  Column column(Rcpp::no_init(rows));
+  const double* from = values.begin() + (j - 1) * rows;
+  std::transform(from, from + rows, column.begin(), [&, missing = Column::get_na()](double x) {
+    return std::isnan(x) ? missing : convert(x);
+  });
+  return column;
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_double_column(const Rcpp::NumericVector& values, int j, bool round) {
+  return convert_column<Rcpp::NumericVector>(values, j,
+                                             [=](double x) { return round ? std::rint(x) : x; });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_integer_column(const Rcpp::NumericVector& values, int j) {
+  return convert_column<Rcpp::IntegerVector>(values, j, [](double x) {
+    constexpr double most = std::numeric_limits<int>::max();
+    return static_cast<int>(std::rint(std::clamp(x, -most, most)));
+  });
+}
+
+// Label number k becomes codes[k], and any other number NA.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_label_column(const Rcpp::NumericVector& values, int j,
+                                      const std::vector<int>& codes) {
+  return convert_column<Rcpp::IntegerVector>(values, j, [&](double x) {
+    const bool known = x >= 1 && x <= static_cast<double>(codes.size());
+    return known ? codes[static_cast<int>(x) - 1] : NA_INTEGER;
+  });
+}
 
 // Which columns are bare numbers, with no class or shape to look into.
 // [[Rcpp::export(rng = false)]]

@@ -1,7 +1,6 @@
 #include "gan/generator.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "simd/kernels.h"
 
@@ -114,23 +113,6 @@ void Generator::find_gradient(const Rows& slopes, const float* weights) {
   }
   pass_.backward();
   pass_.find_gradient();
-}
-
-void draw_cells(const Network& network, const Design& design, std::size_t rows, std::uint64_t seed,
-                Team& team, double* numbers, double* levels) {
-  constexpr std::size_t batch_rows = 192;
-  std::vector<std::optional<Generator>> generators(team.size());
-  team.for_blocks(rows, batch_rows, [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    std::optional<Generator>& generator = generators[worker];
-    if (!generator) generator.emplace(network, design, std::min(rows, batch_rows));
-    Random random(seed, "gan draws", begin);
-    generator->draw(end - begin, random);
-    for (std::size_t j = 0; j < design.layout.cells(); ++j) {
-      const std::size_t first = design.layout.numbers;
-      double* column = j < first ? numbers + j * rows : levels + (j - first) * rows;
-      for (std::size_t i = begin; i < end; ++i) column[i] = generator->row(i - begin)[j];
-    }
-  });
 }
 
 }  // namespace discern::gan

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 #include "gan/layout.h"
 #include "network/pass.h"
 #include "runtime/random.h"
-#include "runtime/team.h"
 
 namespace discern::gan {
 
@@ -52,9 +50,5 @@ class Generator {
   std::vector<float> logits_;
   std::vector<float> cells_;
 };
-
-// Fills two column-major matrices with the cells of `rows` draws.
-void draw_cells(const Network& network, const Design& design, std::size_t rows, std::uint64_t seed,
-                Team& team, double* numbers, double* levels);
 
 }  // namespace discern::gan

@@ -1,28 +1,13 @@
 #include "gan/margins.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
-#include <numeric>
+
+#include "runtime/sort.h"
 
 namespace discern::gan {
 namespace {
-
-// Scores are spread smoothly, so buckets of equal width hold few each.
-void bucket_sort(std::vector<double>& values) {
-  const double least = *std::min_element(values.begin(), values.end());
-  const double span = *std::max_element(values.begin(), values.end()) - least;
-  const double scale = static_cast<double>(values.size() - 1) / std::max(span, 1e-300);
-  const auto bucket = [=](double x) { return static_cast<std::size_t>((x - least) * scale); };
-  std::vector<std::size_t> starts(values.size() + 1);
-  for (const double x : values) ++starts[bucket(x)];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<double> sorted(values.size());
-  for (const double x : values) sorted[--starts[bucket(x)]] = x;
-  for (std::size_t b = 0; b < values.size(); ++b) {
-    if (starts[b + 1] > starts[b] + 1) std::sort(&sorted[starts[b]], sorted.data() + starts[b + 1]);
-  }
-  values.swap(sorted);
-}
 
 // Hastings' rational approximation, within 4.5e-4. Draws go back by a map that is matched to the
 // generator, so the error cannot reach them.
@@ -76,6 +61,19 @@ class Histogram {
 
 }  // namespace
 
+// The bisections of a block go in step, so that none waits for its own last load.
+void Knots::apply(double* points, std::size_t size) const {
+  constexpr std::size_t kBlock = 16;
+  for (; size >= kBlock; size -= kBlock, points += kBlock) {
+    std::array<std::size_t, kBlock> places{};
+    for (std::size_t span = count; span > 1; span -= span / 2) {
+      for (std::size_t k = 0; k < kBlock; ++k) places[k] = step(places[k], span, points[k]);
+    }
+    for (std::size_t k = 0; k < kBlock; ++k) points[k] = after(places[k], points[k]);
+  }
+  for (std::size_t k = 0; k < size; ++k) points[k] = after(find(points[k]), points[k]);
+}
+
 double Margin::normal_score(double x, double place) const {
   if (std::isnan(x)) return x;
   const double half = 0.4999 * grid.step;
@@ -88,8 +86,9 @@ double Margin::normal_score(double x, double place) const {
       std::clamp(lower + place * (upper - lower), 0.5 / rows, 1 - 0.5 / rows));
 }
 
-void Margin::match(std::vector<double>& scores, double* quantiles) const {
-  bucket_sort(scores);
+std::vector<double> Margin::match(std::vector<double> scores) const {
+  sort_numbers(scores);
+  std::vector<double> quantiles(cdf.count);
   const std::size_t last = scores.size() - 1;
   for (std::size_t k = 0; k < cdf.count; ++k) {
     const double place = cdf.y[k] * static_cast<double>(last);
@@ -98,6 +97,7 @@ void Margin::match(std::vector<double>& scores, double* quantiles) const {
     const double share = place - static_cast<double>(i);
     quantiles[k] = std::min(scores[i] + share * (next - scores[i]), next);
   }
+  return quantiles;
 }
 
 std::vector<std::size_t> choose_breaks(const std::vector<double>& edges,

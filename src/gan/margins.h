@@ -15,13 +15,15 @@ struct Knots {
   const double* y;
   std::size_t count;
 
-  // The last knot that is not past `at`, or the first. It has no branches, since draws come in no
-  // order.
+  // One step of a bisection. It has no branch, since draws come in no order.
+  std::size_t step(std::size_t i, std::size_t span, double at) const {
+    return i + (x[i + span / 2] <= at ? span / 2 : 0);
+  }
+
+  // The last knot that is not past `at`, or the first.
   std::size_t find(double at) const {
     std::size_t i = 0;
-    for (std::size_t span = count; span > 1; span -= span / 2) {
-      i += x[i + span / 2] <= at ? span / 2 : 0;
-    }
+    for (std::size_t span = count; span > 1; span -= span / 2) i = step(i, span, at);
     return i;
   }
 
@@ -31,7 +33,8 @@ struct Knots {
     return y[i] + (y[i + 1] - y[i]) * ((at - x[i]) / (x[i + 1] - x[i]));
   }
 
-  double operator()(double at) const { return std::isnan(at) ? at : after(find(at), at); }
+  // Replaces each of the points, which are not NaN, by its value.
+  void apply(double* points, std::size_t size) const;
 };
 
 // The points origin + k step, or every point if `step` is 0. A `scale` of 10^digits gives the
@@ -57,8 +60,8 @@ struct Margin {
   // in that range it is put. That is at least half a row from 0 and from 1.
   double normal_score(double x, double place) const;
 
-  // Writes the quantile of `scores` at each knot's probability. It reorders them.
-  void match(std::vector<double>& scores, double* quantiles) const;
+  // The quantile of `scores` at each knot's probability.
+  std::vector<double> match(std::vector<double> scores) const;
 };
 
 // The edges at which to cut a histogram, in order, given the rows `below` each.

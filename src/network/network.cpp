@@ -21,7 +21,6 @@ Network::Network(const std::vector<std::size_t>& widths, Random& random, double 
         parameters_[layer.row(i) + j] = static_cast<float>(spread * random.normal());
       }
     }
-    transpose(l, 0, layer.inputs);
   }
 }
 
@@ -35,23 +34,23 @@ Network::Network(const std::vector<std::size_t>& widths, const std::vector<doubl
   require_intact(count == saved.size(), "parameters");
   lay_out(widths);
   const double* next = saved.data();
+  bool finite = true;
   for (std::size_t l = 0; l < layers_.size(); ++l) {
     const Layer& layer = layers_[l];
     for (std::size_t i = 0; i <= layer.inputs; ++i) {
       for (std::size_t j = 0; j < layer.outputs; ++j) {
-        require_intact(std::isfinite(*next), "parameters");
+        finite &= std::isfinite(*next);
         parameters_[layer.row(i) + j] = static_cast<float>(*next++);
       }
     }
-    transpose(l, 0, layer.inputs);
   }
+  require_intact(finite, "parameters");
 }
 
 void Network::lay_out(const std::vector<std::size_t>& widths) {
   std::size_t offset = 0;
   for (std::size_t l = 1; l < widths.size(); ++l) {
     layers_.push_back({widths[l - 1], widths[l], row_stride(widths[l]), offset});
-    transposed_.emplace_back(widths[l], widths[l - 1]);
     offset = layers_.back().row(widths[l - 1] + 1);
   }
   parameters_.resize(offset);
@@ -72,6 +71,14 @@ std::vector<double> Network::unpad(const AlignedVector<float>& values) const {
     }
   }
   return plain;
+}
+
+void Network::transpose() {
+  transposed_.clear();
+  for (std::size_t l = 0; l < layers_.size(); ++l) {
+    transposed_.emplace_back(layers_[l].outputs, layers_[l].inputs);
+    transpose(l, 0, layers_[l].inputs);
+  }
 }
 
 void Network::transpose(std::size_t layer, std::size_t first_input, std::size_t end_input) {

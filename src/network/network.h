@@ -45,11 +45,12 @@ class Network {
   friend class Optimizer;
 
   void lay_out(const std::vector<std::size_t>& widths);
+  void transpose();
   void transpose(std::size_t layer, std::size_t first_input, std::size_t end_input);
 
   std::vector<Layer> layers_;
   AlignedVector<float> parameters_;
-  // Back-propagation reads the weights by output, so a copy is kept that way round.
+  // Back-propagation reads the weights by output, so an Optimizer keeps a copy that way round.
   std::vector<Rows> transposed_;
 };
 

@@ -21,6 +21,7 @@ float* data_or_null(AlignedVector<float>& values) {
 
 Optimizer::Optimizer(Network& network, const OptimizerOptions& options)
     : network_(&network), options_(options) {
+  network.transpose();
   const std::size_t count = network.parameters().size();
   if (options.adam && options.beta1 > 0) first_moment_.resize(count);
   if (options.adam) second_moment_.resize(count);

@@ -9,7 +9,8 @@
 namespace discern {
 
 // One thread's working space for running a batch of rows through a network and back. To train:
-// fill input(), forward(), fill output_slopes(), backward(), then find_gradient().
+// give the network an Optimizer; then fill input(), forward(), fill output_slopes(), backward()
+// and find_gradient().
 class Pass {
  public:
   // The network must outlive the pass. `capacity` is the most rows in a batch.

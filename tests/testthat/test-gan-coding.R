@@ -101,7 +101,7 @@ test_that("interpolation agrees with approx(), at tied knots and beyond them too
   for (knots in c(2, 3, 8, 101)) {
     x <- sort(round(rnorm(knots), 1))
     y <- sort(rnorm(knots))
-    at <- c(x, rnorm(200, sd = 2), NA)
+    at <- c(x, rnorm(200, sd = 2))
     expect_equal(core_interpolate(at, x, y), approx(x, y, at, rule = 2, ties = "ordered")$y)
   }
 })
@@ -118,11 +118,12 @@ test_that("normal scores are those of the margin, with ties spread over their sh
   expect_near(apply(spread[-4001, ], 2, quantile, 1:9 / 10), qnorm(1:9 / 10), 0.04)
 })
 
-test_that("a map holds the quantiles of the scores, outliers, ties and NA notwithstanding", {
+test_that("the map takes a generator's scores to the margins, NA and ties notwithstanding", {
   withr::local_seed(1)
-  margins <- join_margins(list(fit_margin(rnorm(100)), fit_margin(rpois(100, 2)), fit_margin(1)))
-  scores <- cbind(c(rnorm(998), 1e30, NA), round(rnorm(1000)), 7)
-  probs <- split(margins$prob, rep(1:3, margins$sizes))
-  expected <- lapply(1:3, function(j) quantile(scores[, j], probs[[j]], TRUE, names = FALSE))
-  expect_equal(core_match_margins(scores, margins, new_job("")), unlist(expected))
+  x <- data.frame(a = replace(rlnorm(3000), 1:900, NA), b = rpois(3000, 2), c = rcauchy(3000))
+  draws <- quick_draws(x, 20000, steps = 20)
+  for (j in 1:3) {
+    at <- quantile(x[[j]], 1:19 / 20, na.rm = TRUE)
+    expect_near(ecdf(draws[[j]])(at), ecdf(x[[j]])(at), 0.02)
+  }
 })

@@ -1,0 +1,25 @@
+#pragma once
+
+// Readers of a stored GAN's parts. Each checks what the core will index by.
+
+#include <cstddef>
+#include <vector>
+
+#include "bind_network.h"
+#include "gan/coding.h"
+
+namespace discern {
+
+gan::Layout as_layout(const Rcpp::List& design);
+// Also checks that the network fits the design.
+gan::Design as_design(const Rcpp::List& list, const Network& generator);
+
+// Columns of a table `width` wide, which R numbers from 1.
+std::vector<std::size_t> as_columns(const Rcpp::List& list, const char* name, std::size_t width);
+std::size_t as_column(const Rcpp::List& list, std::size_t width);
+
+// The `count` margins of a coding, which they point into.
+std::vector<gan::Margin> as_margins(const Rcpp::List& coding, std::size_t count);
+std::vector<gan::Relation> as_relations(const Rcpp::List& list, std::size_t width);
+
+}  // namespace discern
