@@ -169,12 +169,20 @@ core_network_output <- function(network, x, job) {
     .Call(`_discern_core_network_output`, network, x, job)
 }
 
-core_fit_margins <- function(x, block, normal_scores, job) {
-    .Call(`_discern_core_fit_margins`, x, block, normal_scores, job)
+core_to_coordinates <- function(coordinates, x, job) {
+    .Call(`_discern_core_to_coordinates`, coordinates, x, job)
 }
 
-core_fit_classes <- function(block, trials, classes, seed, job) {
-    .Call(`_discern_core_fit_classes`, block, trials, classes, seed, job)
+core_find_blocks <- function(z, levels, critical, job) {
+    .Call(`_discern_core_find_blocks`, z, levels, critical, job)
+}
+
+core_fit_trends <- function(z, columns, job) {
+    .Call(`_discern_core_fit_trends`, z, columns, job)
+}
+
+core_fit_proposal <- function(z, levels, groups, splits, seed, job) {
+    .Call(`_discern_core_fit_proposal`, z, levels, groups, splits, seed, job)
 }
 
 core_proposal_log_density <- function(fit, x, job) {
@@ -251,5 +259,13 @@ core_bare_numbers <- function(columns) {
 
 core_all_finite <- function(doubles) {
     .Call(`_discern_core_all_finite`, doubles)
+}
+
+core_settle_tilts <- function(pool, held_out, options, job) {
+    .Call(`_discern_core_settle_tilts`, pool, held_out, options, job)
+}
+
+core_apply_tilt <- function(round, log_weights, log_ratios) {
+    .Call(`_discern_core_apply_tilt`, round, log_weights, log_ratios)
 }
 

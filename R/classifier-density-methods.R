@@ -34,7 +34,7 @@ round_columns <- function(round) {
 
 #' @export
 tidy.discern_classifier_density <- function(x, ...) {
-  rounds <- check_tilted(check_fit(x))$rounds
+  rounds <- check_fit(x)$rounds
   numbers <- function(name) vapply(rounds, .subset2, 0, name)
   data.frame(
     round = seq(0, length(rounds)),
@@ -69,7 +69,7 @@ inverse_cdf.discern_classifier_density <- function(object, probs) {
 }
 
 is_untilted <- function(object) {
-  length(check_tilted(object)$rounds) == 0 && identical(object$proposal$schema, object$schema)
+  length(object$rounds) == 0 && identical(object$proposal$schema, object$schema)
 }
 
 # Trees make the density jump, so quadrature starts from their cuts.

@@ -8,11 +8,14 @@
 #'
 #' # The default proposal
 #'
-#' Columns are split into blocks that show no dependence on each other, after a rotation where that
-#' does better. A block is an average of latent class models, in which a class is Gaussian in the
-#' numbers, or in their normal scores, and has a table for each factor. The number of classes, their
-#' shrinkage and the models' weights are chosen on held-out rows. The tails fall as a power, so
-#' every finite row with known labels has a finite log density.
+#' Columns are split into blocks that show no dependence on each other. Two changes of coordinates
+#' are tried where they set columns free, and kept if held-out rows bear them out: a rotation, and
+#' the removal of trends, which are curves by which up to three numbers shift or scale another.
+#'
+#' A block is an average of latent class models, in which a class is Gaussian in the numbers, or in
+#' their normal scores, and has a table for each factor. The number of classes, their shrinkage and
+#' the models' weights are chosen on held-out rows. The tails fall as a power, so every finite row
+#' with known labels has a finite log density.
 #'
 #' # Rounds
 #'
@@ -21,7 +24,7 @@
 #' clearly more than its standard error. If none does, the fit is its proposal. A round never lowers
 #' the density by more than a factor of about the number of rows, so the proposal's tails survive.
 #'
-#' \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3% where a million
+#' \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3% where 400,000
 #' draws (ten million cells) allow. The corrected density is capped at 200 times the density of the
 #' candidates, which makes `simulate()` exact rejection sampling. With a `proposal` of your own,
 #' half of the candidates come from the default proposal, so yours need not overlap the data.

@@ -38,48 +38,18 @@ learn_round <- function(fit, real, classifier) {
   fit_on_split(samples, split, classifier)
 }
 
-# Chooses how much of the classifier's log ratio to take, and measures what that gains.
+# Chooses how much of the classifier's log ratio to take, and measures what that gains. See
+# src/density/tilt.h.
 settle_round <- function(fit, model, valid) {
   score <- function(x) cbind(log_weights(fit, x), predict_log_ratio(model, x))
   pool <- do.call(rbind, map_base_draws(fit, pool_size(fit, 15000), score))
   held_out <- score(valid)
-  before <- held_out[, 1] - log_mean_exp(pool[, 1])
-  # A classifier can extrapolate to huge odds where there are rows of neither kind.
   peaks <- c(max_log_ratio, stats::quantile(held_out[, 2], c(0.997, 0.98), names = FALSE))
   steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
-  rounds <- Map(steps, steps * peaks[c(1, 2, 3, 1, 2, 1, 1)], f = function(step, ceiling) {
-    round <- bound_round(list(step = step, ceiling = ceiling), pool, 1 / (5 * nrow(valid)))
-    weights <- apply_round(round, pool[, 1], pool[, 2])
-    round$log_normaliser <- log_mean_exp(weights)
-    change <- exp(weights - round$log_normaliser) - exp(pool[, 1] - log_mean_exp(pool[, 1]))
-    gains <- apply_round(round, held_out[, 1], held_out[, 2]) - round$log_normaliser - before
-    variance <- stats::var(gains) / length(gains) + stats::var(change) / length(change)
-    cost <- mean(exp(2 * (weights - round$log_normaliser)))
-    c(round, gain = mean(gains), gain_se = sqrt(variance), cost = cost)
-  })
+  options <- list(
+    steps = steps, ceilings = steps * peaks[c(1, 2, 3, 1, 2, 1, 1)],
+    most_candidates = max_candidates, least_kept = 1 / (5 * nrow(valid))
+  )
+  rounds <- core_settle_tilts(pool, held_out, options, new_job("Weighing the round"))
   c(list(model = model), rounds[[which.max(vapply(rounds, .subset2, 0, "gain"))]])
-}
-
-# The floor leaves the density at least `kept` times what it was, so that its tails survive. The cap
-# bounds the weights, which makes rejection sampling exact.
-bound_round <- function(round, pool, kept) {
-  round <- c(round, floor = -Inf, cap = Inf)
-  round$cap <- lowest_cap(apply_round(round, pool[, 1], pool[, 2]))
-  growth <- log_mean_exp(apply_round(round, pool[, 1], pool[, 2])) - log_mean_exp(pool[, 1])
-  round$floor <- growth + log(kept)
-  round
-}
-
-# A cap of at most `max_candidates` times the mean weight, lowered while it costs next to no mass.
-lowest_cap <- function(log_weights) {
-  sorted <- sort.int(log_weights, decreasing = TRUE, method = "radix")
-  weights <- exp(pmax(sorted - sorted[1], -700))
-  capped_means <- ((seq_along(weights) - 1) * weights + rev(cumsum(rev(weights)))) / length(weights)
-  first <- which(weights <= max_candidates * capped_means)[1]
-  sorted[1] + log(weights[max(which(capped_means >= 0.9995 * capped_means[first]))])
-}
-
-log_mean_exp <- function(x) {
-  top <- max(x)
-  top + log(mean(exp(x - top)))
 }

@@ -10,19 +10,25 @@ print.discern_proposal <- function(x, ...) {
 }
 
 describe_proposal <- function(proposal) {
-  blocks <- nrow(tidy(proposal))
-  paste("latent classes in", count_of(blocks, if (blocks > 1) "independent block" else "block"))
+  blocks <- length(proposal$blocks$sizes)
+  trends <- length(proposal$trends$columns)
+  paste0(
+    "latent classes in ", count_of(blocks, if (blocks > 1) "independent block" else "block"),
+    if (!is.null(proposal$rotation)) ", after a rotation",
+    if (trends > 0) paste0(", after removing ", count_of(trends, "trend"))
+  )
 }
 
 #' @export
 tidy.discern_proposal <- function(x, ...) {
-  check_intact(is.list(check_fit(x)$blocks) && all(vapply(x$blocks, is.list, NA)), "blocks")
-  columns <- lapply(x$blocks, function(block) sort(c(block$numbers, block$labels)))
+  blocks <- check_fit(x)$blocks
+  by_block <- function(values, counts) unname(split(values, rep(seq_along(counts), counts)))
+  columns <- lapply(by_block(blocks$columns, blocks$sizes), sort)
   data.frame(
     block = seq_along(columns),
     variables = vapply(columns, function(j) enumerate(x$schema$names[j], most = 8), ""),
     columns = lengths(columns),
-    classes = vapply(x$blocks, function(b) sum(lengths(lapply(b$members, .subset2, "weights"))), 0L)
+    classes = vapply(by_block(blocks$class_counts, blocks$member_counts), sum, 0L)
   )
 }
 
@@ -45,7 +51,6 @@ inverse_cdf.discern_proposal <- function(object, probs) {
 # The density jumps at the knots of its margins.
 #' @export
 landmarks.discern_proposal <- function(object) {
-  knots <- unlist(lapply(object$blocks[[1]]$members, .subset2, "knots"))
-  breaks <- c(breaks_from_draws(object), object$centre + object$scale * knots)
+  breaks <- c(breaks_from_draws(object), object$centre + object$scale * object$blocks$knots)
   list(breaks = sort(unique(breaks)), support = c(-Inf, Inf))
 }

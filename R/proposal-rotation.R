@@ -3,7 +3,6 @@
 # help or cannot be done. `apart` marks the columns that are in small blocks already.
 find_rotation <- function(z, columns, apart) {
   dim <- ncol(z)
-  z <- z[seq_len(min(nrow(z), 20000)), , drop = FALSE]
   if (dim < 4 || nrow(z) < 15 * dim || as.double(nrow(z)) * dim^3 > 5e9) {
     return(NULL)
   }
@@ -22,7 +21,7 @@ find_rotation <- function(z, columns, apart) {
     return(NULL)
   }
   forward <- whiten %*% refine_axes(z, moments$vectors, max(count, 2))
-  forward <- forward * by_column(ifelse(colSums(forward) < 0, -1, 1), forward)
+  forward <- forward * rep(ifelse(colSums(forward) < 0, -1, 1), each = dim)
   list(
     columns = columns, forward = forward, backward = solve(forward, tol = 0),
     log_determinant = -sum(log(axes$values)) / 2 - sum(log(spreads))

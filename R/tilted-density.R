@@ -7,14 +7,9 @@
 # The most candidates that a draw may cost on average.
 max_candidates <- 200
 
-apply_round <- function(round, log_weights, log_ratios) {
-  taken <- pmax.int(pmin.int(round$step * log_ratios, round$ceiling), round$floor)
-  pmin.int(log_weights + taken, round$cap)
-}
-
 # A label that the data lack has no code, and so no mass.
 proposal_log_density <- function(fit, x) {
-  if (identical(fit$proposal$schema, fit$schema)) {
+  if (fit$own_proposal || identical(fit$proposal$schema, fit$schema)) {
     return(log_density(fit$proposal, x))
   }
   recoded <- recode_table(x, fit$schema, fit$proposal$schema, "x")
@@ -30,8 +25,9 @@ split_proposal <- function(fit, x) {
     guide <- log_density(fit$guide, x)
     base <- pmax.int(proposal, guide) + log1p(exp(-abs(proposal - guide))) - log(2)
   }
-  possible <- proposal > -Inf
-  cbind(ifelse(possible, base, -Inf), ifelse(possible, proposal - base, -Inf), deparse.level = 0)
+  parts <- cbind(base, proposal - base, deparse.level = 0)
+  parts[proposal == -Inf, ] <- -Inf
+  parts
 }
 
 log_weights <- function(fit, x, start = NULL) {
@@ -39,7 +35,7 @@ log_weights <- function(fit, x, start = NULL) {
     start <- if (fit$own_proposal) double(nrow(x)) else split_proposal(fit, x)[, 2]
   }
   for (round in fit$rounds) {
-    start <- apply_round(round, start, predict_log_ratio(round$model, x))
+    start <- core_apply_tilt(round, start, predict_log_ratio(round$model, x))
   }
   start
 }
@@ -92,7 +88,7 @@ resample <- function(fit, n) {
 # The mean weight of fresh draws, to a relative standard error of 0.3% if the budget allows.
 normalise <- function(fit) {
   cost <- last_round(fit)$cost
-  size <- min(max(50000, (cost - 1) / 0.003^2), 1e6, 1e7 / dimension(fit) + 20000)
+  size <- min(max(20000, (cost - 1) / 0.003^2), 4e5, 1e7 / dimension(fit) + 20000)
   batches <- map_base_draws(fit, size, function(x) log_weights(fit, x))
   weights <- exp(unlist(batches) - fit$log_normaliser)
   fit$log_normaliser <- fit$log_normaliser + log(mean(weights))
@@ -109,22 +105,9 @@ last_round <- function(fit) {
   fit$rounds[[length(fit$rounds)]]
 }
 
-check_tilted <- function(fit) {
-  check_intact(is_distribution(fit$proposal), "proposal")
-  check_intact(is.null(fit$guide) || is_distribution(fit$guide), "guide")
-  check_intact(is_number(fit$log_normaliser), "log_normaliser")
-  check_intact(isTRUE(fit$own_proposal) || isFALSE(fit$own_proposal), "own_proposal")
-  check_intact(is.list(fit$rounds), "rounds")
-  for (round in fit$rounds) {
-    numbers <- if (is.list(round)) unlist(round[c("step", "ceiling", "floor", "cap")])
-    check_intact(is.double(numbers) && length(numbers) == 4 && all(is.finite(numbers)), "rounds")
-  }
-  fit
-}
-
 #' @export
 log_density.discern_classifier_density <- function(object, x) {
-  if (length(check_tilted(object)$rounds) == 0) {
+  if (length(object$rounds) == 0) {
     return(proposal_log_density(object, x))
   }
   parts <- split_proposal(object, x)
@@ -133,7 +116,7 @@ log_density.discern_classifier_density <- function(object, x) {
 
 #' @export
 draw.discern_classifier_density <- function(object, n, ...) {
-  if (length(check_tilted(object)$rounds) == 0) {
+  if (length(object$rounds) == 0) {
     return(draw_from_proposal(object, n))
   }
   rate <- acceptance_rate(object)

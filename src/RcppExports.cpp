@@ -530,30 +530,55 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_fit_margins
-Rcpp::List core_fit_margins(const Rcpp::NumericMatrix& x, const Rcpp::List& block, const std::vector<double>& normal_scores, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_margins(SEXP xSEXP, SEXP blockSEXP, SEXP normal_scoresSEXP, SEXP jobSEXP) {
+// core_to_coordinates
+Rcpp::NumericMatrix core_to_coordinates(const Rcpp::List& coordinates, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_to_coordinates(SEXP coordinatesSEXP, SEXP xSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type coordinates(coordinatesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type normal_scores(normal_scoresSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_margins(x, block, normal_scores, job));
+    rcpp_result_gen = Rcpp::wrap(core_to_coordinates(coordinates, x, job));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_fit_classes
-Rcpp::List core_fit_classes(const Rcpp::List& block, const Rcpp::List& trials, int classes, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_classes(SEXP blockSEXP, SEXP trialsSEXP, SEXP classesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+// core_find_blocks
+std::vector<std::size_t> core_find_blocks(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const std::vector<double>& critical, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_blocks(SEXP zSEXP, SEXP levelsSEXP, SEXP criticalSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type trials(trialsSEXP);
-    Rcpp::traits::input_parameter< int >::type classes(classesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type critical(criticalSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_blocks(z, levels, critical, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_trends
+Rcpp::List core_fit_trends(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& columns, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_trends(SEXP zSEXP, SEXP columnsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_trends(z, columns, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_proposal
+Rcpp::List core_fit_proposal(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const Rcpp::List& groups, const Rcpp::List& splits, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_proposal(SEXP zSEXP, SEXP levelsSEXP, SEXP groupsSEXP, SEXP splitsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type splits(splitsSEXP);
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_classes(block, trials, classes, seed, job));
+    rcpp_result_gen = Rcpp::wrap(core_fit_proposal(z, levels, groups, splits, seed, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -779,6 +804,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_settle_tilts
+Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::NumericMatrix& held_out, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP held_outSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type pool(poolSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type held_out(held_outSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_settle_tilts(pool, held_out, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_apply_tilt
+Rcpp::NumericVector core_apply_tilt(const Rcpp::List& round, const Rcpp::NumericVector& log_weights, const Rcpp::NumericVector& log_ratios);
+RcppExport SEXP _discern_core_apply_tilt(SEXP roundSEXP, SEXP log_weightsSEXP, SEXP log_ratiosSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type round(roundSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_weights(log_weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratios(log_ratiosSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_apply_tilt(round, log_weights, log_ratios));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
@@ -823,8 +873,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_log_ratios", (DL_FUNC) &_discern_core_log_ratios, 4},
     {"_discern_core_shuffled_log_ratios", (DL_FUNC) &_discern_core_shuffled_log_ratios, 4},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
-    {"_discern_core_fit_margins", (DL_FUNC) &_discern_core_fit_margins, 4},
-    {"_discern_core_fit_classes", (DL_FUNC) &_discern_core_fit_classes, 5},
+    {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
+    {"_discern_core_find_blocks", (DL_FUNC) &_discern_core_find_blocks, 4},
+    {"_discern_core_fit_trends", (DL_FUNC) &_discern_core_fit_trends, 3},
+    {"_discern_core_fit_proposal", (DL_FUNC) &_discern_core_fit_proposal, 6},
     {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
     {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 2},
@@ -844,6 +896,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
+    {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 4},
+    {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
     {NULL, NULL, 0}
 };
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "bind.h"
-#include "density/mixture.h"
+#include "density/mixture_draws.h"
 #include "density/mixture_search.h"
 
 namespace {

@@ -9,91 +9,60 @@
 
 #include "density/mixture.h"
 #include "runtime/aligned.h"
-#include "runtime/random.h"
+#include "simd/kernels.h"
 
 namespace discern {
 
+// The length of a label's row in a table of so many classes.
+constexpr std::size_t table_width(std::size_t classes) {
+  return round_up(classes, simd::kClassStep);
+}
+
 struct LatentClasses {
-  // Never diagonal. Its dimension may be 0.
-  Mixture numbers;
-  // For each class, the log probability of every label of every column.
-  std::vector<double> log_tables;
+  // Its dimension may be 0.
+  MixtureView numbers;
+  // For every label of every column, a row of its log probabilities in each class.
+  Span<double> log_table;
 
   std::size_t size() const { return numbers.size(); }
-  std::size_t labels() const { return log_tables.size() / size(); }
+};
+
+struct FittedClasses {
+  Mixture numbers;
+  AlignedVector<double> log_table;
+
+  LatentClasses view() const { return {numbers, log_table}; }
+  std::size_t size() const { return numbers.size(); }
 };
 
 // Up to kRows rows in the layout of the kernels. The rows past `count` are filler.
 struct ClassRows {
   static constexpr std::size_t kRows = 128;
 
-  ClassRows(std::size_t rows, std::size_t dim, std::size_t label_columns)
-      : count(rows),
-        padded(round_up(rows, simd::kMixtureRowStep)),
-        dim(dim),
-        label_columns(label_columns),
-        numbers(padded * dim),
-        labels(count * label_columns) {}
+  void resize(std::size_t rows, std::size_t number_columns, std::size_t label_columns);
+  simd::RowBlock number_block() const { return {numbers.data(), padded, dim}; }
+  simd::LabelBlock label_block() const { return {labels.data(), count, labels.size() / count}; }
 
-  simd::RowBlock block() const { return {numbers.data(), padded, dim}; }
-
-  std::size_t count;
-  std::size_t padded;
-  std::size_t dim;
-  std::size_t label_columns;
-  // Column by column.
+  std::size_t count = 0;
+  std::size_t padded = 0;
+  std::size_t dim = 0;
   AlignedVector<double> numbers;
-  // Row by row, each as its place among the labels of all columns.
   std::vector<std::uint32_t> labels;
+  // Of the map that gave the numbers, or -Inf where a label is unknown.
+  std::vector<double> log_jacobians;
 };
-
-// Label tables are laid out in runs of this many classes, which are summed side by side.
-constexpr std::size_t kClassRun = 8;
 
 // The classes' shares of each row, and the row's log density.
 class ClassPosterior {
  public:
-  struct Workspace {
-    // A column of ClassRows::padded for each class.
-    AlignedVector<double> shares;
-    AlignedVector<double> log_densities;
-    AlignedVector<double> scratch;
-  };
+  explicit ClassPosterior(const LatentClasses& model) : model_(model), numbers_(model.numbers) {}
 
-  // The model must outlive this.
-  explicit ClassPosterior(const LatentClasses& model);
-  void evaluate(const ClassRows& rows, Workspace& workspace) const;
+  // Enlarges the workspace if it must.
+  void evaluate(const ClassRows& rows, Posterior::Workspace& workspace) const;
 
  private:
-  void add_label_terms(const ClassRows& rows, double* terms) const;
-
-  const LatentClasses& model_;
-  std::vector<double> inverse_pivots_;
-  std::vector<double> constants_;
-  std::vector<double> runs_;
+  LatentClasses model_;
+  Posterior numbers_;
 };
-
-// Pseudo-rows by which each estimate is drawn towards a simpler one.
-struct Shrinkage {
-  // A class's correlations towards their mean over classes, and that mean towards 0.
-  double correlations;
-  double pooled;
-  // A class's label frequencies towards those of all rows.
-  double labels;
-  // A class of n rows has its covariance widened by 1 + widening / (n + 1).
-  double widening;
-  // A class's log variances towards their mean over classes.
-  double variances;
-  // Its covariance towards the pooled one, by a share that falls as 1 / n^2.
-  double sliver;
-};
-
-// Runs EM from a random start under the first of `shrinkages`, and returns its last step under
-// each of them. `levels` counts the labels of each column.
-std::vector<LatentClasses> fit_latent_classes(const std::vector<ClassRows>& rows,
-                                              std::size_t classes,
-                                              const std::vector<Shrinkage>& shrinkages,
-                                              const std::vector<std::size_t>& levels,
-                                              Random& random, Team& team);
 
 }  // namespace discern

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "runtime/normal.h"
-#include "runtime/random.h"
 #include "simd/kernels.h"
 
 namespace discern {
@@ -28,19 +27,27 @@ simd::RowBlock copy_rows(MatrixView x, std::size_t first, std::size_t count, dou
 
 }  // namespace
 
-Posterior::Workspace::Workspace(const Mixture& mixture, std::size_t rows)
+Posterior::Workspace::Workspace(const MixtureView& mixture, std::size_t rows)
     : shares(rows * mixture.size()),
       log_densities(rows),
       scratch(mixture.diagonal ? 0 : rows * (mixture.dim + 4)) {}
 
-Posterior::Posterior(const Mixture& mixture)
+Posterior::Posterior(const MixtureView& mixture)
     : mixture_(mixture), inverse_pivots_(mixture.means.size()), constants_(mixture.size()) {
+  // For one row, taking these logarithms singly would cost as much as the density.
   for (std::size_t j = 0; j < mixture.size(); ++j) {
-    constants_[j] = std::log(mixture.weights[j]);
     for (std::size_t a = 0; a < mixture.dim; ++a) {
-      inverse_pivots_[j * mixture.dim + a] = 1 / mixture.pivot(j, a);
-      constants_[j] -= std::log(mixture.pivot(j, a)) + kLogRootTwoPi;
+      inverse_pivots_[j * mixture.dim + a] = mixture.pivot(j, a);
     }
+  }
+  simd::kernels().math.log(inverse_pivots_.data(), inverse_pivots_.size());
+  for (std::size_t j = 0; j < mixture.size(); ++j) {
+    double constant = std::log(mixture.weights[j]);
+    for (std::size_t a = 0; a < mixture.dim; ++a) {
+      constant -= std::exchange(inverse_pivots_[j * mixture.dim + a], 1 / mixture.pivot(j, a)) +
+                  kLogRootTwoPi;
+    }
+    constants_[j] = constant;
   }
 }
 
@@ -97,32 +104,6 @@ void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Tea
                     }
                     team.advance(end - begin);
                   });
-}
-
-void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
-                  double* out) {
-  std::vector<double> steps(mixture.size());
-  std::partial_sum(mixture.weights.begin(), mixture.weights.end(), steps.begin());
-  const auto fill = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
-    Random random(seed, "mixture draws", begin);
-    std::vector<double> z(mixture.dim);
-    for (std::size_t i = begin; i < end; ++i) {
-      const double level = random.uniform() * steps.back();
-      const std::size_t j = std::lower_bound(steps.begin(), steps.end() - 1, level) - steps.begin();
-      for (std::size_t a = 0; a < mixture.dim; ++a) {
-        z[a] = random.normal();
-        double offset = mixture.pivot(j, a) * z[a];
-        if (!mixture.diagonal) {
-          const double* const column = mixture.factor(j) + a * mixture.dim;
-          offset += std::transform_reduce(column, column + a, z.data(), 0.0);
-        }
-        out[i + a * rows] = mixture.mean(j)[a] + offset;
-      }
-    }
-    team.advance(end - begin);
-  };
-  team.expect(rows);
-  team.for_blocks(rows, task_rows(mixture.factor_size(), 1), fill);
 }
 
 }  // namespace discern

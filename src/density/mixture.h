@@ -1,26 +1,27 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 #include "runtime/aligned.h"
 #include "runtime/matrix_view.h"
+#include "runtime/span.h"
 #include "runtime/team.h"
 #include "simd/mixture_kernels.h"
 
 namespace discern {
 
 // A Gaussian mixture, stored component by component.
-struct Mixture {
+template <typename Numbers>
+struct MixtureOf {
   std::size_t dim = 0;
   // Whether the columns are independent within each component.
   bool diagonal = true;
-  std::vector<double> weights;
-  std::vector<double> means;
+  Numbers weights;
+  Numbers means;
   // Standard deviations if diagonal, and otherwise the upper triangular, column-major R of each
   // covariance R'R.
-  std::vector<double> factors;
+  Numbers factors;
   // Whether one factor serves all the components.
   bool shared = false;
 
@@ -34,18 +35,28 @@ struct Mixture {
   double pivot(std::size_t j, std::size_t a) const { return factor(j)[diagonal ? a : a * dim + a]; }
 };
 
+using Mixture = MixtureOf<std::vector<double>>;
+
+// A mixture whose numbers someone else owns.
+struct MixtureView : MixtureOf<Span<double>> {
+  MixtureView() = default;
+  MixtureView(const Mixture& m)
+      : MixtureOf{m.dim, m.diagonal, m.weights, m.means, m.factors, m.shared} {}
+};
+
 // A mixture's posterior over its components, a block of rows at a time.
 class Posterior {
  public:
   // One thread's memory, for blocks of up to `rows` rows.
   struct Workspace {
-    Workspace(const Mixture& mixture, std::size_t rows);
+    Workspace() = default;
+    Workspace(const MixtureView& mixture, std::size_t rows);
     AlignedVector<double> shares;  // A column for each component.
     AlignedVector<double> log_densities;
     AlignedVector<double> scratch;
   };
 
-  explicit Posterior(const Mixture& mixture);
+  explicit Posterior(const MixtureView& mixture);
 
   // Multiplies component j by exp(amount).
   void tilt(std::size_t j, double amount) { constants_[j] += amount; }
@@ -55,7 +66,7 @@ class Posterior {
   void evaluate(simd::RowBlock x, Workspace& workspace) const;
 
  private:
-  const Mixture& mixture_;
+  MixtureView mixture_;
   std::vector<double> inverse_pivots_;
   std::vector<double> constants_;
 };
@@ -65,9 +76,5 @@ void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, doubl
 // For one dimension.
 void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Team& team,
                  double* out);
-
-// Fills the column-major matrix `out`.
-void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
-                  double* out);
 
 }  // namespace discern

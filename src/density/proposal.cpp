@@ -1,157 +1,167 @@
 #include "density/proposal.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
-#include <numeric>
 
-#include "simd/kernels.h"
+#include "density/mixture_draws.h"
 
 namespace discern {
 namespace {
 
-constexpr std::size_t kDrawBlock = 2048;
-
-// The first of `count` rising steps that lies above a uniform share of the last.
-std::size_t pick(const double* steps, std::size_t count, Random& random) {
-  if (count == 1) return 0;
-  return std::lower_bound(steps, steps + count - 1, random.uniform() * steps[count - 1]) - steps;
-}
+// One thread's memory.
+struct Workspace {
+  std::vector<double> z;
+  ClassRows rows;
+  Posterior::Workspace classes;
+  AlignedVector<double> terms;
+};
 
 class BlockDensity {
  public:
   explicit BlockDensity(const ProposalBlock& block) : block_(block) {
+    posteriors_.reserve(block.members.size());
     for (const Member& member : block.members) posteriors_.emplace_back(member.classes);
   }
 
-  void add_to(MatrixView x, std::size_t begin, std::size_t count,
-              ClassPosterior::Workspace& workspace, double* out) const {
-    const std::size_t padded = round_up(count, simd::kMixtureRowStep);
+  void add_to(MatrixView z, Workspace& workspace, double* out) const {
+    const std::size_t padded = round_up(z.rows, simd::kMixtureRowStep);
     const std::size_t members = posteriors_.size();
-    AlignedVector<double> terms(members * padded);
+    AlignedVector<double>& values = workspace.classes.log_densities;
+    workspace.terms.assign(members * padded, 0);
     for (std::size_t m = 0; m < members; ++m) {
-      double* term = &terms[m * padded];
-      posteriors_[m].evaluate(
-          score_rows(block_.columns, block_.members[m].margins, x, begin, count, term), workspace);
-      for (std::size_t i = 0; i < count; ++i) {
-        term[i] = std::max(term[i] + workspace.log_densities[i], kLowest);
+      score_rows(block_.columns, block_.members[m].margins, z, 0, z.rows, workspace.rows);
+      posteriors_[m].evaluate(workspace.rows, workspace.classes);
+      for (std::size_t i = 0; i < z.rows; ++i) {
+        workspace.terms[m * padded + i] =
+            std::max(values[i], std::numeric_limits<double>::lowest());
       }
     }
-    simd::kernels().mixture.normalise(terms.data(), padded, members,
-                                      workspace.log_densities.data());
-    for (std::size_t i = 0; i < count; ++i) out[i] += workspace.log_densities[i];
+    if (members > 1) {
+      simd::kernels().mixture.normalise(workspace.terms.data(), padded, members, values.data());
+    }
+    for (std::size_t i = 0; i < z.rows; ++i) out[i] += values[i];
   }
 
  private:
-  static constexpr double kLowest = std::numeric_limits<double>::lowest();
-
   const ProposalBlock& block_;
   std::vector<ClassPosterior> posteriors_;
 };
 
-class BlockSampler {
- public:
-  explicit BlockSampler(const ProposalBlock& block) : columns_(block.columns) {
-    for (const Member& member : block.members) {
-      const double* log_table = member.classes.log_tables.data();
-      for (std::size_t k = 0; k < member.classes.size(); ++k) {
-        classes_.push_back({&member, k, label_steps_.size()});
-        steps_.push_back(member.classes.numbers.weights[k]);
-        for (const std::size_t levels : columns_.levels) {
-          double sum = 0;
-          for (std::size_t l = 0; l < levels; ++l)
-            label_steps_.push_back(sum += std::exp(*log_table++));
-        }
+std::vector<MixtureView> mixtures_of(const ProposalBlock& block) {
+  std::vector<MixtureView> mixtures;
+  mixtures.reserve(block.members.size());
+  for (const Member& member : block.members) mixtures.push_back(member.classes.numbers);
+  return mixtures;
+}
+
+// Class by class, the running sums of each column's probabilities.
+std::vector<double> label_steps(const LatentClasses& classes,
+                                const std::vector<std::size_t>& levels) {
+  std::vector<double> table(classes.log_table.begin(), classes.log_table.end());
+  simd::kernels().math.exp(table.data(), table.size());
+  std::vector<double> steps;
+  steps.reserve(table.size());
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    std::size_t label = 0;
+    for (const std::size_t size : levels) {
+      double sum = 0;
+      for (std::size_t l = 0; l < size; ++l) {
+        steps.push_back(sum += table[label++ * table_width(classes.size()) + k]);
       }
     }
-    std::partial_sum(steps_.begin(), steps_.end(), steps_.begin());
+  }
+  return steps;
+}
+
+class BlockSampler {
+ public:
+  explicit BlockSampler(const ProposalBlock& block) : block_(block), numbers_(mixtures_of(block)) {
+    for (const Member& member : block.members) {
+      steps_.push_back(label_steps(member.classes, block.columns.levels));
+    }
   }
 
   // Fills the block's columns in rows [begin, end) of a matrix of `rows` rows.
   void draw(std::size_t begin, std::size_t end, std::size_t rows, Random& random,
             double* out) const {
-    std::vector<double> noise(columns_.numbers.size());
-    for (std::size_t i = begin; i < end; ++i) {
-      const Class& chosen = classes_[pick(steps_.data(), steps_.size(), random)];
-      const Mixture& numbers = chosen.member->classes.numbers;
-      for (std::size_t a = 0; a < noise.size(); ++a) {
-        noise[a] = random.normal();
-        const double* column = numbers.factor(chosen.k) + a * numbers.dim;
-        const double z =
-            std::transform_reduce(column, column + a + 1, noise.data(), numbers.mean(chosen.k)[a]);
-        out[i + columns_.numbers[a] * rows] = chosen.member->margins[a].invert(z);
+    const BlockColumns& columns = block_.columns;
+    numbers_.draw(begin, end, random, [&](const MixtureSampler::Draws& draws) {
+      const Member& member = block_.members[draws.mixture];
+      for (std::size_t a = 0; a < columns.numbers.size(); ++a) {
+        const double* score = draws.values.data + a * draws.values.rows;
+        double* const column = out + columns.numbers[a] * rows;
+        for (const std::size_t row : draws.rows) column[row] = member.margins[a].invert(*score++);
       }
-      const double* steps = label_steps_.data() + chosen.first_label;
-      for (std::size_t c = 0; c < columns_.labels.size(); steps += columns_.levels[c++]) {
-        out[i + columns_.labels[c] * rows] =
-            static_cast<double>(1 + pick(steps, columns_.levels[c], random));
+      const std::vector<double>& all = steps_[draws.mixture];
+      const double* steps = all.data() + draws.component * (all.size() / member.classes.size());
+      for (std::size_t c = 0; c < columns.labels.size(); steps += columns.levels[c++]) {
+        double* const column = out + columns.labels[c] * rows;
+        for (const std::size_t row : draws.rows) {
+          column[row] = static_cast<double>(1 + pick_step({steps, columns.levels[c]}, random));
+        }
       }
-    }
+    });
   }
 
  private:
-  struct Class {
-    const Member* member;
-    std::size_t k;
-    std::size_t first_label;
-  };
-
-  const BlockColumns& columns_;
-  std::vector<Class> classes_;
-  std::vector<double> steps_;
-  std::vector<double> label_steps_;
+  const ProposalBlock& block_;
+  MixtureSampler numbers_;
+  std::vector<std::vector<double>> steps_;
 };
 
 }  // namespace
 
-ClassRows score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView x,
-                     std::size_t begin, std::size_t count, double* log_jacobian) {
-  ClassRows rows(count, columns.numbers.size(), columns.labels.size());
+void score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView z,
+                std::size_t begin, std::size_t count, ClassRows& rows) {
+  const std::size_t label_columns = columns.labels.size();
+  rows.resize(count, columns.numbers.size(), label_columns);
   for (std::size_t a = 0; a < rows.dim; ++a) {
-    margins[a].apply(x.column(columns.numbers[a]) + begin, count, &rows.numbers[a * rows.padded],
-                     log_jacobian);
+    margins[a].apply(z.column(columns.numbers[a]) + begin, count, &rows.numbers[a * rows.padded],
+                     rows.log_jacobians.data());
   }
   std::size_t first = 0;
-  for (std::size_t c = 0; c < rows.label_columns; first += columns.levels[c++]) {
+  for (std::size_t c = 0; c < label_columns; first += columns.levels[c++]) {
     for (std::size_t i = 0; i < count; ++i) {
-      const double label = x(begin + i, columns.labels[c]);
+      const double label = z(begin + i, columns.labels[c]);
       const bool known = label >= 1 && label <= static_cast<double>(columns.levels[c]) &&
                          label == static_cast<std::uint32_t>(label);
-      if (!known) log_jacobian[i] = -std::numeric_limits<double>::infinity();
-      rows.labels[i * rows.label_columns + c] =
+      if (!known) rows.log_jacobians[i] = -std::numeric_limits<double>::infinity();
+      rows.labels[i * label_columns + c] =
           first + (known ? static_cast<std::uint32_t>(label) - 1 : 0);
     }
   }
-  return rows;
 }
 
-void proposal_log_density(const std::vector<ProposalBlock>& blocks, MatrixView x, Team& team,
-                          double* out) {
+void Proposal::log_density(MatrixView x, Team& team, double* out) const {
+  static_assert(ClassRows::kRows <= Coordinates::kRows);
   const std::vector<BlockDensity> densities(blocks.begin(), blocks.end());
-  std::vector<ClassPosterior::Workspace> workspaces(team.size());
+  std::vector<Workspace> workspaces(team.size());
+  const auto evaluate = [&](std::size_t begin, std::size_t end, std::size_t worker) {
+    Workspace& workspace = workspaces[worker];
+    const std::size_t count = end - begin;
+    workspace.z.resize(count * x.cols);
+    coordinates.enter(x, begin, count, workspace.z.data(), count, out + begin);
+    for (const BlockDensity& density : densities) {
+      density.add_to({workspace.z.data(), count, x.cols}, workspace, out + begin);
+    }
+    team.advance(count);
+  };
   team.expect(x.rows);
-  team.for_blocks(x.rows, ClassRows::kRows,
-                  [&](std::size_t begin, std::size_t end, std::size_t worker) {
-                    std::fill(out + begin, out + end, 0);
-                    for (const BlockDensity& density : densities) {
-                      density.add_to(x, begin, end - begin, workspaces[worker], out + begin);
-                    }
-                    team.advance(end - begin);
-                  });
+  team.for_blocks(x.rows, ClassRows::kRows, evaluate);
 }
 
-void draw_proposal(const std::vector<ProposalBlock>& blocks, std::size_t rows, std::uint64_t seed,
-                   Team& team, double* out) {
+void Proposal::draw(std::size_t rows, std::uint64_t seed, Team& team, double* out) const {
   const std::vector<BlockSampler> samplers(blocks.begin(), blocks.end());
+  const auto fill = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+    Random random(seed, "proposal draws", begin);
+    for (const BlockSampler& sampler : samplers) sampler.draw(begin, end, rows, random, out);
+    coordinates.leave(out + begin, rows, end - begin);
+    team.advance(end - begin);
+  };
+  // A task of a wide table is shorter, so that its rows stay in cache.
+  const std::size_t width = coordinates.centres.size();
   team.expect(rows);
-  team.for_blocks(rows, kDrawBlock,
-                  [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
-                    Random random(seed, "proposal draws", begin);
-                    for (const BlockSampler& sampler : samplers)
-                      sampler.draw(begin, end, rows, random, out);
-                    team.advance(end - begin);
-                  });
+  team.for_blocks(rows, MixtureSampler::kRows / (width > 64 ? 4 : 1), fill);
 }
 
 }  // namespace discern

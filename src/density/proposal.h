@@ -1,15 +1,16 @@
 #pragma once
 
-// The default proposal of a classifier density. It is a product over blocks of columns. A block is
-// a mixture of members, and a member is a latent class model for its margins' scores.
+// The default proposal of a classifier density. In its coordinates it is a product over blocks of
+// columns. A block is a mixture of members, and a member is a latent class model for its margins'
+// scores.
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "density/coordinates.h"
 #include "density/latent_classes.h"
 #include "density/margin.h"
-#include "runtime/matrix_view.h"
 
 namespace discern {
 
@@ -18,6 +19,13 @@ struct BlockColumns {
   std::vector<std::size_t> numbers;
   std::vector<std::size_t> labels;
   std::vector<std::size_t> levels;
+
+  std::size_t size() const { return numbers.size() + labels.size(); }
+  // A column of numbers has no labels.
+  void add(std::size_t column, std::size_t label_count) {
+    (label_count > 0 ? labels : numbers).push_back(column);
+    if (label_count > 0) levels.push_back(label_count);
+  }
 };
 
 // The class weights of all members of a block sum to 1.
@@ -31,16 +39,17 @@ struct ProposalBlock {
   std::vector<Member> members;
 };
 
-// Rows [begin, begin + count) of x as scores. Adds to each row's `log_jacobian`, or sets it to
-// -Inf for a label that is out of range.
-ClassRows score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView x,
-                     std::size_t begin, std::size_t count, double* log_jacobian);
+struct Proposal {
+  Coordinates coordinates;
+  std::vector<ProposalBlock> blocks;
 
-void proposal_log_density(const std::vector<ProposalBlock>& blocks, MatrixView x, Team& team,
-                          double* out);
+  void log_density(MatrixView x, Team& team, double* out) const;
+  // Fills the column-major matrix `out`.
+  void draw(std::size_t rows, std::uint64_t seed, Team& team, double* out) const;
+};
 
-// Fills the column-major matrix `out`.
-void draw_proposal(const std::vector<ProposalBlock>& blocks, std::size_t rows, std::uint64_t seed,
-                   Team& team, double* out);
+// Fills `rows` with the scores of rows [begin, begin + count) of z.
+void score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView z,
+                std::size_t begin, std::size_t count, ClassRows& rows);
 
 }  // namespace discern

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "simd/kde_kernels.h"
+#include "simd/latent_kernels.h"
 #include "simd/math_kernels.h"
 #include "simd/mixture_kernels.h"
 #include "simd/network_kernels.h"
@@ -50,6 +51,7 @@ struct Kernels {
   TreeKernels tree;
   NetworkKernels network;
   RegressionKernels regression;
+  LatentKernels latent;
 };
 
 // Chooses the widest instruction set that the CPU has and DISCERN_SIMD allows.

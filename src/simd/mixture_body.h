@@ -86,6 +86,20 @@ inline void full_terms(RowBlock x, const double* __restrict mean,
   }
 }
 
+inline void colour(double* z, std::size_t rows, std::size_t cols, const double* mean,
+                   const double* factor) {
+  for (std::size_t i = 0; i < rows; i += kTile * kWidth) {
+    for (std::size_t a = cols; a-- > 0;) {
+      Doubles sums[1][kTile] = {};
+      subtract_multiples(sums, factor + a * cols, 0, {z + i, rows, a + 1});
+      DISCERN_UNROLL
+      for (std::size_t t = 0; t < kTile; ++t) {
+        store(z + a * rows + i + t * kWidth, mean[a] - sums[0][t]);
+      }
+    }
+  }
+}
+
 template <std::size_t group>
 void linear_terms(RowBlock x, Columns slopes, const double* constants, double* out) {
   std::size_t j = 0;
@@ -236,11 +250,8 @@ inline double add_full_moments(RowBlock x, const double* weights, const double* 
 }  // namespace mixture
 
 constexpr MixtureKernels kMixtureKernels = {
-    mixture::diagonal_terms,
-    mixture::full_terms,
-    mixture::linear_terms<mixture::kGroup>,
-    mixture::normalise,
-    mixture::add_diagonal_moments,
-    mixture::add_full_moments,
-    mixture::add_inner_products,
+    mixture::diagonal_terms,   mixture::full_terms,
+    mixture::colour,           mixture::linear_terms<mixture::kGroup>,
+    mixture::normalise,        mixture::add_diagonal_moments,
+    mixture::add_full_moments, mixture::add_inner_products,
 };

@@ -34,6 +34,9 @@ struct MixtureKernels {
   // diagonal has the reciprocals `inverse_scale`. `scratch` holds kMixtureRowStep rows.
   void (*full_terms)(RowBlock x, const double* mean, const double* inverse_scale,
                      const double* factor, double constant, double* scratch, double* out);
+  // Replaces each row z of a block by mean + R'z, which undoes the step of full_terms().
+  void (*colour)(double* z, std::size_t rows, std::size_t cols, const double* mean,
+                 const double* factor);
   // Column j of `out` is constants[j] + x times column j of `slopes`.
   void (*linear_terms)(RowBlock x, Columns slopes, const double* constants, double* out);
   // Writes the log of each row's sum of exp(terms), and turns the terms into shares of that sum.

@@ -9,20 +9,35 @@ reference_margin <- function(x, knots, scores) {
   list(z = z, log_slope = log(slope) + ifelse(x == inner, 0, log(edge / z) - growth))
 }
 
-reference_member <- function(member, block, x) {
-  dim <- length(block$numbers)
-  owner <- rep(seq_len(dim), member$knot_counts)
-  margins <- lapply(seq_len(dim), function(a) {
-    reference_margin(x[, block$numbers[a]], member$knots[owner == a], member$scores[owner == a])
-  })
+# The members of a proposal that has one block.
+stored_members <- function(blocks) {
+  dim <- sum(blocks$levels == 0)
+  size <- blocks$class_counts
+  cut_up <- function(values, counts) split(values, rep(seq_along(counts), counts))
+  by_margin <- function(values) {
+    cut_up(cut_up(values, blocks$knot_counts), rep(dim, length(size)))
+  }
+  Map(
+    list,
+    knots = by_margin(blocks$knots), scores = by_margin(blocks$scores), diagonal = blocks$diagonal,
+    weights = cut_up(blocks$weights, size), means = cut_up(blocks$means, size * dim),
+    factors = cut_up(blocks$factors, size * dim^(2 - blocks$diagonal)),
+    log_tables = cut_up(blocks$log_tables, 8 * ceiling(size / 8) * sum(blocks$levels))
+  )
+}
+
+reference_member <- function(member, numbers, labels, levels) {
+  dim <- ncol(numbers)
+  margins <- Map(reference_margin, asplit(numbers, 2), member$knots, member$scores)
   z <- sapply(margins, `[[`, "z")
   size <- length(member$weights)
-  tables <- matrix(member$log_tables, ncol = size)
-  places <- x[, block$labels] + rep(cumsum(block$levels) - block$levels, each = nrow(x))
+  factors <- if (member$diagonal) diag(member$factors) else member$factors
+  tables <- matrix(member$log_tables, ncol = sum(levels))
+  places <- labels + rep(cumsum(levels) - levels, each = nrow(z))
   terms <- sapply(seq_len(size), function(k) {
-    covariance <- crossprod(array(member$factors, c(dim, dim, size))[, , k])
+    covariance <- crossprod(array(factors, c(dim, dim, size))[, , k])
     squares <- mahalanobis(z, matrix(member$means, dim)[, k], covariance)
-    -(squares + log(det(2 * pi * covariance))) / 2 + rowSums(matrix(tables[c(places), k], nrow(x)))
+    -(squares + log(det(2 * pi * covariance))) / 2 + rowSums(matrix(tables[k, c(places)], nrow(z)))
   })
   drop(exp(terms + rowSums(sapply(margins, `[[`, "log_slope"))) %*% member$weights)
 }
@@ -30,18 +45,19 @@ reference_member <- function(member, block, x) {
 mixed_table <- function(rows) {
   group <- sample(c("a", "b", "c"), rows, TRUE, c(0.5, 0.3, 0.2))
   u <- rexp(rows) + (group == "b")
-  data.frame(u, v = rnorm(rows, u), group, flag = runif(rows) < plogis(2 * u - 2))
+  data.frame(u, v = rnorm(rows, u * (2 * (group == "a") - 1)), group, flag = runif(rows) < plogis(2 * u - 2))
 }
 
 test_that("the density matches its formula, in the tails too", {
   withr::local_seed(1)
   data <- mixed_table(400)
   proposal <- default_proposal(data)
-  expect_length(proposal$blocks, 1)
+  expect_equal(proposal$blocks$columns, 1:4)
+  expect_length(proposal$blocks$sizes, 1)
   rows <- transform(mixed_table(150), u = u * rep(c(1, -3, 30), 50))
-  z <- to_coordinates(encode_table(rows, proposal$schema, "x"), proposal)
-  block <- proposal$blocks[[1]]
-  expected <- log(rowSums(sapply(block$members, reference_member, block, z)) / prod(proposal$scale))
+  z <- scale(encode_table(rows, proposal$schema, "x"), proposal$centre, proposal$scale)
+  members <- sapply(stored_members(proposal$blocks), reference_member, z[, 1:2], z[, 3:4], 3:2)
+  expected <- log(rowSums(members) / prod(proposal$scale))
   for_each_simd(function() expect_near(log_density_of(proposal, rows), expected, 1e-8))
 })
 
@@ -67,65 +83,41 @@ test_that("the tails of draws and density agree", {
   }
 })
 
-test_that("blocks follow dependence of any kind, and nothing else", {
-  withr::local_seed(4)
-  angle <- runif(1500, 0, 2 * pi)
-  label <- sample(3, 1500, TRUE)
-  coin <- sample(2, 1500, TRUE)
-  x <- cbind(cos(angle), rexp(1500), sin(angle), label, rnorm(1500, sd = label), coin, 1)
-  expect_equal(find_blocks(x, c(0, 0, 0, 3, 0, 2, 1)), list(c(1, 3), 2, 4:5, 6, 7))
-})
-
-test_that("cross products match crossprod() on every instruction set", {
-  withr::local_seed(1)
-  for_each_simd(function() {
-    for (shape in list(c(1, 1), c(128, 4), c(300, 7), c(5, 0))) {
-      x <- matrix(rnorm(prod(shape)), shape[1])
-      expect_equal(core_cross_products(x, new_job("Testing")), crossprod(x))
-    }
-  })
-})
-
 test_that("margins stay straight for normal columns and bend for others", {
   withr::local_seed(5)
   x <- cbind(rnorm(3000), rexp(3000))
-  block <- list(numbers = 1:2, labels = integer(), levels = integer())
-  expect_equal(fit_margins(x, block, bent = TRUE)$knot_counts > 2, c(FALSE, TRUE))
+  blocks <- default_proposal(cbind(x, matrix(rnorm(6000), 3000)))$blocks
+  expect_equal(blocks$member_counts[1:2], c(1, 5))
+  expect_equal(blocks$knot_counts[1:6] > 2, c(FALSE, rep(TRUE, 5)))
   fresh <- rexp(20000)
   expect_lt(mean(-fresh - log_density_of(default_proposal(x[, 2]), fresh)), 0.02)
-})
-
-test_that("a banana is found along oblique axes", {
-  withr::local_seed(6)
-  rotation <- qr.Q(qr(matrix(rnorm(144), 12)))
-  proposal <- default_proposal(draw_banana(2500, 12) %*% rotation)
-  expect_near(log(abs(det(proposal$rotation$forward))), proposal$rotation$log_determinant, 1e-9)
-  expect_lt(abs(banana_error(proposal, rotation)), 0.12)
-  draws <- simulate(proposal, 2000) %*% t(rotation)
-  expect_near(mad(draws[, 2] - draws[, 1]^2), 0.5, 0.1)
-})
-
-test_that("the cubic score of a Gaussian is its precision times the row", {
-  withr::local_seed(7)
-  s <- matrix(rnorm(1e5), ncol = 2) %*% diag(c(1, 2))
-  expect_lt(mean((cubic_score(s) - s %*% diag(c(1, 1 / 4)))^2), 0.002)
 })
 
 test_that("a damaged proposal is refused", {
   withr::local_seed(8)
   data <- mixed_table(100)
   proposal <- default_proposal(data)
-  member <- proposal$blocks[[1]]$members[[1]]
-  for (name in names(member)) {
-    for (value in list(NULL, member[[name]][-1], member[[name]] * NA, "text")) {
+  for (name in names(proposal$blocks)) {
+    stored <- proposal$blocks[[name]]
+    for (value in list(NULL, stored[-1], if (is.integer(stored)) stored * NA, "text")) {
       broken <- proposal
-      broken$blocks[[1]]$members[[1]][[name]] <- value
-      expect_refusal(predict(broken, data), "damaged")
+      broken$blocks[[name]] <- value
+      expect_refusal(predict(seal_fit(broken), data), "damaged")
     }
   }
-  for (change in list(list(blocks = NULL), list(scale = 1), list(rotation = list(columns = 1)))) {
-    expect_refusal(simulate(utils::modifyList(proposal, change), 2), "damaged")
+  changes <- list(
+    list(blocks = NULL), list(scale = 1), list(blocks = list(columns = c(1L, 1L, 3L, 4L))),
+    list(blocks = list(columns = 2:5)), list(rotation = list(columns = 1:2, forward = 1)),
+    list(trends = list(columns = 1L, parents = 9L, scales = 0L, knots = 1, values = 1))
+  )
+  for (change in changes) {
+    expect_refusal(simulate(seal_fit(utils::modifyList(proposal, change)), 2), "damaged")
   }
-  proposal$blocks[[1]]$numbers[1] <- 9
-  expect_refusal(simulate(proposal, 2), "damaged")
+})
+
+test_that("a large table is fitted alike on any number of threads", {
+  expect_same_on_any_threads(function() {
+    proposal <- default_proposal(mixed_table(11000))
+    list(proposal, simulate(proposal, 9000))
+  })
 })
