@@ -79,32 +79,51 @@ std::vector<double> choose_cuts(const std::vector<double>& sample, std::size_t b
   return cuts;
 }
 
-// Binary searches without branches, several at once to hide their latency.
+// The cuts as a binary tree, in which the children of node i are 2i and 2i + 1.
+struct CutTree {
+  explicit CutTree(const std::vector<double>& cuts) {
+    while (leaves <= cuts.size()) leaves *= 2;
+    for (std::size_t first = 1, gap = leaves; gap > 1; first *= 2, gap /= 2) {
+      for (std::size_t node = first, k = gap / 2 - 1; node < 2 * first; ++node, k += gap) {
+        nodes[node] = k < cuts.size() ? cuts[k] : std::numeric_limits<double>::infinity();
+      }
+    }
+  }
+
+  std::size_t leaves = 1;
+  std::array<double, Feature::kMostCuts + 2> nodes;
+};
+
+// Searches without branches, several at once to hide their latency. Rows that are too few to repay
+// the tree are searched one by one.
 void encode_numbers(const std::vector<double>& cuts, const double* column, RowList rows,
                     std::size_t begin, std::size_t end, std::uint8_t* out) {
   constexpr std::size_t kWidth = 8;
-  std::array<double, Feature::kMostCuts + 1> table;
-  std::size_t top = 1;
-  while (2 * top <= cuts.size()) top *= 2;
-  std::fill(std::copy(cuts.begin(), cuts.end(), table.begin()), table.begin() + (2 * top - 1),
-            std::numeric_limits<double>::infinity());
-  for (std::size_t i = begin; i < end; i += kWidth) {
-    std::array<double, kWidth> values;
-    std::array<std::size_t, kWidth> below{};
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < kWidth; ++k) values[k] = column[rows[std::min(i + k, end - 1)]];
-    for (std::size_t step = top; step > 0; step /= 2) {
-      const double* probe = table.data() + step - 1;
+  std::size_t i = begin;
+  if (end - begin >= 32) {
+    const CutTree tree(cuts);
+    for (; i + kWidth <= end; i += kWidth) {
+      std::array<double, kWidth> values;
+      std::array<std::size_t, kWidth> nodes;
       DISCERN_UNROLL
       for (std::size_t k = 0; k < kWidth; ++k) {
-        below[k] += step & -static_cast<std::size_t>(values[k] > probe[below[k]]);
+        values[k] = column[rows[i + k]];
+        nodes[k] = 1;
+      }
+      for (std::size_t left = tree.leaves; left > 1; left /= 2) {
+        DISCERN_UNROLL
+        for (std::size_t k = 0; k < kWidth; ++k) nodes[k] += nodes[k] + std::size_t{values[k] > tree.nodes[nodes[k]]};
+      }
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kWidth; ++k) {
+        out[i + k - begin] = static_cast<std::uint8_t>(std::isnan(values[k]) ? 0 : nodes[k] - tree.leaves + 1);
       }
     }
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < kWidth; ++k) {
-      out[std::min(i + k, end - 1) - begin] =
-          static_cast<std::uint8_t>(below[k] + static_cast<std::size_t>(!std::isnan(values[k])));
-    }
+  }
+  for (; i < end; ++i) {
+    const double value = column[rows[i]];
+    const std::ptrdiff_t below = std::lower_bound(cuts.begin(), cuts.end(), value) - cuts.begin();
+    out[i - begin] = static_cast<std::uint8_t>(std::isnan(value) ? 0 : below + 1);
   }
 }
 
