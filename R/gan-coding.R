@@ -7,6 +7,7 @@
 #   colour, whiten  see gan-scores.R. These and the margins are NULL if numbers go in as they are.
 #   factors    each a `column`, its `values` in order of level, and the levels' `shares`. If it
 #              `is_mask`, its values say whether the column is NA.
+#   sequence, exclusions  see gan-factor-tree.R
 
 fit_coding <- function(values, schema, transform) {
   labelled <- is_discrete(schema)
@@ -15,11 +16,10 @@ fit_coding <- function(values, schema, transform) {
   }
   if (transform == "none") {
     check_bare_numbers(values, labelled, schema)
-    return(check_coded_width(list(
-      relations = list(), orderings = integer(), gaps = list(), clamp = FALSE,
+    return(check_coded_width(c(new_rules(), list(
       numbers = which(!labelled), masks = integer(sum(!labelled)),
       factors = lapply(which(labelled), function(j) fit_factor(values[, j], j))
-    )))
+    ))))
   }
 
   margins <- lapply(seq_along(labelled), function(j) {
@@ -39,7 +39,7 @@ fit_coding <- function(values, schema, transform) {
   }
   coding$factors <- lapply(discrete, function(j) fit_factor(values[, j], j))
   coding <- add_numbers(coding, values, setdiff(free, discrete), margins)
-  fit_whitening(check_coded_width(coding), values)
+  fit_whitening(link_factors(check_coded_width(coding), values), values)
 }
 
 # Drawing such a column could only hand out the names or numbers that are in the data.
@@ -87,7 +87,7 @@ fit_factor <- function(x, column, is_mask = FALSE) {
   }
   list(
     column = column, is_mask = is_mask, values = as.double(values), shares = shares,
-    pool_breaks = utils::head(cumsum(pool), -1) / sum(pool)
+    pool_breaks = utils::head(cumsum(pool), -1) / sum(pool), parent = 0L, chances = shares
   )
 }
 

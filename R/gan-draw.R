@@ -35,7 +35,7 @@ calibrate_generator <- function(model, generator, n) {
 # Moves the biases of the levels, which end the parameters, towards the data's shares.
 shift_logits <- function(model, draws) {
   design <- model$design
-  shift <- log((draws$kept * exp(design$log_shares) + 1) / (draws$level_counts + 1))
+  shift <- log((draws$kept * design$shares + 1) / (draws$level_counts + 1))
   generator <- model$generator
   biases <- length(generator$parameters) - length(shift) + seq_along(shift)
   generator$parameters[biases] <- generator$parameters[biases] + shift / design$logit_gain

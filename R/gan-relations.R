@@ -22,9 +22,12 @@ find_rules <- function(values, schema, margins) {
   pool <- setdiff(which(lengths(margins) > 0), rebuilt())
   relations <- c(relations, find_equalities(values, pool, margins))
   snaps <- Filter(function(snap) !snap$column %in% rebuilt(), calendar$snaps)
+  new_rules(c(relations, snaps), find_orderings(values, schema$kinds), calendar$gaps)
+}
+
+new_rules <- function(relations = list(), orderings = integer(), gaps = list(), clamp = FALSE) {
   list(
-    relations = c(relations, snaps), orderings = find_orderings(values, schema$kinds),
-    gaps = calendar$gaps, clamp = FALSE
+    relations = relations, orderings = orderings, gaps = gaps, exclusions = integer(), clamp = clamp
   )
 }
 
@@ -111,10 +114,11 @@ find_orderings <- function(values, kinds) {
 }
 
 has_rules <- function(coding) {
-  length(coding$relations) + length(coding$orderings) + length(coding$gaps) > 0
+  any(lengths(coding[c("relations", "orderings", "gaps", "exclusions")]) > 0)
 }
 
 # For a generator that hardly ever keeps the rules: values are pulled into range instead.
 waive_rules <- function(coding) {
-  replace(coding, c("orderings", "gaps", "clamp"), list(integer(), list(), TRUE))
+  waived <- new_rules(coding$relations, clamp = TRUE)
+  replace(coding, names(waived), waived)
 }

@@ -3,10 +3,12 @@
 
 new_design <- function(coding, control) {
   layout <- coded_layout(coding)
+  from_factors <- function(name) as.double(unlist(lapply(coding$factors, `[[`, name)))
   c(layout, list(
     normals = if (is.null(control$noise_dim)) layout$numbers + 2L else control$noise_dim,
-    residual = control$transform == "auto",
-    log_shares = log(as.double(unlist(lapply(coding$factors, `[[`, "shares")))),
+    residual = control$transform == "auto", shares = from_factors("shares"),
+    parents = from_factors("parent"), log_chances = log(from_factors("chances")),
+    sequence = if (is.null(coding$sequence)) seq_along(layout$levels) else coding$sequence,
     # Ruling a level out takes a logit far larger than any change to a number.
     logit_gain = 5
   ))

@@ -42,7 +42,8 @@ and columns that often equal another. The generator sees only what such a relati
 unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
 \item Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
 and the rest is whitened. Factors, logicals and the pattern of \code{NA} are drawn by straight-
-through Gumbel-softmax. A factor's values past its 99 most common share a level.
+through Gumbel-softmax. Their noise draws each given the one that it depends on most. A
+factor's values past its 99 most common share a level.
 \item The generator is noise plus a network of that noise. Both networks train on nine tenths of the
 rows, under a gradient penalty; see \code{\link[=gan_control]{gan_control()}}.
 \item Eight generators are saved on the way and judged on the held-out rows. The score is the TV
@@ -50,7 +51,7 @@ plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a s
 the best is kept.
 \item Its outputs are mapped to the data's margins, which restores their range, precision and point
 masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
-or a Sunday among working days.
+a Sunday among working days, or two common levels that never meet.
 \item Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
 \link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds.
 }
@@ -59,12 +60,13 @@ or a Sunday among working days.
 \section{What a fit reveals}{
 
 A fit holds no training rows, no call and no environment. It does hold the column names and
-labels with their shares, look-up tables between columns, and each numeric column's margin: its
-recurring values with their shares, and quantiles that lie between the other values, close to the
-extremes included. Continuous values are never replayed. Rounded values and labels can be, and in
-a table of few, coarse columns so can whole rows. The networks and trees depend on every row, and
-an unusual row can leave a trace. Where a person has several rows, their fixed measurements
-recur, and a column that identifies the person yields a look-up table of them: drop it first.
+labels with their shares, two-way tables of some factors, look-up tables between columns, and
+each numeric column's margin: its recurring values with their shares, and quantiles that lie
+between the other values, close to the extremes included. Continuous values are never replayed.
+Rounded values and labels can be, and in a table of few, coarse columns so can whole rows. The
+networks and trees depend on every row, and an unusual row can leave a trace. Where a person has
+several rows, their fixed measurements recur, and a column that identifies the person yields a
+look-up table of them: drop it first.
 \strong{This is not differential privacy.}
 }
 

@@ -37,6 +37,32 @@ std::vector<float> as_cells(const Rcpp::List& cells, const gan::Layout& layout) 
   return rows;
 }
 
+std::vector<gan::Design::Pick> as_picks(const Rcpp::List& design, const gan::Layout& layout) {
+  const std::vector<std::size_t>& levels = layout.levels;
+  const std::vector<std::size_t> parents = discern::as_sizes(design, "parents");
+  const std::vector<double> log_chances = discern::finite_field(design, "log_chances");
+  discern::require_intact(parents.size() == levels.size(), "parents");
+  std::vector<gan::Design::Pick> by_factor(levels.size());
+  std::size_t start = 0;
+  const double* next = log_chances.data();
+  for (std::size_t f = 0; f < levels.size(); start += levels[f++]) {
+    discern::require_intact(parents[f] <= levels.size(), "parents");
+    const std::size_t size = levels[f] * (parents[f] > 0 ? levels[parents[f] - 1] : 1);
+    discern::require_intact(size <= log_chances.size() - (next - log_chances.data()), "chances");
+    by_factor[f] = {f, start, discern::as_optional(parents[f]), {next, next + size}};
+    next += size;
+  }
+  std::vector<gan::Design::Pick> picks;
+  std::vector<bool> picked(levels.size());
+  for (const std::size_t f : discern::as_columns(design, "sequence", levels.size())) {
+    discern::require_intact(!picked[f] && (parents[f] == 0 || picked[parents[f] - 1]), "sequence");
+    picked[f] = true;
+    picks.push_back(by_factor[f]);
+  }
+  discern::require_intact(picks.size() == levels.size(), "sequence");
+  return picks;
+}
+
 gan::Training as_training(const Rcpp::List& options) {
   gan::Training training;
   const std::string loss = field<std::string>(options, "loss");
@@ -76,12 +102,11 @@ gan::Design discern::as_design(const Rcpp::List& list, const Network& generator)
   design.layout = as_layout(list);
   design.normals = field<int>(list, "normals");
   design.residual = field<bool>(list, "residual");
-  design.log_shares = field<std::vector<float>>(list, "log_shares");
+  design.picks = as_picks(list, design.layout);
   design.logit_gain = field<float>(list, "logit_gain");
   require_intact(design.normals <= generator.inputs() &&
                      design.layout.width() == generator.outputs() &&
-                     design.inputs() == generator.inputs() &&
-                     design.log_shares.size() == design.layout.indicators(),
+                     design.inputs() == generator.inputs(),
                  "design");
   return design;
 }

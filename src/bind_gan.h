@@ -3,6 +3,7 @@
 // Readers of a stored GAN's parts. Each checks what the core will index by.
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "bind_network.h"
@@ -17,6 +18,11 @@ gan::Design as_design(const Rcpp::List& list, const Network& generator);
 // Columns of a table `width` wide, which R numbers from 1.
 std::vector<std::size_t> as_columns(const Rcpp::List& list, const char* name, std::size_t width);
 std::size_t as_column(const Rcpp::List& list, std::size_t width);
+
+// R counts from 1, with 0 for none.
+inline std::optional<std::size_t> as_optional(std::size_t place) {
+  return place > 0 ? std::optional(place - 1) : std::nullopt;
+}
 
 // The `count` margins of a coding, which they point into.
 std::vector<gan::Margin> as_margins(const Rcpp::List& coding, std::size_t count);

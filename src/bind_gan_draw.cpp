@@ -46,8 +46,7 @@ void read_cells(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& 
                  "coding");
   for (std::size_t j = 0; j < layout.numbers; ++j) {
     require_intact(masks[j] <= factors.size(), "masks");
-    coding.numbers.push_back(
-        {columns[j], masks[j] > 0 ? std::optional(masks[j] - 1) : std::nullopt});
+    coding.numbers.push_back({columns[j], discern::as_optional(masks[j])});
   }
   for (std::size_t f = 0; f < factors.size(); ++f) {
     coding.factors.push_back(as_factor(factors[f], layout.levels[f], coding));
@@ -60,11 +59,24 @@ void read_cells(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& 
   coding.margins = discern::as_margins(list, layout.numbers);
 }
 
-void read_rules(const Rcpp::List& list, gan::Coding& coding) {
+std::vector<std::pair<std::size_t, std::size_t>> as_pairs(const Rcpp::List& list, const char* name,
+                                                          std::size_t count) {
+  const std::vector<std::size_t> ends = as_columns(list, name, count);
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t k = 1; k < ends.size(); k += 2) pairs.emplace_back(ends[k - 1], ends[k]);
+  return pairs;
+}
+
+void read_rules(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& coding) {
   coding.relations = discern::as_relations(field<Rcpp::List>(list, "relations"), coding.width);
-  const std::vector<std::size_t> ends = as_columns(list, "orderings", coding.width);
-  for (std::size_t k = 1; k < ends.size(); k += 2)
-    coding.orderings.emplace_back(ends[k - 1], ends[k]);
+  coding.orderings = as_pairs(list, "orderings", coding.width);
+  std::vector<gan::Level> levels;
+  for (std::size_t f = 0; f < layout.levels.size(); ++f) {
+    for (std::size_t k = 0; k < layout.levels[f]; ++k) levels.push_back({f, k});
+  }
+  for (const auto& [first, second] : as_pairs(list, "exclusions", levels.size())) {
+    coding.exclusions.emplace_back(levels[first], levels[second]);
+  }
   for (const Rcpp::List& gaps : list_of_lists(list, "gaps")) {
     coding.gaps.push_back({as_column(gaps, coding.width), discern::finite_field(gaps, "breaks")});
   }
@@ -80,7 +92,7 @@ gan::Model as_model(const Rcpp::List& list, bool mapped) {
   coding.width = Rf_length(field<Rcpp::List>(field<Rcpp::List>(list, "schema"), "columns"));
   require_intact(coding.width > 0, "schema");
   read_cells(stored, design.layout, coding);
-  read_rules(stored, coding);
+  read_rules(stored, design.layout, coding);
   if (mapped && coding.colour) {
     const Rcpp::NumericVector map = discern::stored_doubles(list, "map");
     std::size_t start = 0;

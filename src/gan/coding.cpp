@@ -114,6 +114,11 @@ std::vector<int> Batch::lawful_rows() {
     const double* x = table().column(gaps.column);
     for (std::size_t i = 0; i < kRows; ++i) broken[i] |= count_passed(gaps.breaks, x[i]) % 2 == 1;
   }
+  for (const auto& [first, second] : coding_->exclusions) {
+    for (std::size_t i = 0; i < kRows; ++i) {
+      broken[i] |= level(i, first.factor) == first.level && level(i, second.factor) == second.level;
+    }
+  }
   std::vector<int> rows;
   rows.reserve(kRows);
   for (std::size_t i = 0; i < kRows; ++i) {

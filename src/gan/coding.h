@@ -38,6 +38,11 @@ struct Gaps {
   std::vector<double> breaks;
 };
 
+struct Level {
+  std::size_t factor;
+  std::size_t level;
+};
+
 struct Coding {
   std::size_t width = 0;
   std::vector<Number> numbers;
@@ -50,6 +55,7 @@ struct Coding {
   std::vector<Relation> relations;
   std::vector<std::pair<std::size_t, std::size_t>> orderings;
   std::vector<Gaps> gaps;
+  std::vector<std::pair<Level, Level>> exclusions;
   bool clamp = false;
 };
 

@@ -25,6 +25,7 @@ Generator::Generator(const Network& network, const Design& design, std::size_t c
       pass_(network, capacity),
       indicators_(design.layout.indicators()),
       logits_(capacity * indicators_),
+      first_logits_(indicators_),
       cells_(capacity * design.layout.cells()) {}
 
 void Generator::draw_noise(Random& random) {
@@ -42,13 +43,25 @@ void Generator::draw_noise(Random& random) {
     input = std::generate_n(input, design_->normals,
                             [&random] { return static_cast<float>(random.normal()); });
     float* logit = logits_.data() + i * indicators_;
-    for (std::size_t k = 0; k < indicators_; ++k) logit[k] = design_->log_shares[k] - logit[k];
+    for (std::size_t k = 0; k < indicators_; ++k) first_logits_[k] = logit[k] = -logit[k];
+    float* levels = &cells_[i * design_->layout.cells()] + design_->layout.numbers;
+    pick_levels(first_logits_.data(), levels);
     std::fill_n(input, indicators_, 0.0F);
-    for (const std::size_t levels : design_->layout.levels) {
-      input[largest(logit, levels)] = kIndicator;
-      input += levels;
-      logit += levels;
+    for (const Design::Pick& pick : design_->picks) {
+      input[pick.start + static_cast<int>(levels[pick.factor])] = kIndicator;
     }
+  }
+}
+
+// Adds each factor's log chances to one row's logits, and picks the largest.
+void Generator::pick_levels(float* logits, float* levels) const {
+  for (const Design::Pick& pick : design_->picks) {
+    const std::size_t count = design_->layout.levels[pick.factor];
+    const int given = pick.parent ? static_cast<int>(levels[*pick.parent]) : 0;
+    const float* log_chances = &pick.log_chances[given * count];
+    float* own = logits + pick.start;
+    for (std::size_t k = 0; k < count; ++k) own[k] += log_chances[k];
+    levels[pick.factor] = static_cast<float>(largest(own, count));
   }
 }
 
@@ -66,10 +79,7 @@ void Generator::draw(std::size_t rows, Random& random) {
     float* logit = logits_.data() + i * indicators_;
     for (std::size_t k = 0; k < indicators_; ++k)
       logit[k] += design_->logit_gain * output[layout.numbers + k];
-    for (std::size_t f = 0; f < layout.levels.size(); ++f) {
-      cells[layout.numbers + f] = static_cast<float>(largest(logit, layout.levels[f]));
-      logit += layout.levels[f];
-    }
+    pick_levels(logit, cells + layout.numbers);
   }
 }
 

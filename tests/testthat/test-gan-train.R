@@ -23,8 +23,8 @@ small_game <- function() {
   # Steep enough for a critic's penalty to bite.
   networks$discriminator$parameters <- 3 * networks$discriminator$parameters
   design <- list(
-    numbers = 2, levels = integer(), normals = 3, residual = TRUE, log_shares = double(),
-    logit_gain = 1
+    numbers = 2, levels = integer(), normals = 3, residual = TRUE, log_chances = double(),
+    parents = integer(), sequence = integer(), logit_gain = 1
   )
   list(
     networks = networks, design = design,

@@ -28,8 +28,7 @@ test_that("an error in the progress callback reaches R as it is, from any thread
       fill_control(gan$control, 20), steps = 1e8, reports = 1e8, checkpoints = 1, seed = 1
     )
     networks <- list(generator = gan$generator, discriminator = gan$discriminator$network)
-    expect_error(
-      core_gan_train(networks, gan$design, rbind(1:2), options, job), "from the callback"
-    )
+    cells <- encode_cells(cbind(c(1, 2)), gan$coding)
+    expect_error(core_gan_train(networks, gan$design, cells, options, job), "from the callback")
   }
 })
