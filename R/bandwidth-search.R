@@ -73,7 +73,9 @@ descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 
     method = "L-BFGS-B",
     lower = c(pmin(limit(finest, max), 0), rep(-100, length(above))),
     upper = c(pmax(limit(widest_kernel, min), 0), rep(100, length(above))),
-    control = list(fnscale = size, maxit = steps, lmm = 15, factr = max(1e9, negligible / size / 2e-16))
+    control = list(
+      fnscale = size, maxit = steps, lmm = 15, factr = max(1e9, negligible / size / 2e-16)
+    )
   )
   list(root = root_at(factor_at(best$par)), value = best$value + offset)
 }

@@ -31,9 +31,8 @@
 #' @section Limits:
 #' A compact kernel, or one with correlation, takes bounds on at most 8 columns; a Gaussian kernel
 #' without correlation takes any number. A bandwidth may be at most 10 times the distance between
-#' its column's bounds. For a kernel with correlation, reflections between two bounds are followed
-#' only as far as they matter to a density that does not underflow, so log densities far below
-#' -700 can be too low. Kernel estimates need very many rows beyond five or so columns, where
+#' its column's bounds.
+#' Kernel estimates need very many rows beyond five or so columns, where
 #' [fit_classifier_density()] usually does better.
 #'
 #' @param x A numeric vector, matrix or data frame. Dates and times count as numbers.
@@ -147,6 +146,6 @@ index_layout <- function(fit) {
   }
   mirrored <- count_bounded(fit$bounds)
   folded <- mirrored > 2 && is.null(fit$mix)
-  few <- p > 2 && nrow(fit$values) < 16 * 5^p
-  if (fit$tolerance == 0 || few || folded) "flat" else if (p <= 2) "series" else "tree"
+  few <- p > 2 && nrow(fit$values) < 4 * 5^p
+  if (fit$tolerance == 0 || few || folded) "flat" else if (p <= 2) "series" else "strips"
 }

@@ -86,6 +86,11 @@ kde::Estimate as_estimate(const Rcpp::List& fit, std::size_t dimension) {
   require_intact(estimate.tolerance >= 0 && estimate.tolerance < 1, "tolerance");
   estimate.lower = optional(fit, "bounds", 2 * dimension);
   if (estimate.lower != nullptr) estimate.upper = estimate.lower + dimension;
+  const std::size_t rows = estimate.index.points.count;
+  estimate.rows = {required(fit, "values", rows * dimension), rows, dimension};
+  estimate.weights = optional(fit, "weights", rows);
+  if (estimate.whitening.unmix != nullptr)
+    estimate.mix = required(fit, "mix", dimension * dimension);
   return estimate;
 }
 
@@ -132,7 +137,7 @@ Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x) {
   return ranges;
 }
 
-// `layout` is "flat", "tree" or "series".
+// `layout` is "flat", "tree", "series" or "strips".
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job) {
   const std::size_t dimension = stored(fit, "centre").size;
@@ -143,6 +148,7 @@ Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, cons
   Rcpp::NumericVector sorted = padded(weights == nullptr ? 0 : x.rows);
   kde::Layout choice = layout == "flat" ? kde::Layout::kFlat : kde::Layout::kTree;
   if (layout == "series") choice = kde::Layout::kSeries;
+  if (layout == "strips") choice = kde::Layout::kStrips;
   discern::Team team = discern::start(job);
   const kde::Tree tree =
       kde::build_index(x, weights, as_whitening(fit, dimension), choice, points.begin(),

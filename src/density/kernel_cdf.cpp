@@ -69,7 +69,7 @@ class MassBelow {
 
   const Estimate& estimate_;
   const Index& index_;
-  bool gaussian_ = estimate_.profile == simd::Profile::kGaussian;
+  bool gaussian_ = estimate_.is_gaussian();
   Piece tail_ = tail_piece(estimate_.profile);
   std::vector<const double*> stack_;
 };

@@ -8,6 +8,7 @@
 
 #include "density/kernel_pieces.h"
 #include "density/kernel_series.h"
+#include "density/kernel_strips.h"
 #include "simd/kernels.h"
 
 namespace discern::kde {
@@ -99,9 +100,13 @@ class Builder {
       if (weights != nullptr) std::copy_n(weights, rows_, columns_.back());
       split_points(0, rows_);
     }
-    tree_.series.resize(cells_.size() * series_size(dimension_));
+    tree_.series.resize(cells_.size() * summary_size());
     team_.for_each(cells_.size(), [&](std::size_t cell, std::size_t /*worker*/) {
-      expand(index_, node(cells_[cell]), &tree_.series[cell * series_size(dimension_)]);
+      const double* leaf = node(cells_[cell]);
+      double* const summary = &tree_.series[cell * summary_size()];
+      if (layout_ == Layout::kSeries) return expand(index_, leaf, summary);
+      arrange_strips(columns_, dimension_, static_cast<std::size_t>(leaf[kBegin]),
+                     static_cast<std::size_t>(leaf[kEnd]), summary);
     });
     if (layout_ == Layout::kTree && dimension_ == 1) add_moments(index_.points, tree_);
     return std::move(tree_);
@@ -170,8 +175,9 @@ class Builder {
     const double lower = node(place)[kCorners + axis];
     const double width = node(place)[kCorners + dimension_ + axis] - lower;
     const bool is_cell = layout_ == Layout::kSeries && width <= cell_width(dimension_) * 1.001;
-    if (is_cell && end - begin >= least_cell_count(dimension_)) {
-      node(place)[kSeries] = static_cast<double>(cells_.size() * series_size(dimension_));
+    const bool has_strips = layout_ == Layout::kStrips && end - begin <= leaf_size();
+    if (has_strips || (is_cell && end - begin >= least_cell_count(dimension_))) {
+      node(place)[kSeries] = static_cast<double>(cells_.size() * summary_size());
       cells_.push_back(place);
     } else if (layout_ != Layout::kFlat && end - begin > leaf_size() && width > 0) {
       team_.poll();
@@ -243,7 +249,13 @@ class Builder {
   }
 
   double* node(std::size_t place) { return &tree_.nodes[place * node_size(dimension_)]; }
-  std::size_t leaf_size() const { return dimension_ <= 2 ? 160 : 320; }
+  std::size_t leaf_size() const {
+    if (layout_ == Layout::kStrips) return kMostStripPoints;
+    return dimension_ <= 2 ? 160 : 320;
+  }
+  std::size_t summary_size() const {
+    return layout_ == Layout::kStrips ? strip_boxes_size(dimension_) : series_size(dimension_);
+  }
 
   std::size_t rows_;
   std::size_t dimension_;

@@ -77,14 +77,9 @@ struct Index {
     return series + static_cast<std::size_t>(node[kSeries]);
   }
 
-  simd::PointRun slice(std::size_t begin, std::size_t end) const {
-    return {points.coordinates + begin,
-            points.weights == nullptr ? nullptr : points.weights + begin, points.stride,
-            points.dimension, end - begin};
-  }
-
   simd::PointRun run(const double* node) const {
-    return slice(static_cast<std::size_t>(node[kBegin]), static_cast<std::size_t>(node[kEnd]));
+    return points.slice(static_cast<std::size_t>(node[kBegin]),
+                        static_cast<std::size_t>(node[kEnd]));
   }
 
   // The squared distance from `z` to the node's box.
@@ -104,6 +99,7 @@ enum class Layout {
   kFlat,    // One leaf: every sum visits every point.
   kTree,    // Small leaves. In one dimension, each node has moments as its series.
   kSeries,  // Crowded cells are leaves with a power series. For one or two dimensions.
+  kStrips,  // Large leaves, with the boxes of their strips as their series. For more dimensions.
 };
 
 struct Tree {

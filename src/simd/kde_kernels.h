@@ -10,6 +10,8 @@ namespace discern::simd {
 constexpr std::size_t kPointPadding = 32;
 // Terms along each axis of a cell's power series.
 constexpr std::size_t kSeriesTerms = 16;
+// The most strips of kPointPadding points in a leaf whose strips have boxes of their own.
+constexpr std::size_t kMostStrips = 24;
 constexpr double kRoughError = 1e-8;
 
 // Consecutive points of a column-major matrix.
@@ -19,6 +21,11 @@ struct PointRun {
   std::size_t stride;
   std::size_t dimension;
   std::size_t count;
+
+  PointRun slice(std::size_t begin, std::size_t end) const {
+    return {coordinates + begin, weights == nullptr ? nullptr : weights + begin, stride, dimension,
+            end - begin};
+  }
 };
 
 // The kernel as a function of r, the distance over the radius of its support.
@@ -41,9 +48,19 @@ struct KdeKernels {
   // The sum of weight * exp((shift - square) / 2).
   double (*gaussian_sum)(const double* squares, const double* weights, std::size_t count,
                          double shift);
-  // The same, to a relative error of kRoughError.
-  double (*rough_gaussian_sum)(const double* squares, const double* weights, std::size_t count,
-                               double shift);
+  // The same from the points themselves, in those strips of kPointPadding whose bits are set, and
+  // if `rough` only to a relative error of kRoughError. It also gives the least square, since the
+  // sum is void if that is far below the shift.
+  double (*direct_sum)(const PointRun& points, std::uint64_t strips, const double* query,
+                       double shift, bool rough, double* least);
+  // A bit for each of kMostStrips boxes that is within the squared distance `limit` of the query.
+  // For each axis in turn, `boxes` holds all their lower ends and then all their upper ones.
+  std::uint64_t (*near_strips)(const double* boxes, std::size_t dimension, const double* query,
+                               double limit);
+  // Writes the squared distances of at most 64 points from a box, and returns a bit for each that
+  // is within its `limit`.
+  std::uint64_t (*near_box)(const PointRun& points, const double* lower, const double* upper,
+                            const double* limits, double* squares);
   // The sum of weight * profile, for a profile that is 0 past `radius`.
   double (*compact_sum)(const double* squares, const double* weights, std::size_t count,
                         Profile profile, double radius);

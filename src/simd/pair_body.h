@@ -41,7 +41,7 @@ double likelihood_terms(double* squares, const double* weights, std::size_t coun
   Doubles total = {};
   for (std::size_t i = 0; i < count; i += kTile * kWidth) {
     Doubles heights[kTile];
-    kde::decay_tile(squares + i, shift, 0.5, kde::kPowerOfTwo, heights);
+    kde::decay_tile(squares + i, shift, 0.5, heights);
     DISCERN_UNROLL
     for (std::size_t k = 0; k < kTile; ++k) {
       const Doubles term = load(weights + i + k * kWidth) * heights[k];
@@ -56,7 +56,7 @@ double squared_error_terms(double* squares, const double* weights, std::size_t c
   Doubles total = {};
   for (std::size_t i = 0; i < count; i += kTile * kWidth) {
     Doubles roots[kTile];
-    kde::decay_tile(squares + i, 0, 0.25, kde::kPowerOfTwo, roots);
+    kde::decay_tile(squares + i, 0, 0.25, roots);
     DISCERN_UNROLL
     for (std::size_t k = 0; k < kTile; ++k) {
       const Doubles weighted = load(weights + i + k * kWidth) * roots[k];

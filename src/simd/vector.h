@@ -61,12 +61,17 @@ DISCERN_INLINE V min(V a, V b) {
   return a < b ? a : b;
 }
 
-template <typename T>
-DISCERN_INLINE T sum_lanes(Vector<T> v) {
-  T total = 0;
-  DISCERN_UNROLL
-  for (std::size_t i = 0; i < kLanes<T>; ++i) total += v[i];
-  return total;
+// Adds the two halves of a vector until two lanes are left.
+template <typename T, std::size_t bytes = kVectorBytes, typename V>
+DISCERN_INLINE T sum_lanes(V v) {
+  if constexpr (bytes == 2 * sizeof(T)) {
+    return v[0] + v[1];
+  } else {
+    typedef T Half __attribute__((vector_size(bytes / 2)));
+    Half halves[2];
+    __builtin_memcpy(halves, &v, bytes);
+    return sum_lanes<T, bytes / 2>(halves[0] + halves[1]);
+  }
 }
 
 constexpr double kLog2 = 0.6931471805599453;

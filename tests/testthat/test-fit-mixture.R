@@ -102,7 +102,9 @@ test_that("wide clusters get their own moments, on any instruction set and threa
 })
 
 test_that("a shared covariance is a fixed point of plain EM where components overlap", {
-  truth <- gaussian_mixture(matrix(c(0, 1.2), 2, 11), cov = chain_covariance(11, 0.4), weights = 2:1)
+  truth <- gaussian_mixture(
+    matrix(c(0, 1.2), 2, 11), cov = chain_covariance(11, 0.4), weights = 2:1
+  )
   x <- simulate(truth, 8000, seed = 1)
   fit <- fit_mixture(x, k = 2, covariance = "shared")
   shares <- sapply(1:2, function(j) exp(-mahalanobis(x, fit$mean[j, ], fit$cov[[j]]) / 2))

@@ -66,3 +66,29 @@ test_that("bounds are matched by name, read as the column is, and checked", {
   }
   expect_refusal(fit_kde(1:5, 100, bounds = c(0, 6)), "at most 10 times")
 })
+
+test_that("a correlated kernel finds its nearest images, however far out they lie", {
+  withr::local_seed(2)
+  images <- function(x, turns) c(outer(c(x, -x), 2 * (-turns:turns), `+`))
+  # The third column has one bound, and the fourth none.
+  x <- cbind(matrix(runif(12), 6), rexp(6), rnorm(6))
+  weights <- rexp(6)
+  covariance <- 0.04 * (diag(0.1, 4) + 0.9)
+  bounds <- list(c(0, 1), c(0, 1), c(0, Inf), c(-Inf, Inf))
+  at <- cbind(c(0.2, 1, 0.7, 0), c(0.9, 0.5, 0, 0.3), c(0.1, 60, 35, 2), c(0.3, -50, 70, -30))
+  expected <- apply(at, 1, function(row) {
+    all <- expand.grid(images(row[1], 40), images(row[2], 40), c(-1, 1) * row[3], row[4])
+    terms <- outer(seq_len(nrow(all)), 1:6, function(a, i) {
+      log(weights[i] / sum(weights)) - mahalanobis(as.matrix(all)[a, ] - x[i, ], FALSE, covariance) / 2
+    })
+    max(terms) + log(sum(exp(terms - max(terms)))) - log(det(2 * pi * covariance)) / 2
+  })
+  for_each_simd(function() {
+    fit <- fit_kde(x, covariance, weights = weights, bounds = bounds)
+    expect_near(log_kde(fit, at), expected, 1e-6)
+  })
+  # So far out, the bounded column adds next to nothing to the other's own log density.
+  fit <- fit_kde(x[, c(1, 4)], covariance[1:2, 1:2], bounds = bounds[c(1, 4)])
+  far <- 10^c(4, 9, 15, 100)
+  expect_near(log_kde(fit, cbind(0.5, far)) / log_kde(fit_kde(x[, 4], 0.2), far), 1, 1e-7)
+})

@@ -79,10 +79,19 @@ test_that("a row's value depends on neither the other rows nor the threads", {
 test_that("large samples in a tree of four dimensions keep the tolerance", {
   withr::local_seed(4)
   x <- matrix(rt(48000, 3), ncol = 4)
-  at <- x[1:40, ] * rep(c(1, 1.2, 3, 30), 10)
-  fit <- fit_kde(x, 0.3)
-  expect_gt(length(fit$index$nodes), 100)
-  expect_near(log_kde(fit, at), reference_log_kde(x, at, diag(0.09, 4)), 1e-6)
+  x[1:2000, ] <- 1
+  at <- x[1981:2080, ] * c(1, 1.2, 3, 30)
+  expected <- reference_log_kde(x, at, diag(0.09, 4))
+  for_each_simd(function() {
+    for (tolerance in c(0.1, 1e-6)) {
+      fit <- fit_kde(x, 0.3, tolerance = tolerance)
+      expect_gt(length(fit$index$nodes), 100)
+      expect_near(log_kde(fit, at), expected, tolerance)
+    }
+  })
+  mirrored <- fit_kde(abs(x), 0.3, bounds = list(c(0, Inf), c(0, Inf), NULL, NULL))
+  exact <- fit_kde(abs(x), 0.3, bounds = list(c(0, Inf), c(0, Inf), NULL, NULL), tolerance = 0)
+  expect_near(log_kde(mirrored, abs(at)), log_kde(exact, abs(at)), 1e-6)
 })
 
 test_that("points beyond the range of doubles have density 0", {
