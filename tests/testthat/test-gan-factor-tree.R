@@ -22,8 +22,8 @@ test_that("common levels that never meet are never drawn together", {
 test_that("independent factors are neither linked nor kept apart, however sparse", {
   withr::local_seed(3)
   for (rows in c(30, 300, 3000)) {
-    x <- as.data.frame(lapply(c(2, 2, 3, 5, 8, 20), function(k) letters[sample(k, rows, TRUE, 1:k)]))
-    table <- read_table(x, "x")
+    columns <- lapply(c(2, 2, 3, 5, 8, 20), function(k) letters[sample(k, rows, TRUE, 1:k)])
+    table <- read_table(as.data.frame(columns), "x")
     coding <- fit_coding(table$values, table$schema, "auto")
     expect_lte(sum(vapply(coding$factors, `[[`, 0, "parent") > 0), 1)
     expect_length(coding$exclusions, 0)
