@@ -1,45 +1,63 @@
 # Equal rows are copies or coincidences. A copy holds no news, and one in a training fold would give
 # away another in a held-out fold; but in a discrete table the counts of equal rows are the data.
 #
-# Returns NULL if there are no copies, and otherwise, for each row:
-#   original  the row of the same sample that stands for it
-#   twin      for a fake row that stands for itself, the real row that it equals, or 0
+# Returns NULL if there are no copies, and otherwise:
+#   rows      the rows that count
+#   original  for each row, an equal one of the same sample that counts, or NA
+#   twin      for a fake row that counts, the real row that it equals, or 0
 find_copies <- function(x, y, schema) {
   first <- core_first_equal_rows(x, new_job("Looking for copies"))
   distinct <- which(first == seq_along(first))
   if (length(distinct) == length(first)) {
     return(NULL)
   }
-  counts <- cbind(tabulate(first[y == 1], length(y)), tabulate(first[y == 0], length(y)))
-  counts <- counts[distinct, , drop = FALSE]
-  tied <- rowSums(counts) > 1
-  overlap <- too_evenly_shared(counts[tied, , drop = FALSE], mean(y))
+  cell <- replace(first, distinct, seq_along(distinct))[first]
+  sides <- cell + length(distinct) * (1L - y)
+  counts <- matrix(tabulate(sides, 2 * length(distinct)), ncol = 2)
+  overlap <- too_evenly_shared(counts[rowSums(counts) > 1, , drop = FALSE], mean(y))
   mass <- is_point_mass(counts[, 1]) | is_point_mass(counts[, 2])
-  copied <- tied & !mass
-  copied[copied] <- too_rare_to_repeat(x, distinct, copied, counts, schema)
-  # Among many coincidences, a few will be of rare rows.
-  few <- sum(copied) < 0.2 * sum(tied)
-  rare <- counts[copied, , drop = FALSE]
-  by_chance <- few || tied_by_chance(rare, mean(y)) && !one_side_repeats(rare, class_sizes(y))
-  if (by_chance && !overlap) {
+  copied <- rare_repeats(x, distinct, counts, mass, schema)
+  originals <- counts
+  if (overlap || !repeat_by_chance(counts, copied)) {
+    chances <- row_chances(x, distinct, TRUE, counts, schema, 1e-3 / nrow(x))
+    originals <- cbind(
+      count_originals(counts[, 1], counts[, 2], chances, mass),
+      count_originals(counts[, 2], counts[, 1], chances, mass)
+    )
+  } else {
+    copied[] <- FALSE
+  }
+  originals <- thin_counts(originals, copy_dispersions(x, distinct, originals, schema))
+  found <- overlap || any(copied) || any(originals != counts)
+  if (!found || min(colSums(originals)) < min_sample_rows) {
     return(NULL)
   }
 
-  chances <- row_chances(x, distinct, rep(TRUE, length(distinct)), counts, schema, 1e-3 / nrow(x))
-  originals <- cbind(
-    count_originals(counts[, 1], counts[, 2], chances, mass),
-    count_originals(counts[, 2], counts[, 1], chances, mass)
-  )
-  sides <- match(first, distinct) + length(distinct) * (1L - y)
-  surplus <- which(turns_among_equals(sides) > originals[sides])
-  original <- replace(seq_along(y), surplus, match(sides[surplus], sides))
-  counted <- which(original == seq_along(y))
-  if (min(class_sizes(y[counted])) < min_sample_rows) {
-    return(NULL)
-  }
+  rows <- which(turns_among_equals(sides) <= originals[sides])
+  original <- replace(rows[match(sides, sides[rows])], rows, rows)
   # Where the samples plainly overlap, even rows that might be coincidences pair off across them.
-  paired <- if (overlap) counted else counted[first[counted] %in% distinct[copied]]
-  list(original = original, twin = pair_equal_rows(first, y, paired))
+  paired <- if (overlap) rows else rows[copied[cell[rows]]]
+  list(rows = rows, original = original, twin = pair_equal_rows(first, y, paired))
+}
+
+# Which distinct rows repeat although they are no point mass and would be expected less than once.
+rare_repeats <- function(x, distinct, counts, mass, schema) {
+  repeated <- rowSums(counts) > 1 & !mass
+  replace(repeated, repeated, too_rare_to_repeat(x, distinct, repeated, counts, schema))
+}
+
+# Whether the `rare` rows that repeat can be coincidences: among many, a few will be of rare rows.
+repeat_by_chance <- function(counts, rare) {
+  sizes <- colSums(counts)
+  repeats <- counts[rare, , drop = FALSE]
+  sum(rare) < 0.2 * sum(rowSums(counts) > 1) ||
+    tied_by_chance(repeats, sizes[1] / sum(sizes)) && !one_side_repeats(repeats, sizes)
+}
+
+# Dividing counts by their dispersion leaves a variance equal to the mean. Rounding errors are
+# carried from each count to the next, so that rare rows keep their share.
+thin_counts <- function(counts, dispersions) {
+  vapply(1:2, function(k) diff(c(0, round(cumsum(counts[, k]) / dispersions[k]))), counts[, 1] + 0)
 }
 
 # How many independent rows lie behind each of a sample's `counts`. Collapsing only the rare rows
@@ -93,7 +111,7 @@ too_rare_to_repeat <- function(x, distinct, tied, counts, schema) {
 # Columns are read only until all the chances are `negligible`.
 row_chances <- function(x, distinct, wanted, counts, schema, negligible) {
   labelled <- schema$kinds == "label"
-  chances <- rep(1, sum(wanted))
+  chances <- rep(1, length(distinct[wanted]))
   for (j in seq_len(ncol(x))) {
     if (all(chances < negligible)) {
       break
@@ -113,13 +131,18 @@ repeat_chance <- function(at, values, labelled) {
   levels <- sort(unique(values), na.last = TRUE)
   counts <- tabulate(match(values, levels), length(levels))
   filled <- rep(1, length(levels))
-  gaps <- diff(levels[!is.na(levels)])
-  if (!labelled && length(gaps) >= 10) {
-    steps <- gaps / min(gaps)
-    on_grid <- isTRUE(mean(abs(steps - round(steps)) < 1e-3) > 0.9)
-    filled[!is.na(levels)] <- if (on_grid) 1 / pmin(c(steps, Inf), c(Inf, steps)) else 0
+  if (!labelled && sum(!is.na(levels)) > 10) {
+    steps <- grid_steps(levels[!is.na(levels)])
+    filled[!is.na(levels)] <- if (is.null(steps)) 0 else 1 / pmin(c(steps, Inf), c(Inf, steps))
   }
   c(0, (counts - 1 + filled) / length(values))[1 + match(at, levels, 0L)]
+}
+
+# The gaps between sorted, distinct `values` in steps of the grid that they lie on, if there is one.
+grid_steps <- function(values) {
+  gaps <- diff(values)
+  steps <- gaps / min(gaps)
+  if (isTRUE(mean(abs(steps - round(steps)) < 1e-3) > 0.9) && sum(steps) < 1e12) round(steps)
 }
 
 # By chance, the real rows among equal ones are binomial. Too little spread means shared rows.

@@ -16,7 +16,10 @@
 #' * `auc`, the chance that a real row outscores a fake one.
 #'
 #' A classifier that misses part of the difference understates all of them. The standard errors
-#' measure the luck of the sample, and do not include that shortfall.
+#' measure the luck of the sample, and do not include that shortfall. KL suffers most, where it
+#' comes from tails that the other sample never reaches. In a sparse table of labels, no classifier
+#' can learn a cell's odds from its few rows; there `tv` and `js` come from the distribution of odds
+#' over all cells, fitted by empirical Bayes, if that gives more.
 #'
 #' @section The p-value and the bound:
 #' Both are valid at every sample size and for any classifier, provided that rows are independent.
@@ -32,6 +35,7 @@
 #' the columns' means, squares and products.
 #'
 #' @inheritSection fit_discriminator Data
+#' @inheritSection fit_discriminator Copies
 #' @section Limits:
 #' Each sample needs 5 rows; see [discern_limits] for the upper limits. Rows that depend on each
 #' other, such as a time series or repeated measures of one person, make the p-value too small.
@@ -72,9 +76,8 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
 
   crossed <- cross_fits[[1]]
   scores <- held_out_scores(samples, crossed)
-  estimates <- estimate_divergences(samples, scores)
-  log_ratios <- double(length(samples$y))
-  log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
+  estimates <- cross_fit_divergences(samples, crossed, measure_names)
+  log_ratios <- row_log_ratios(samples, crossed, models[[1]])
   discriminator <- new_fitted_discriminator(samples, crossed, models[[1]], classifier)
   estimates["tv", "estimate"] <- max(estimates["tv", "estimate"], test$lower)
   # A difference too faint to estimate can still be significant, and then it needs a place.
@@ -98,7 +101,18 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
     separated = separated,
     notes = c(character(), copy_notes(discriminator$copies), if (separated) separation_note),
     values = samples$x,
-    log_ratios = if (is.null(samples$original)) log_ratios else log_ratios[samples$original]
+    log_ratios = log_ratios
   )
   new_fit(fields, c("discern", "htest"))
+}
+
+# Each row's held-out score. A copy takes that of its original, or else the final `model`'s.
+row_log_ratios <- function(samples, crossed, model) {
+  log_ratios <- double(length(samples$y))
+  log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
+  if (is.null(samples$original)) {
+    return(log_ratios)
+  }
+  alone <- which(is.na(samples$original))
+  replace(log_ratios[samples$original], alone, predict_log_ratio(model, samples$x, alone))
 }

@@ -7,15 +7,29 @@ held_out_scores <- function(samples, crossed) {
   list(real = s[real], fake = s[!real])
 }
 
-# A matrix with a row for each of the `measures`.
-estimate_divergences <- function(samples, scores,
-                                 measures = c("tv", "js", "kl", "kl_reverse", "auc")) {
+# A matrix with a row for each of the `measures`, from the result of cross_fit().
+cross_fit_divergences <- function(samples, crossed, measures) {
+  estimates <- estimate_divergences(held_out_scores(samples, crossed), measures)
+  weights <- crossed$stack$weights
+  if (sum(weights[names(crossed$members) == "lookup"]) > sum(weights) / 3) {
+    raised <- intersect(measures, c("tv", "js"))
+    found <- cell_divergences(samples, columns_of(crossed$members$lookup))[raised]
+    rises <- pmax(found - estimates[raised, "estimate"], 0)
+    estimates[raised, "estimate"] <- estimates[raised, "estimate"] + rises
+    # A part that rests on a fitted prior is less sure than one that was counted.
+    estimates[raised, "se"] <- sqrt(estimates[raised, "se"]^2 + (rises / 3)^2)
+  }
+  estimates
+}
+
+measure_names <- c("tv", "js", "kl", "kl_reverse", "auc")
+
+estimate_divergences <- function(scores, measures = measure_names) {
   estimators <- list(
     tv = estimate_tv, js = estimate_js, kl = estimate_kl,
     kl_reverse = function(real, fake) estimate_kl(-fake, -real), auc = estimate_auc
   )
   estimates <- t(vapply(estimators[measures], function(estimator) {
-    release_memory(samples)
     estimator(scores$real, scores$fake)
   }, c(estimate = 0, se = 0)))
   most <- c(tv = 1, js = log(2), kl = Inf, kl_reverse = Inf, auc = 1)[measures]
@@ -118,11 +132,12 @@ sample_divergence <- function(p, q, measure) {
   as_sample <- function(side) if (is_distribution(side)) simulate(side, draws) else side
   samples <- read_samples(as_sample(p), as_sample(q), c("p", "q"))
   plan <- cross_plan(samples, samples$rows, fold_count(samples))
-  scores <- held_out_scores(samples, cross_fit(samples, list(plan), "auto")[[1]])
+  crossed <- cross_fit(samples, list(plan), "auto")[[1]]
+  scores <- held_out_scores(samples, crossed)
   if (measure == "kl" && samples_separate(scores$real, scores$fake)) {
     warn(separation_note)
   }
-  estimates <- estimate_divergences(samples, scores, measure)
+  estimates <- cross_fit_divergences(samples, crossed, measure)
   new_estimate(estimates[[measure, "estimate"]], estimates[[measure, "se"]])
 }
 

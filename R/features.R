@@ -30,10 +30,9 @@ plain_features <- function(features, columns = NULL) {
   select_features(features, features$shape == 0 & colSums(outside & features$columns > 0) == 0)
 }
 
-# The features that are a line in one column.
-line_features <- function(features) {
-  knots <- features$knots
-  select_features(features, features$columns[2, ] == 0 & !is.na(knots[2, ]) & is.na(knots[3, ]))
+# Which features are a line in one column.
+is_line <- function(features) {
+  features$columns[2, ] == 0 & !is.na(features$knots[2, ]) & is.na(features$knots[3, ])
 }
 
 columns_read <- function(features) {

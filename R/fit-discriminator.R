@@ -10,9 +10,11 @@
 #' * `"boost"`: histogram gradient-boosted trees, stopped early.
 #' * `"mlp"`: a neural network with two hidden layers, stopped early.
 #' * `"auto"` fits the logistic model, screens the columns alone and in pairs for what it has
-#'   missed, and adds trees and networks on the screened columns and on all, and a curve in each
-#'   row's distance from the centre. It keeps the logistic model, a blend, or "no difference",
-#'   whichever has the best penalised log loss on held-out rows.
+#'   missed, and adds trees and networks on the screened columns and on all. It also tries a grid
+#'   with movable cuts, for sharp interactions; a lookup of each cell's odds, for sparse tables of
+#'   labels; and curves in each row's distance from the centre, and in the direction where the
+#'   spreads differ most. It keeps the logistic model, a blend, or "no difference", whichever has
+#'   the best penalised log loss on held-out rows.
 #' * `"lasso"`: the glmnet package, on the columns, their squares and their pairs.
 #' * `"forest"`: a probability forest from the ranger package.
 #' * [classifier()]: your own.
@@ -24,11 +26,20 @@
 #' Columns may hold numbers, factors, characters, logicals, dates, times and `NA`, which is a value
 #' like any other. They are matched by name, and labels by their text.
 #'
-#' Rows that are equal although their values are too fine to repeat by chance are copies. Copies
-#' within a sample count once, and a row that is in both samples is never in two folds. In a sample
-#' with copies, rows that can also repeat by chance, such as rounded values or exact zeros, are
-#' thinned at the same rate, so that it keeps its shape. Equal rows of a discrete table all count:
-#' there, resampling leaves no trace, and makes the rows dependent.
+#' @section Copies:
+#' A copy of a row holds no news, and counting it would raise false alarms. Copies are told from
+#' rows that are equal by chance in two ways, and a note says how many did not count.
+#' * Rows that are equal although their values are too fine to repeat by chance are copies. They
+#'   count once, and a row that is in both samples is never in two folds. Rows of that sample that
+#'   can also repeat by chance, such as exact zeros, are thinned alike, so that it keeps its shape.
+#' * Among rounded values or counts, copies show as counts that scatter about those of neighbouring
+#'   values more than chance allows. The sample is thinned until they do not. Lumps that follow a
+#'   pattern, such as round numbers or weekends, that the other sample has too, or that are in
+#'   proportion to the counts, are taken to be true, and so are values that one sample lacks.
+#'
+#' Resampling can hide in labels, in columns of under about 20 values, and in a column whose values
+#' are all equally common. Equal rows then all count, and the p-value is too small: compare the
+#' rows as they were before resampling.
 #'
 #' @section Limits:
 #' Each sample needs 5 rows; see [discern_limits] for the upper limits. Past the range of the

@@ -6,7 +6,7 @@ is_foreign <- function(model) {
 }
 
 foreign_log_ratio <- function(model, x, rows) {
-  if (is.null(model)) {
+  if (is.null(model) || length(rows) == 0) {
     return(double(length(rows)))
   }
   if (model$kind == "forest") forest_log_ratio(model, x, rows) else user_log_ratio(model, x, rows)

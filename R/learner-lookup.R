@@ -53,13 +53,29 @@ cell_posterior <- function(cells) {
   fits <- outer(cells$real[first], stats::plogis(log_odds, log.p = TRUE)) +
     outer(cells$fake[first], stats::plogis(-log_odds, log.p = TRUE))
   likelihoods <- exp(fits - fits[cbind(seq_along(first), max.col(fits, "first"))])
-  prior <- rep(1 / length(log_odds), length(log_odds))
-  for (step in 1:30) {
+  # Many cells are exactly alike in both samples, which a flat start would be slow to find.
+  prior <- 1 + 6 * (log_ratios == 0)
+  for (step in 1:50) {
     prior <- prior * drop(crossprod(likelihoods, shares / drop(likelihoods %*% prior))) + 1e-6
   }
   posterior <- likelihoods * rep(prior, each = length(first))
   list(
-    at = stats::plogis(log_odds), log_ratios = log_ratios, prior = prior / sum(prior),
+    at = stats::plogis(log_odds), prior = prior / sum(prior),
     posterior = posterior / rowSums(posterior), pattern = pattern
   )
+}
+
+# The odds of a cell cannot be learned from its few rows, so held-out scores understate
+# the divergences of a sparse table. The posterior holds what they miss. Returns its TV and JS.
+cell_divergences <- function(samples, columns) {
+  cells <- count_cells(samples, samples$rows, columns)
+  if (is.null(cells)) {
+    return(c(tv = 0, js = 0))
+  }
+  chances <- cell_posterior(cells)
+  masses <- drop(crossprod(rowsum(cells$real + cells$fake, chances$pattern), chances$posterior))
+  p <- masses * chances$at / sum(masses * chances$at)
+  q <- masses * (1 - chances$at) / sum(masses * (1 - chances$at))
+  gains <- function(p, q) p * log(2 * p / (p + q))
+  c(tv = sum(abs(p - q)), js = sum(gains(p, q), gains(q, p), na.rm = TRUE)) / 2
 }

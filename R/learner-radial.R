@@ -1,6 +1,7 @@
 # A learner (see learners.R) that sees only how far each row is from the centre of all, by the
 # Mahalanobis distance. Heavy joint tails, or rows that are all too typical, show there although
-# they leave only a trace in each column.
+# they leave only a trace in each column. Where a split asks for an `axis`, the distance is along
+# the one direction in which the samples' spreads differ most.
 learn_radial <- function(samples, splits) {
   frames <- lapply(splits, radial_frame, samples = samples)
   row_sets <- Map(frames, splits, f = function(frame, split) {
@@ -20,16 +21,24 @@ learn_radial <- function(samples, splits) {
 
 # A model that gives the distance itself, until it is given an `inner` model of that.
 radial_frame <- function(samples, split) {
-  lines <- line_features(split$features)
-  if (!feature_count(lines) %in% 3:100) {
+  features <- plain_features(split$features, split$columns)
+  lines <- select_features(features, is_line(features))
+  if (!feature_count(lines) %in% 2:100) {
     return(NULL)
   }
-  values <- core_feature_matrix(lines, samples$x, thin_rows(samples, split$rows, 20000))
-  # The ridge is larger where the rows are too few to trust the smallest eigenvalues.
-  unit <- diag(ncol(values))
-  covariance <- (cross_products(values) + ncol(values) * unit) / nrow(values) + 1e-3 * unit
-  list(
-    kind = "radial", columns = columns_read(lines), features = lines,
-    whitening = backsolve(chol(covariance), unit)
-  )
+  rows <- thin_rows(samples, split$rows, 20000)
+  values <- core_feature_matrix(lines, samples$x, rows)
+  whitening <- backsolve(chol(second_moments(values)), diag(ncol(values)))
+  if (isTRUE(split$axis)) {
+    side <- function(y) second_moments(values[samples$y[rows] == y, , drop = FALSE])
+    gap <- side(1) - side(0)
+    axes <- eigen(crossprod(whitening, gap %*% whitening), symmetric = TRUE)
+    whitening <- whitening %*% axes$vectors[, which.max(abs(axes$values))]
+  }
+  list(kind = "radial", columns = columns_read(lines), features = lines, whitening = whitening)
+}
+
+# The ridge is larger where the rows are too few to trust the smallest eigenvalues.
+second_moments <- function(values) {
+  cross_products(values) / nrow(values) + diag(ncol(values) / nrow(values) + 1e-3, ncol(values))
 }

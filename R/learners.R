@@ -22,7 +22,12 @@ learn_logistic <- function(samples, splits) {
 
 fit_polynomials <- function(tasks) {
   Map(run_tasks(core_fit_logistic, tasks, "Picking terms"), tasks, f = function(fit, task) {
-    new_polynomial(fit$terms, fit$coefficients, task$features)
+    model <- new_polynomial(fit$terms, fit$coefficients, task$features)
+    if (!is.null(model)) {
+      # The columns of the terms that stood out alone, and not only as a group.
+      model$picked <- setdiff(task$features$columns[, c(fit$terms[, seq_len(fit$picked)])], 0L)
+    }
+    model
   })
 }
 
@@ -57,7 +62,7 @@ learn_network <- function(samples, splits) {
       most <- max(2000, min(3e5, 1e7 %/% inputs))
       task <- new_task(samples, split$train, most, features = features)
       task$valid <- thin_rows(samples, split$valid, most %/% 10)
-      task$options <- network_options(length(task$rows), inputs)
+      task$options <- network_options(length(task$rows), inputs, isTRUE(split$reserve))
       task
     }
   })
@@ -70,12 +75,13 @@ learn_network <- function(samples, splits) {
 }
 
 # A few inputs are likely to matter, and get depth for fine detail. Of many, most are likely noise.
-network_options <- function(rows, inputs) {
+# A `reserve` is there only for what other networks were not shown, and stays narrow.
+network_options <- function(rows, inputs, reserve) {
   few <- inputs <= 4
   batch_size <- if (rows < 10000) 64 else if (rows < 50000) 128 else 256
   check_every <- min(200, max(10, ceiling(rows / batch_size)))
   list(
-    hidden = rep(if (rows < 10000) 32L else 64L, if (few) 4 else 3),
+    hidden = rep(if (rows < 10000 || reserve) 32L else 64L, if (few) 4 else 3),
     batch_size = batch_size, check_every = check_every, max_steps = 120 * check_every,
     patience = 10, learning_rate = if (few || rows >= 10000) 0.007 else 0.01, weight_decay = 0.02,
     input_penalty = if (few) 0 else 0.35 / sqrt(rows) * min(1, inputs / 10), seed = new_seed()
@@ -100,7 +106,9 @@ learn_trees <- function(samples, splits) {
   firsts <- grow(splits, seq_along(splits))
   spares <- Map(firsts, splits, f = function(first, split) {
     found <- first$rounds > 0 && (first$losses[1] - first$loss) * length(split$valid) > 1
-    if (found || length(split$valid) < 200) split$spares
+    # Few watched rows can hide a find, so a second look is taken where that is cheap.
+    doubtful <- length(split$valid) < 200 && ncol(samples$x) * length(split$train) < 1e5
+    if (found || doubtful) split$spares
   })
   of <- rep(seq_along(splits), lengths(spares))
   others <- grow(unlist(spares, recursive = FALSE), of)

@@ -43,7 +43,12 @@ learn_auto <- function(samples, splits, group) {
   learn <- function(learner, ...) learn_variants(learner, samples, list(...))
   c(
     list(logistic = logistic),
-    learn(learn_radial, logistic_radial = vary(splits, rows >= 100)),
+    learn(
+      learn_radial,
+      logistic_radial = vary(splits, rows >= 100),
+      logistic_axis = vary(splits, rows >= 100, axis = TRUE),
+      logistic_radial_screened = vary(splits, rows >= 100 & narrowed, columns = screened)
+    ),
     learn(learn_grid, grid = vary(splits, rows >= 100, columns = screened)),
     learn(learn_lookup, lookup = vary(splits, rows >= 40)),
     learn(
@@ -54,7 +59,7 @@ learn_auto <- function(samples, splits, group) {
     learn(
       learn_network,
       mlp_screened = vary(splits, rows >= 60 & narrowed & few, columns = screened),
-      mlp = vary(splits, rows >= 60 & inputs <= ifelse(narrowed, 300, 1000))
+      mlp = vary(splits, rows >= 60 & inputs <= ifelse(narrowed, 300, 1000), reserve = narrowed)
     )
   )
 }
@@ -75,14 +80,14 @@ learn_variants <- function(learner, samples, variants) {
   split(models, factor(rep(names(variants), lengths(variants)), names(variants)))
 }
 
-# For each split, the columns that its logistic model reads, and those in which that has left
+# For each split, the columns that its logistic model picked, and those in which that has left
 # something to find.
 screen_columns <- function(samples, splits, logistic) {
   tasks <- lapply(splits, function(split) new_task(samples, split$rows, 1e5))
   log_ratios <- log_ratios_at(logistic, samples$x, lapply(tasks, .subset2, "rows"))
   tasks <- vary(tasks, TRUE, log_ratios = log_ratios)
   Map(run_tasks(core_screen_columns, tasks, "Screening columns"), logistic, f = function(z, model) {
-    columns <- sort(union(model$columns, which(z > 0)))
+    columns <- sort(union(model$picked, which(z > 0)))
     # With nothing significant, the best lead is followed: held-out rows will judge it.
     if (length(columns) > 0) columns else which(z == max(z))
   })

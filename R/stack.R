@@ -4,7 +4,7 @@
 #   curve      NULL, or the knots and values of an increasing function that is applied last
 
 clamp <- function(x, limit) {
-  if (isTRUE(max(x) <= limit && min(x) >= -limit)) x else pmin.int(pmax.int(x, -limit), limit)
+  if (isTRUE(max(x, 0) <= limit && min(x, 0) >= -limit)) x else pmin.int(pmax.int(x, -limit), limit)
 }
 
 row_losses <- function(log_ratios, y) {

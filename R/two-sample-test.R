@@ -44,19 +44,18 @@ judge_classifier <- function(samples, model, judged) {
 }
 
 # Bonferroni's rule with fixed shares. Fisher's test is there for p-values too small to reach by
-# shuffling; once it has given one, the shuffles cannot change the result.
+# shuffling. It has a tenth of the error rate up to that point, and needs no more past it.
 joint_p_value <- function(samples, verdicts, moments) {
   least <- function(test) length(verdicts) * min(vapply(verdicts, test, 0))
   fisher <- least(function(v) {
     stats::phyper(v$called_real[1] - 1, v$sizes[1], v$sizes[2], sum(v$called_real), FALSE)
   })
-  p_value <- fisher / 0.1
-  if (p_value > 1 / (shuffle_count + 1)) {
-    shuffled <- least(function(v) tail_shares(permuted_sums(cbind(v$scores), v$y))[1])
-    others <- if (moments) c(shuffled / 0.3, moment_p_value(samples) / 0.6) else shuffled / 0.9
-    p_value <- min(p_value, others, 1)
+  spent <- 0.1 / (shuffle_count + 1)
+  if (fisher <= spent) {
+    return(max(fisher / 0.1, .Machine$double.xmin))
   }
-  max(p_value, .Machine$double.xmin)
+  shuffled <- least(function(v) tail_shares(permuted_sums(cbind(v$scores), v$y))[1])
+  min(spent + if (moments) c(shuffled / 0.3, moment_p_value(samples) / 0.7) else shuffled, 1)
 }
 
 # A row for each column of `values`: its sum over the real rows, then over each shuffle of them.
@@ -72,7 +71,6 @@ tail_shares <- function(statistics) {
 
 # A permutation test on all rows, with nothing to learn, of the features' means, squares and
 # products. It finds faint, simple differences that half of the rows could not teach a classifier.
-# The largest z finds a difference in one place, and the sum of squares one that is spread out.
 moment_p_value <- function(samples) {
   rows <- thin_rows(samples, samples$rows, max(1000, min(50000, 1e6 %/% ncol(samples$x))))
   features <- plain_features(design_features(samples$x, rows, samples$schema))
@@ -83,18 +81,26 @@ moment_p_value <- function(samples) {
   }
   paired <- seq_len(if (count^2 / 2 * length(rows) <= 2e6) count - 1 else 0)
   pairs <- first[, sequence(paired), drop = FALSE] * first[, rep(paired + 1, paired), drop = FALSE]
-  second <- cbind(first^2, pairs)
-  degrees <- rep(1:2, c(count, ncol(second)))
-  values <- cbind(first, second)
+  values <- cbind(first, first^2, pairs)
   values <- values - rep(colMeans(values), each = length(rows))
-  squares <- permuted_sums(values, samples$y[rows])^2 / pmax(colSums(values^2), 1e-8)
-  evidence <- 0
-  for (degree in 1:2) {
-    group <- t(squares[degrees == degree, , drop = FALSE])
-    largest <- group[cbind(seq_len(nrow(group)), max.col(group, "first"))]
-    evidence <- evidence + 1 / tail_shares(largest) + 1 / tail_shares(rowSums(group))
-  }
+  z <- t(permuted_sums(values, samples$y[rows]) / sqrt(pmax(colSums(values^2), 1e-8)))
+  means <- seq_len(count)
+  lines <- which(is_line(features))
+  evidence <- moment_evidence(z[, means, drop = FALSE], lines, c(0.8, 2, 0.3)) +
+    moment_evidence(z[, -means, drop = FALSE], lines, c(1.2, 0.7, 0.3))
   tail_shares(evidence)[1]
+}
+
+# For each labelling, a row of `z`, the weighted sum of 1 / p over three statistics. The largest z
+# finds a difference in one place, and the sum of squares one that is spread out. The plain sum over
+# the `lines` finds columns that are all higher, or all wider, in one sample.
+moment_evidence <- function(z, lines, weights) {
+  squares <- z^2
+  statistics <- list(
+    squares[cbind(seq_len(nrow(z)), max.col(squares, "first"))], rowSums(squares),
+    abs(rowSums(z[, lines, drop = FALSE]))
+  )
+  drop((1 / vapply(statistics, tail_shares, double(nrow(z)))) %*% weights)
 }
 
 # TV is at least P(A) - Q(A) for the set A that is called real. This is an exact lower confidence

@@ -9,8 +9,7 @@ stack_samples <- function(real, fake, schema) {
   x <- core_stack_rows(real, fake, new_job("Reading"))
   y <- rep(1:0, c(nrow(real), nrow(fake)))
   copies <- find_copies(x, y, schema)
-  rows <- if (is.null(copies)) seq_along(y) else which(copies$original == seq_along(y))
-  c(list(x = x, y = y, schema = schema, rows = rows), copies)
+  c(list(x = x, y = y, schema = schema), if (is.null(copies)) list(rows = seq_along(y)) else copies)
 }
 
 read_samples <- function(real, fake, args = c("real", "fake")) {

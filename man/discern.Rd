@@ -51,7 +51,10 @@ confidence bound. The best possible classifier is right in a share \eqn{(1 + TV)
 }
 
 A classifier that misses part of the difference understates all of them. The standard errors
-measure the luck of the sample, and do not include that shortfall.
+measure the luck of the sample, and do not include that shortfall. KL suffers most, where it
+comes from tails that the other sample never reaches. In a sparse table of labels, no classifier
+can learn a cell's odds from its few rows; there \code{tv} and \code{js} come from the distribution of odds
+over all cells, fitted by empirical Bayes, if that gives more.
 }
 
 \section{The p-value and the bound}{
@@ -79,12 +82,25 @@ other, such as a time series or repeated measures of one person, make the p-valu
 
 Columns may hold numbers, factors, characters, logicals, dates, times and \code{NA}, which is a value
 like any other. They are matched by name, and labels by their text.
+}
 
-Rows that are equal although their values are too fine to repeat by chance are copies. Copies
-within a sample count once, and a row that is in both samples is never in two folds. In a sample
-with copies, rows that can also repeat by chance, such as rounded values or exact zeros, are
-thinned at the same rate, so that it keeps its shape. Equal rows of a discrete table all count:
-there, resampling leaves no trace, and makes the rows dependent.
+\section{Copies}{
+
+A copy of a row holds no news, and counting it would raise false alarms. Copies are told from
+rows that are equal by chance in two ways, and a note says how many did not count.
+\itemize{
+\item Rows that are equal although their values are too fine to repeat by chance are copies. They
+count once, and a row that is in both samples is never in two folds. Rows of that sample that
+can also repeat by chance, such as exact zeros, are thinned alike, so that it keeps its shape.
+\item Among rounded values or counts, copies show as counts that scatter about those of neighbouring
+values more than chance allows. The sample is thinned until they do not. Lumps that follow a
+pattern, such as round numbers or weekends, that the other sample has too, or that are in
+proportion to the counts, are taken to be true, and so are values that one sample lacks.
+}
+
+Resampling can hide in labels, in columns of under about 20 values, and in a column whose values
+are all equally common. Equal rows then all count, and the p-value is too small: compare the
+rows as they were before resampling.
 }
 
 \examples{

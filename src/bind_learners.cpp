@@ -49,7 +49,8 @@ Rcpp::List wrap_polynomial(const Polynomial& polynomial) {
     for (const std::size_t factor : polynomial.terms[j]) terms(k++, j) = factor + 1;
   }
   return Rcpp::List::create(Rcpp::Named("terms") = terms,
-                            Rcpp::Named("coefficients") = polynomial.coefficients);
+                            Rcpp::Named("coefficients") = polynomial.coefficients,
+                            Rcpp::Named("picked") = polynomial.picked);
 }
 
 Rcpp::List wrap_grid(const Grid& grid) {

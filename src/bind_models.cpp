@@ -15,6 +15,7 @@
 #include "classify/mlp.h"
 #include "classify/polynomial.h"
 #include "classify/radial.h"
+#include "classify/tree_model.h"
 
 using namespace discern;
 
@@ -58,8 +59,8 @@ std::unique_ptr<Model> as_trees(const Rcpp::List& model, std::size_t width) {
 
 std::unique_ptr<Model> as_radial(const Rcpp::List& model, std::size_t width) {
   Features features = features_of(model, width);
-  std::vector<double> whitening =
-      finite_field(model, "whitening", features.size() * features.size());
+  std::vector<double> whitening = finite_field(model, "whitening");
+  require_intact(!features.empty() && whitening.size() % features.size() == 0, "whitening");
   const bool has_inner = model.containsElementNamed("inner");
   return std::make_unique<RadialModel>(std::move(features), std::move(whitening),
                                        has_inner ? as_model(model["inner"], 1) : nullptr);

@@ -17,8 +17,10 @@ namespace {
 
 constexpr int kRateCuts = 2;
 constexpr double kRateCut = 0.3;
-// Nats over all validation rows that count as progress.
+// A fall in the validation loss is progress if it passes this many nats over all rows, and this
+// share of the fall so far.
 constexpr double kProgress = 0.2;
+constexpr double kRelativeProgress = 0.003;
 
 // Writes the features of each row as floats, a row every `stride`.
 void write_inputs(const Features& features, const MatrixView& x, RowList rows, float* out,
@@ -185,7 +187,8 @@ Network fit_mlp(const Labelled& data, const Features& features, RowList train, R
 
     Network average(widths, optimizer.save_average());
     const double loss = validation.loss(average, team);
-    stalled = loss < best_loss - kProgress ? 0 : stalled + 1;
+    const double progress = std::max(kProgress, kRelativeProgress * (null_loss - best_loss));
+    stalled = loss < best_loss - progress ? 0 : stalled + 1;
     if (loss < best_loss) {
       best_loss = loss;
       best = std::move(average);

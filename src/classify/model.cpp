@@ -58,16 +58,6 @@ void Blend::predict_shuffled(const MatrixView& x, const std::vector<std::size_t>
   });
 }
 
-void TreeModel::predict(const MatrixView& x, RowList rows, Team& team, double* out) const {
-  std::fill_n(out, rows.count, 0.0);
-  std::vector<double> own(rows.count);
-  for (const boost::Forest& forest : bag_) {
-    forest.predict(x, rows, team, own.data());
-    for (std::size_t i = 0; i < rows.count; ++i)
-      out[i] += own[i] / static_cast<double>(bag_.size());
-  }
-}
-
 void predict_with_progress(const std::vector<Prediction>& predictions, const MatrixView& x,
                            Team& team) {
   std::vector<Prediction> blocks;

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "classify/boost.h"
 #include "classify/rows.h"
 #include "runtime/team.h"
 
@@ -45,17 +44,6 @@ class Blend : public Model {
 
   std::vector<Member> members_;
   double limit_;
-};
-
-// The mean of some fits of boosted trees.
-class TreeModel : public Model {
- public:
-  explicit TreeModel(std::vector<boost::Forest> bag) : bag_(std::move(bag)) {}
-
-  void predict(const MatrixView& x, RowList rows, Team& team, double* out) const override;
-
- private:
-  std::vector<boost::Forest> bag_;
 };
 
 struct Prediction {

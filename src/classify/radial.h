@@ -9,8 +9,9 @@
 
 namespace discern {
 
-// Gives the length of each row's features after they are multiplied by the square, column-major
-// matrix `whitening`, or with an `inner` model, what that makes of the length.
+// Gives the length of each row's features after they are multiplied by the column-major
+// matrix `whitening`, or with an `inner` model, what that makes of the length. Along a single
+// axis, the length keeps its sign.
 class RadialModel : public Model {
  public:
   RadialModel(Features features, std::vector<double> whitening, std::unique_ptr<Model> inner)

@@ -102,7 +102,7 @@ void descend(const PickedTerms& picked, const std::vector<double>& ridges, Team&
 }  // namespace
 
 Polynomial add_term_groups(const PickedTerms& picked, Team& team) {
-  Polynomial model{*picked.terms, picked.fit->coefficients()};
+  Polynomial model{*picked.terms, picked.fit->coefficients(), picked.terms->size()};
   Groups groups(*picked.features);
   for (const ScoredTerm& scored : *picked.candidates) {
     if (scored.term.degree < 3) groups.of(scored.term).add(scored.chi_square(), scored.information);
@@ -133,7 +133,7 @@ Polynomial add_term_groups(const PickedTerms& picked, Team& team) {
     model.coefficients.push_back(0);
     ridges.push_back(group.ridge());
   }
-  if (model.terms.size() > picked.terms->size()) descend(picked, ridges, team, model);
+  if (model.terms.size() > model.picked) descend(picked, ridges, team, model);
   return model;
 }
 

@@ -32,6 +32,8 @@ struct Term {
 struct Polynomial {
   std::vector<Term> terms;
   std::vector<double> coefficients;
+  // So many of the first terms were picked one by one. The rest joined in groups.
+  std::size_t picked = 0;
 };
 
 // A term is related if all of its features are in a model already, or for a shape, its column.

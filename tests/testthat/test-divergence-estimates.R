@@ -2,7 +2,7 @@ test_that("the true log ratios of two normals give their divergences", {
   # N(0, 4) against N(0, 1).
   log_ratio <- function(u) 3 * u^2 / 8 - log(2)
   z <- qnorm(ppoints(20000))
-  estimates <- estimate_divergences(NULL, list(real = log_ratio(2 * z), fake = log_ratio(z)))
+  estimates <- estimate_divergences(list(real = log_ratio(2 * z), fake = log_ratio(z)))
   crossing <- sqrt(8 * log(2) / 3)
   js <- integrate(function(u) {
     m <- (dnorm(u, 0, 2) + dnorm(u)) / 2
@@ -29,7 +29,7 @@ test_that("standard errors match the spread of the estimates", {
     y <- rep(1:0, c(300, 600))
     fit <- nonnegative_regression(cbind(u), y, balancing_weights(y), 1, least_z = 0)
     s <- fit$intercept + fit$weights * u
-    estimate_divergences(NULL, list(real = s[y == 1], fake = s[y == 0]))
+    estimate_divergences(list(real = s[y == 1], fake = s[y == 0]))
   })
   expect_near(rowMeans(runs[, "se", ]) / apply(runs[, "estimate", ], 1, sd), 1, 0.15)
 })

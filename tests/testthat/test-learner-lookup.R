@@ -16,3 +16,13 @@ test_that("each cell of a sparse table gets its posterior odds", {
   expect_lt(root_mean_square(found - c(posterior, 0.5)), 0.03)
   expect_near(found[3001], 0.5, 0.05)
 })
+
+test_that("the divergences of a sparse table are not understated", {
+  withr::local_seed(1)
+  p <- proportions(rgamma(512, 0.3))
+  q <- proportions(rgamma(512, 0.3))
+  result <- discern(sparse_table(600, p), sparse_table(600, q))
+  js <- sum(p * log(2 * p / (p + q)), q * log(2 * q / (p + q))) / 2
+  expect_near(result$estimate[c("tv", "js")], c(sum(abs(p - q)) / 2, js), 0.06)
+  expect_no_difference(discern(sparse_table(600, p), sparse_table(600, p)))
+})

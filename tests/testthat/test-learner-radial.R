@@ -16,11 +16,22 @@ test_that("heavy joint tails are found from the distance to the centre", {
 test_that("radii are Mahalanobis distances on every instruction set", {
   withr::local_seed(1)
   x <- normal_table(301, 3)
-  features <- line_features(design_features(x, 1:301, numeric_schema(3)))
+  features <- plain_features(design_features(x, 1:301, numeric_schema(3)))
   covariance <- 0.5 + diag(3)
   model <- list(kind = "radial", features = features, whitening = solve(chol(covariance)))
   expected <- sqrt(mahalanobis(core_feature_matrix(features, x, 1:301), FALSE, covariance))
   for_each_simd(function() {
     expect_near(log_ratios_at(list(model), x, list(1:301))[[1]], expected, 1e-12)
   })
+})
+
+test_that("the axis is the direction in which the spreads differ, with its sign", {
+  withr::local_seed(1)
+  rotation <- qr.Q(qr(normal_table(6, 6)))
+  real <- normal_table(2000, 6) %*% (c(2, rep(1, 5)) * rotation)
+  samples <- read_samples(real, unname(normal_table(2000, 6)))
+  features <- design_features(samples$x, samples$rows, samples$schema)
+  frame <- radial_frame(samples, list(rows = samples$rows, features = features, axis = TRUE))
+  found <- log_ratios_at(list(frame), real, list(1:2000))[[1]]
+  expect_gt(abs(cor(found, real %*% rotation[1, ])), 0.99)
 })

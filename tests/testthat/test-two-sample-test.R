@@ -60,6 +60,14 @@ test_that("a faint shift is found with nearly the power of a t test", {
   expect_equal(result$importance$variable[1], "x1")
 })
 
+test_that("columns that are all a little higher, or all a little wider, are found", {
+  withr::local_seed(1)
+  # Over all columns, either difference is four standard errors.
+  table <- function() scale(normal_table(200, 16))
+  expect_lt(discern(table() + 0.1, table())$p.value, 0.03)
+  expect_lt(discern(table() * exp(0.1 / sqrt(2)), table())$p.value, 0.03)
+})
+
 test_that("separate samples get a small p-value that is not 0", {
   withr::local_seed(1)
   expect_equal(discern(1:20, 101:120)$p.value, 20 / choose(20, 10))
