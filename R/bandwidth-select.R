@@ -78,8 +78,7 @@ hide_rounding <- function(root, least, shape) {
   }
   # Stacking the rows of two roots adds their covariances.
   stacked <- rbind(root, diag(sqrt(pmax(sd^2 - root_sd(root)^2, 0))))
-  mix <- qr.R(qr(stacked / rep(sd, each = nrow(stacked)), tol = 0))
-  list(sd = sd, mix = mix * sign(diag(mix)))
+  list(sd = sd, mix = marginal_factor(stacked / rep(sd, each = nrow(stacked))))
 }
 
 rule_of_thumb <- function(values, names, rule, shape, weights, bounds) {
@@ -135,8 +134,8 @@ choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
   p <- ncol(sample$x)
   few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
   n <- effective_count(few$weights)
-  # Only the automatic rule has a ridge, and it does not promise the exact optimum. The sample cannot
-  # tell apart kernels that differ by a small part of one unit of its log-likelihood.
+  # Only the automatic rule has a ridge, and it does not promise the exact optimum. The sample
+  # cannot tell apart kernels that differ by a small part of one unit of its log-likelihood.
   negligible <- if (ridge > 0) 0.05 / n else 0
   rivals <- lapply(shapes, function(shape) {
     start <- reference_outline(sample, shape) * reference_factor(p, n)

@@ -2,13 +2,11 @@
 
 #' @export
 log_density.discern_kde <- function(object, x) {
-  check_intact(is_number(object[["log_peak"]]), "log_peak")
   core_kde_log_mean(object, x, new_job("Summing kernels")) + object$log_peak
 }
 
 #' @export
 draw.discern_kde <- function(object, n, ...) {
-  check_kde(object)
   rows <- sample.int(nrow(object$values), n, replace = TRUE, prob = object$weights)
   noise <- kernel_draws(object$kernel, n, dimension(object))
   if (!is.null(object$mix)) {
@@ -20,7 +18,6 @@ draw.discern_kde <- function(object, n, ...) {
 
 #' @export
 cdf.discern_kde <- function(object, x) {
-  check_kde(object)
   unbounded <- function(x) core_kde_cdf(object, x, new_job("Summing kernels"))
   if (is.null(object$bounds)) {
     return(unbounded(x))
@@ -30,7 +27,6 @@ cdf.discern_kde <- function(object, x) {
 
 #' @export
 inverse_cdf.discern_kde <- function(object, probs) {
-  check_kde(object)
   quantiles <- kde_span(object, object$radius)[1 + (probs == 1)]
   inner <- probs > 0 & probs < 1
   # No positive double is as small as the normal tail past 39.
@@ -63,7 +59,7 @@ invert_kde_cdf <- function(object, probs, ends) {
 
 #' @export
 as_mixture.discern_kde <- function(object) {
-  if (dimension(check_kde(object)) == 1 && object$kernel == "gaussian" && is.null(object$bounds)) {
+  if (dimension(object) == 1 && object$kernel == "gaussian" && is.null(object$bounds)) {
     n <- nrow(object$values)
     list(
       mean = as.vector(object$values), sd = rep(object$bandwidth, n),
@@ -72,25 +68,23 @@ as_mixture.discern_kde <- function(object) {
   }
 }
 
+# Reflection acts on each column alone, and only the Gaussian kernel is its own margin.
+#' @export
+marginal.discern_kde <- function(object, columns) {
+  if (object$kernel != "gaussian") {
+    return(NULL)
+  }
+  mix <- if (!is.null(object$mix) && length(columns) > 1) marginal_factor(object$mix, columns)
+  bounds <- object$bounds[columns, , drop = FALSE]
+  new_kde(
+    object$values[, columns, drop = FALSE], marginal_schema(object$schema, columns),
+    new_bandwidth(object$bandwidth[columns], mix),
+    weights = object$weights, bounds = if (any(is.finite(bounds))) bounds, tolerance = 1e-3
+  )
+}
+
 # In one dimension, the range of the data with `reach` bandwidths either side, cut to the bounds.
 kde_span <- function(object, reach) {
   ends <- core_column_ranges(object$values)[, 1] + c(-1, 1) * reach * object$bandwidth
   if (is.null(object$bounds)) ends else pmin(pmax(ends, object$bounds[1]), object$bounds[2])
-}
-
-# The parts that R reads. The core checks those that it reads itself.
-check_kde <- function(object) {
-  p <- dimension(check_fit(object))
-  values <- object[["values"]]
-  check_intact(is.matrix(values) && is.double(values) && ncol(values) == p, "values")
-  check_intact(nrow(values) > 0, "values")
-  sizes <- c(bandwidth = p, radius = 1, weights = nrow(values), mix = p^2, bounds = 2 * p)
-  for (part in names(sizes)) {
-    value <- object[[part]]
-    absent <- is.null(value) && part %in% c("weights", "mix", "bounds")
-    check_intact(absent || is.double(value) && length(value) == sizes[part] && !anyNA(value), part)
-  }
-  check_intact(all(object$bandwidth > 0), "bandwidth")
-  check_intact(object[["kernel"]] %in% names(kde_kernels), "kernel")
-  object
 }

@@ -34,7 +34,7 @@
 NULL
 
 fitted_rows <- function(object) {
-  decode_table(check_kde(object)$values, object$schema, round = FALSE)
+  decode_table(check_fit(object)$values, object$schema, round = FALSE)
 }
 
 #' @rdname kde_methods
@@ -67,13 +67,13 @@ logLik.discern_kde <- function(object, newdata, ...) {
 #' @importFrom stats nobs
 #' @export
 nobs.discern_kde <- function(object, ...) {
-  nrow(check_kde(object)$values)
+  nrow(check_fit(object)$values)
 }
 
 #' @rdname kde_methods
 #' @export
 tidy.discern_kde <- function(x, ...) {
-  bounds <- if (is.null(check_kde(x)$bounds)) cbind(-Inf, Inf) else x$bounds
+  bounds <- if (is.null(check_fit(x)$bounds)) cbind(-Inf, Inf) else x$bounds
   data.frame(
     variable = x$schema$names, bandwidth = x$bandwidth, lower = bounds[, 1], upper = bounds[, 2]
   )

@@ -31,8 +31,7 @@
 #' @section Limits:
 #' A compact kernel, or one with correlation, takes bounds on at most 8 columns; a Gaussian kernel
 #' without correlation takes any number. A bandwidth may be at most 10 times the distance between
-#' its column's bounds.
-#' Kernel estimates need very many rows beyond five or so columns, where
+#' its column's bounds. Kernel estimates need very many rows beyond five or so columns, where
 #' [fit_classifier_density()] usually does better.
 #'
 #' @param x A numeric vector, matrix or data frame. Dates and times count as numbers.

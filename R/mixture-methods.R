@@ -1,16 +1,5 @@
 # The verbs of `discern_mixture`, which gaussian_mixture() and fit_mixture() both return.
 
-check_mixture <- function(object) {
-  k <- length(object$weights)
-  p <- dimension(object)
-  is_sound <- function(x, size) is.double(x) && length(x) == size && all(is.finite(x))
-  check_intact(k > 0 && is_sound(object$weights, k) && all(object$weights >= 0), "weights")
-  check_intact(is_sound(object$mean, k * p), "mean")
-  check_intact(is_sound(object$sd, k * p) && all(object$sd > 0), "sd")
-  check_intact(is.null(object$factors) || is_sound(object$factors, k * p * p), "factors")
-  object
-}
-
 #' @export
 log_density.discern_mixture <- function(object, x) {
   core_mixture_log_density(object, x, new_job("Evaluating"))
@@ -27,6 +16,19 @@ as_mixture.discern_mixture <- function(object) {
 }
 
 #' @export
+marginal.discern_mixture <- function(object, columns) {
+  k <- length(object$weights)
+  factors <- if (!is.null(object$factors)) {
+    margins <- lapply(seq_len(k), function(j) marginal_factor(object$factors[, , j], columns))
+    array(unlist(margins), c(length(columns), length(columns), k))
+  }
+  new_mixture(
+    object$weights, object$mean[, columns, drop = FALSE], object$sd[, columns, drop = FALSE],
+    factors, marginal_schema(object$schema, columns)
+  )
+}
+
+#' @export
 cdf.discern_mixture <- function(object, x) {
   core_mixture_cdf(object, x, new_job("Evaluating"))
 }
@@ -34,7 +36,7 @@ cdf.discern_mixture <- function(object, x) {
 # An upper quantile is a lower one of the mirror image, where the CDF keeps its relative accuracy.
 #' @export
 inverse_cdf.discern_mixture <- function(object, probs) {
-  mixture <- as_mixture(check_mixture(object))
+  mixture <- as_mixture(object)
   upper <- probs > 0.5
   result <- double(length(probs))
   result[!upper] <- lower_quantiles(mixture, probs[!upper])
@@ -57,7 +59,6 @@ lower_quantiles <- function(mixture, probs) {
 
 #' @export
 landmarks.discern_mixture <- function(object) {
-  check_mixture(object)
   list(breaks = bump_breaks(object$mean, object$sd), support = c(-Inf, Inf))
 }
 
@@ -81,7 +82,7 @@ print.discern_mixture <- function(x, ...) {
 
 #' @export
 tidy.discern_mixture <- function(x, ...) {
-  check_mixture(check_fit(x))
+  check_fit(x)
   p <- dimension(x)
   data.frame(
     component = rep(seq_along(x$weights), each = p), weight = rep(x$weights, each = p),
@@ -91,7 +92,7 @@ tidy.discern_mixture <- function(x, ...) {
 
 #' @export
 glance.discern_mixture <- function(x, ...) {
-  check_mixture(check_fit(x))
+  check_fit(x)
   data.frame(
     components = length(x$weights), dimensions = dimension(x),
     covariance = if (is.null(x$factors)) "diagonal" else "full"

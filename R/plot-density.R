@@ -5,8 +5,12 @@
 #'
 #' The contour labelled 50% bounds the smallest region that holds half of the probability. Its level
 #' \eqn{c} solves \eqn{P(f(X) \ge c) = 0.5}, estimated from 20,000 draws, which puts the probability
-#' within about 0.005 of its label. The panels of a grid show marginal densities, smoothed from
-#' those draws. The draws have their own seed, so plotting leaves R's random stream alone.
+#' within about 0.005 of its label. The draws have their own seed, so plotting leaves R's random
+#' stream alone.
+#'
+#' A plot of some of the columns shows marginal densities. They are exact for a Gaussian mixture and
+#' for a kernel estimate with a Gaussian kernel. For other distributions they are smoothed from the
+#' draws, of which there are fewer above 100 columns.
 #'
 #' @param x A distribution that can be drawn from, such as the result of [fit_kde()]. One without
 #'   a density is smoothed from its draws.
@@ -34,14 +38,14 @@ plot.discern_distribution <- function(x, data = NULL, probs = c(0.25, 0.5, 0.75,
     data <- encode_table(data, x$schema, "data")
     data <- data[spaced_rows(nrow(data), 2000), , drop = FALSE]
   }
-  draws <- with_seed(1, draw(x, min(20000, ceiling(2e7 / dimension(x)))))
   if (length(columns) == 0) {
-    plot_label_shares(draws, data, x$schema, ...)
+    plot_label_shares(draws_to_plot(x), data, x$schema, ...)
   } else if (length(columns) > 2) {
-    plot_density_grid(x, columns, draws, data, probs, ...)
+    plot_density_grid(density_scene(x, columns, data), probs, ...)
   } else {
     local_par()
-    plot_density_panel(density_view(x, columns, draws, data), probs, list(), ...)
+    view <- density_view(density_scene(x, columns, data), seq_along(columns))
+    plot_density_panel(view, probs, list(), ...)
   }
   invisible(x)
 }
@@ -57,33 +61,6 @@ plotted_columns <- function(columns, schema) {
     abort_expected("columns", "up to 10 distinct columns that hold numbers or dates", columns)
   }
   places
-}
-
-# What one panel shows: the log density of one or two columns, with the draws and data in them.
-density_view <- function(object, columns, draws, data) {
-  view <- list(
-    names = object$schema$names[columns], descriptions = object$schema$columns[columns],
-    draws = draws[, columns, drop = FALSE], data = data[, columns, drop = FALSE]
-  )
-  if (length(columns) == dimension(object) && has_density(object)) {
-    view$log_density <- function(x) log_density(object, x[, order(columns), drop = FALSE])
-  } else {
-    bounds <- if (inherits(object, "discern_kde")) object$bounds[columns, , drop = FALSE]
-    margin <- new_kde(
-      view$draws, numeric_schema(length(columns), view$names), "plugin",
-      shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
-    )
-    view$log_density <- function(x) log_density(margin, x)
-  }
-  view
-}
-
-# Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.
-view_range <- function(view, j) {
-  cuts <- stats::quantile(view$draws[, j], c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
-  fences <- cuts[3:4] + c(-1.5, 1.5) * diff(cuts[3:4])
-  ends <- range(cuts[1:2], view$data[, j], finite = TRUE)
-  grDevices::extendrange(pmin(pmax(ends, fences[1]), fences[2]), f = 0.03)
 }
 
 # `look` holds defaults for the panel, and `...` the user's parameters.
@@ -154,18 +131,12 @@ plot_density_contours <- function(view, xlim, ylim, probs, small, look, ...) {
   }
 }
 
-# The log densities above which lie the given shares of at most `most` draws.
-contour_levels <- function(view, probs, most) {
-  draws <- view$draws[spaced_rows(nrow(view$draws), most), , drop = FALSE]
-  stats::quantile(view$log_density(draws), 1 - probs, names = FALSE)
-}
-
 contour_widths <- function(probs) {
   2.4 - 1.6 * probs
 }
 
-plot_density_grid <- function(object, columns, draws, data, probs, main = NULL, ...) {
-  k <- length(columns)
+plot_density_grid <- function(scene, probs, main = NULL, ...) {
+  k <- length(scene$names)
   local_par(mfrow = c(k, k), mar = rep(0.3, 4), oma = c(3.8, 4.6, 2 * !is.null(main), 0.6))
   for (i in seq_len(k)) {
     for (j in seq_len(k)) {
@@ -174,7 +145,7 @@ plot_density_grid <- function(object, columns, draws, data, probs, main = NULL, 
         if (i == 1 && j == k) contour_legend(probs)
         next
       }
-      view <- density_view(object, unique(columns[c(j, i)]), draws, data)
+      view <- density_view(scene, unique(c(j, i)))
       look <- list(xlab = "", ylab = "", xaxt = if (i < k) "n", yaxt = if (j > 1 || i == 1) "n")
       plot_density_panel(view, probs, look, ..., small = TRUE)
       if (i == k) graphics::mtext(view$names[1], 1, line = 2.2, cex = 0.75)

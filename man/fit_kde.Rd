@@ -83,8 +83,7 @@ The fit holds two copies of the data, and evaluation needs no more memory than i
 
 A compact kernel, or one with correlation, takes bounds on at most 8 columns; a Gaussian kernel
 without correlation takes any number. A bandwidth may be at most 10 times the distance between
-its column's bounds.
-Kernel estimates need very many rows beyond five or so columns, where
+its column's bounds. Kernel estimates need very many rows beyond five or so columns, where
 \code{\link[=fit_classifier_density]{fit_classifier_density()}} usually does better.
 }
 

@@ -31,8 +31,12 @@ on the diagonal and each pair's contours below it.
 \details{
 The contour labelled 50\% bounds the smallest region that holds half of the probability. Its level
 \eqn{c} solves \eqn{P(f(X) \ge c) = 0.5}, estimated from 20,000 draws, which puts the probability
-within about 0.005 of its label. The panels of a grid show marginal densities, smoothed from
-those draws. The draws have their own seed, so plotting leaves R's random stream alone.
+within about 0.005 of its label. The draws have their own seed, so plotting leaves R's random
+stream alone.
+
+A plot of some of the columns shows marginal densities. They are exact for a Gaussian mixture and
+for a kernel estimate with a Gaussian kernel. For other distributions they are smoothed from the
+draws, of which there are fewer above 100 columns.
 }
 \examples{
 plot(fit_kde(faithful$eruptions))

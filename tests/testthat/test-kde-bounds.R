@@ -79,7 +79,8 @@ test_that("a correlated kernel finds its nearest images, however far out they li
   expected <- apply(at, 1, function(row) {
     all <- expand.grid(images(row[1], 40), images(row[2], 40), c(-1, 1) * row[3], row[4])
     terms <- outer(seq_len(nrow(all)), 1:6, function(a, i) {
-      log(weights[i] / sum(weights)) - mahalanobis(as.matrix(all)[a, ] - x[i, ], FALSE, covariance) / 2
+      squares <- mahalanobis(as.matrix(all)[a, ] - x[i, ], FALSE, covariance)
+      log(weights[i] / sum(weights)) - squares / 2
     })
     max(terms) + log(sum(exp(terms - max(terms)))) - log(det(2 * pi * covariance)) / 2
   })

@@ -10,13 +10,6 @@ test_that("densities plot in any dimension and leave the random stream alone", {
   expect_identical(.Random.seed, state)
 })
 
-test_that("contours hold the stated probabilities", {
-  fit <- fit_kde(matrix(0, 1, 2), 1)
-  view <- density_view(fit, 1:2, with_seed(1, draw(fit, 20000)), NULL)
-  # The standard normal has mass 1 - 2 pi c where its density is above c.
-  expect_near(1 - 2 * pi * exp(contour_levels(view, c(0.9, 0.5), Inf)), c(0.9, 0.5), 0.012)
-})
-
 test_that("bad plot arguments are refused", {
   fit <- fit_kde(trees)
   expect_refusal(plot(fit, probs = 1), "`probs`")

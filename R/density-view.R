@@ -1,0 +1,59 @@
+# What a plot of a density shows, apart from how it is drawn (see plot-density.R).
+
+draws_to_plot <- function(object) {
+  with_seed(1, draw(object, min(20000, max(4000, ceiling(2e6 / dimension(object))))))
+}
+
+# The plotted columns, with their draws and data. `places` says where they are in `object`, which
+# is cut down to them where that can be done.
+density_scene <- function(object, columns, data) {
+  scene <- list(
+    names = object$schema$names[columns], descriptions = object$schema$columns[columns],
+    data = data[, columns, drop = FALSE], object = object, places = columns
+  )
+  margin <- if (length(columns) < dimension(object)) marginal(object, columns)
+  if (!is.null(margin)) {
+    scene[c("object", "places")] <- list(margin, seq_along(columns))
+  }
+  scene$draws <- draws_to_plot(scene$object)[, scene$places, drop = FALSE]
+  scene
+}
+
+# What one panel shows: the log density of one or two of a scene's columns, with their draws and
+# data.
+density_view <- function(scene, columns) {
+  view <- list(
+    names = scene$names[columns], descriptions = scene$descriptions[columns],
+    draws = scene$draws[, columns, drop = FALSE], data = scene$data[, columns, drop = FALSE]
+  )
+  object <- scene$object
+  places <- scene$places[columns]
+  if (length(places) == dimension(object) && has_density(object)) {
+    view$log_density <- function(x) log_density(object, x[, order(places), drop = FALSE])
+    return(view)
+  }
+  margin <- marginal(object, places)
+  if (is.null(margin)) {
+    bounds <- if (inherits(object, "discern_kde")) object$bounds[places, , drop = FALSE]
+    margin <- new_kde(
+      view$draws, marginal_schema(object$schema, places), "plugin",
+      shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
+    )
+  }
+  view$log_density <- function(x) log_density(margin, x)
+  view
+}
+
+# Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.
+view_range <- function(view, j) {
+  cuts <- stats::quantile(view$draws[, j], c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
+  fences <- cuts[3:4] + c(-1.5, 1.5) * diff(cuts[3:4])
+  ends <- range(cuts[1:2], view$data[, j], finite = TRUE)
+  grDevices::extendrange(pmin(pmax(ends, fences[1]), fences[2]), f = 0.03)
+}
+
+# The log densities above which lie the given shares of at most `most` draws.
+contour_levels <- function(view, probs, most) {
+  draws <- view$draws[spaced_rows(nrow(view$draws), most), , drop = FALSE]
+  stats::quantile(view$log_density(draws), 1 - probs, names = FALSE)
+}
