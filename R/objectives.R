@@ -135,8 +135,11 @@ expect_score <- function(d, sides, arg, score, breaks = NULL) {
     live <- side$prob > 0
     sum(side$prob[live] * scores(matrix(as.double(category_codes(side)[live]))))
   } else if (is_on_line(side)) {
-    line <- whole_line(sides[arg], c(breaks, discriminator_breaks(d)))
-    line[[1]]$breaks <- subdivide(line[[1]]$breaks)
+    known <- discriminator_breaks(d)
+    line <- whole_line(sides[arg], c(breaks, known))
+    if (is.null(known)) {
+      line[[1]]$breaks <- subdivide(line[[1]]$breaks)
+    }
     integrate_against(sides[arg], function(x, logs) scores(matrix(x)), line, function(size) 1e-13)
   } else {
     estimate_mean(scores(draw(side, monte_carlo_size(side))))

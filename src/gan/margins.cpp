@@ -67,7 +67,9 @@ void Knots::apply(double* points, std::size_t size) const {
   for (; size >= kBlock; size -= kBlock, points += kBlock) {
     std::array<std::size_t, kBlock> places{};
     for (std::size_t span = count; span > 1; span -= span / 2) {
-      for (std::size_t k = 0; k < kBlock; ++k) places[k] = step(places[k], span, points[k]);
+      for (std::size_t k = 0; k < kBlock; ++k) {
+        places[k] += x[places[k] + span / 2] <= points[k] ? span / 2 : 0;
+      }
     }
     for (std::size_t k = 0; k < kBlock; ++k) points[k] = after(places[k], points[k]);
   }

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "runtime/span.h"
+
 namespace discern::gan {
 
 // A piecewise linear function through `count` knots with sorted x, constant beyond them. Where
@@ -15,17 +17,8 @@ struct Knots {
   const double* y;
   std::size_t count;
 
-  // One step of a bisection. It has no branch, since draws come in no order.
-  std::size_t step(std::size_t i, std::size_t span, double at) const {
-    return i + (x[i + span / 2] <= at ? span / 2 : 0);
-  }
-
   // The last knot that is not past `at`, or the first.
-  std::size_t find(double at) const {
-    std::size_t i = 0;
-    for (std::size_t span = count; span > 1; span -= span / 2) i = step(i, span, at);
-    return i;
-  }
+  std::size_t find(double at) const { return count_up_to({x + 1, count - 1}, at); }
 
   // The value at a point from knot i to the next.
   double after(std::size_t i, double at) const {

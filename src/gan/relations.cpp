@@ -1,5 +1,6 @@
 #include "gan/relations.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 

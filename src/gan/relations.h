@@ -2,11 +2,12 @@
 
 // Columns that follow from others. R/gan-relations.R finds them, and says what the kinds are.
 
-#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "gan/margins.h"
+#include "runtime/span.h"
 
 namespace discern::gan {
 
@@ -18,9 +19,9 @@ struct Table {
   double* column(std::size_t j) const { return data + j * rows; }
 };
 
-// How many of the sorted `breaks` are at or below x. All are, if x is NA.
+// NA lies past every break.
 inline std::size_t count_passed(const std::vector<double>& breaks, double x) {
-  return std::upper_bound(breaks.begin(), breaks.end(), x) - breaks.begin();
+  return std::isnan(x) ? breaks.size() : count_up_to(breaks, x);
 }
 
 struct Range {
