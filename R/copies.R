@@ -170,3 +170,23 @@ one_side_repeats <- function(counts, sizes) {
   excess <- within > 1.5 * expected + 3 * sqrt(expected + expected^2 / max(across, 1) + 1)
   sum(excess) == 1 && within[!excess] < 0.2 * sizes[!excess]
 }
+
+count_copies <- function(samples) {
+  c(class_sizes(samples$y) - class_sizes(samples$y[samples$rows]), shared = sum(samples$twin > 0))
+}
+
+copy_notes <- function(copies) {
+  repeated <- copies[c("real", "fake")]
+  c(
+    if (copies[["shared"]] > 0) {
+      paste0(
+        "The samples share ", count_of(copies[["shared"]], "row"),
+        ". Shared rows make samples look alike; compare with rows that were held out."
+      )
+    },
+    sprintf(
+      "In the %s sample, %s of other rows did not count.", names(repeated),
+      paste(format_count(repeated), ifelse(repeated == 1, "copy", "copies"))
+    )[repeated > 0]
+  )
+}

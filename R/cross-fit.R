@@ -26,19 +26,20 @@ cross_fit <- function(samples, plans, classifier) {
   release_memory(samples)
   learned <- learn_members(samples, lapply(plans, .subset2, "splits"), classifier)
   Map(plans, learned, f = function(plan, members) {
-    release_memory(samples)
     rows <- unlist(plan$held_out)
-    models <- unlist(members, FALSE, FALSE)
-    scores <- unlist(log_ratios_at(models, samples$x, rep(plan$held_out, length(members))))
+    scores <- vapply(members, function(models) {
+      release_memory(samples)
+      clamp(unlist(log_ratios_at(models, samples$x, plan$held_out)), max_log_ratio)
+    }, double(length(rows)))
     crossed <- list(
-      whole = plan$whole, held_out = plan$held_out, members = members, rows = rows,
-      scores = matrix(clamp(scores, max_log_ratio), length(rows))
+      whole = plan$whole, held_out = plan$held_out, members = members, rows = rows, scores = scores
     )
     restack(samples, crossed, plan$eager)
   })
 }
 
 restack <- function(samples, crossed, eager) {
+  release_memory(samples)
   y <- samples$y[crossed$rows]
   used <- thin_places(y, 1e5)
   crossed$stack <- fit_stack(crossed$scores[used, , drop = FALSE], y[used], eager)

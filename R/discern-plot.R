@@ -40,32 +40,6 @@ bin_shares <- function(bins, y, count) {
   )
 }
 
-score_histogram <- function(log_ratios) {
-  tabulate(findInterval(log_ratios, stats::qlogis(0:24 / 25)), 25) / length(log_ratios)
-}
-
-draw_histograms <- function(breaks, shares) {
-  for (role in colnames(shares)) {
-    graphics::polygon(
-      rep(breaks, each = 2), c(0, rep(shares[, role], each = 2), 0),
-      col = colour(role, 0.3), border = colour(role)
-    )
-  }
-}
-
-plot_scores <- function(shares, ...) {
-  open_panel(
-    c(0, 1), c(0, 1.2 * max(shares)),
-    list(main = "Held-out scores", xlab = "Probability of being real", ylab = "Share of rows"), ...
-  )
-  draw_histograms(seq(0, 1, length.out = nrow(shares) + 1), shares)
-  roles <- colnames(shares)
-  graphics::legend(
-    "top", roles,
-    fill = colour(roles, 0.3), border = colour(roles), bty = "n", horiz = TRUE
-  )
-}
-
 shorten <- function(labels, most = 14) {
   ifelse(nchar(labels) > most, paste0(substr(labels, 1, most - 2), ".."), labels)
 }
@@ -108,7 +82,7 @@ plot_column <- function(values, y, description, name) {
     list(main = shorten(name, 28), xlab = label, ylab = "Share of rows", xaxt = "n")
   )
   draw_column_axis(1, breaks, description)
-  draw_histograms(breaks, shares)
+  draw_histograms(shares, breaks)
 }
 
 # The range of the values without far outliers, and never empty.

@@ -2,6 +2,7 @@
 # Each estimator returns its `estimate` and `se`.
 
 held_out_scores <- function(samples, crossed) {
+  release_memory(samples)
   s <- stack_scores(crossed$stack, crossed$scores)
   real <- samples$y[crossed$rows] == 1
   list(real = s[real], fake = s[!real])
@@ -9,7 +10,11 @@ held_out_scores <- function(samples, crossed) {
 
 # A matrix with a row for each of the `measures`, from the result of cross_fit().
 cross_fit_divergences <- function(samples, crossed, measures) {
-  estimates <- estimate_divergences(held_out_scores(samples, crossed), measures)
+  scores <- held_out_scores(samples, crossed)
+  estimates <- do.call(rbind, lapply(measures, function(measure) {
+    release_memory(samples)
+    estimate_divergences(scores, measure)
+  }))
   weights <- crossed$stack$weights
   if (sum(weights[names(crossed$members) == "lookup"]) > sum(weights) / 3) {
     raised <- intersect(measures, c("tv", "js"))

@@ -92,10 +92,6 @@ new_fitted_discriminator <- function(samples, crossed, model, classifier) {
   new_discriminator(fields, samples$schema, "discern_fitted_discriminator")
 }
 
-count_copies <- function(samples) {
-  c(class_sizes(samples$y) - class_sizes(samples$y[samples$rows]), shared = sum(samples$twin > 0))
-}
-
 #' @export
 log_ratio.discern_fitted_discriminator <- function(object, x) {
   predict_log_ratio(object$model, x)
@@ -129,22 +125,6 @@ format_classifier <- function(discriminator) {
   } else {
     name
   }
-}
-
-copy_notes <- function(copies) {
-  repeated <- copies[c("real", "fake")]
-  c(
-    if (copies[["shared"]] > 0) {
-      paste0(
-        "The samples share ", count_of(copies[["shared"]], "row"),
-        ". Shared rows make samples look alike; compare with rows that were held out."
-      )
-    },
-    sprintf(
-      "In the %s sample, %s of other rows did not count.", names(repeated),
-      paste(format_count(repeated), ifelse(repeated == 1, "copy", "copies"))
-    )[repeated > 0]
-  )
 }
 
 print_notes <- function(notes) {

@@ -101,6 +101,7 @@ learn_trees <- function(samples, splits) {
     tasks <- Map(parts, splits[of], offsets[of], f = function(part, split, offset) {
       do.call(boost_task, c(list(part$train, part$valid, offset, split$columns), split$settings))
     })
+    release_memory(samples)
     fit_boosts(samples$x, samples$y, label_counts(samples$schema), tasks)
   }
   firsts <- grow(splits, seq_along(splits))

@@ -159,16 +159,10 @@ plot_boundary <- function(odds, draws, schema, ...) {
 }
 
 plot_verdicts <- function(odds, threshold, ...) {
-  edges <- 0:25 / 25
-  shares <- lapply(odds, function(r) {
-    tabulate(findInterval(stats::plogis(r), edges, all.inside = TRUE), 25) / length(r)
-  })
+  shares <- cbind(real = score_histogram(odds[[1]]), fake = score_histogram(odds[[2]]))
   defaults <- list(xlab = "d, the probability of being real", ylab = "Share of draws")
-  open_panel(0:1, c(0, 1.15 * unlist(shares)), defaults, ...)
+  open_panel(0:1, c(0, 1.15 * shares), defaults, ...)
   draw_bands(threshold, 1)
-  for (i in 1:2) {
-    shade <- colour(c("real", "fake")[i], 0.55)
-    graphics::rect(edges[-26], 0, edges[-1], shares[[i]], col = shade, border = NA)
-  }
+  draw_histograms(shares)
   pair_legend(c("p", "q", "Called real"), c("real", "fake", "neutral"))
 }

@@ -89,23 +89,35 @@ null_cases <- list(
   "resampled, 30 x 3" = function() list(normals(30, 3)[sample(30, 30, TRUE), ], normals(30, 3))
 )
 
+# One column, whose fake rows are drawn three times over with replacement.
+resampled_column <- function(draw) function() list(draw(200), sample(draw(200), 600, TRUE))
+
+coarse_null_cases <- lapply(FUN = resampled_column, list(
+  "normal, to 0.01" = function(n) round(rnorm(n), 2),
+  "normal, to 0.1" = function(n) round(rnorm(n), 1),
+  "Poisson(30)" = function(n) rpois(n, 30),
+  "normal, to 0.5" = function(n) round(2 * rnorm(n)),
+  "uniform on 30 values" = function(n) sample(30, n, TRUE)
+))
+
 real_null_cases <- list(
   "credit_data, 30" = random_rows(modeldata::credit_data, c(30, 30)),
   "airquality, 40" = random_rows(airquality, c(40, 40)),
   "quakes, 100" = random_rows(quakes, c(100, 100))
 )
 
-false_alarms <- function(cases) {
-  report("False alarms in 1000 runs", lapply(names(cases), function(name) {
+false_alarms <- function(cases, runs = 1000) {
+  report(paste("False alarms in", runs, "runs"), lapply(names(cases), function(name) {
     set.seed(1)
-    runs <- replicate(1000, with(do.call(discern, cases[[name]]()), c(p.value, conf.int[1])))
-    data.frame(case = name, p_value = mean(runs[1, ] <= 0.05), bound = mean(runs[2, ] > 0))
+    found <- replicate(runs, with(do.call(discern, cases[[name]]()), c(p.value, conf.int[1])))
+    data.frame(case = name, p_value = mean(found[1, ] <= 0.05), bound = mean(found[2, ] > 0))
   }))
 }
 
 power_cases <- list(
   "shift 0.4, 1 of 10" = gaussian_case(10, 0.4),
   "shift 0.12, all 10" = gaussian_case(10, rep(0.12, 10)),
+  "shift 0.12, mixed signs" = gaussian_case(10, rep(c(0.12, -0.12), 5)),
   "sd 1.4, 1 of 10" = gaussian_case(10, 0, matrix(1.96)),
   "correlation 0.4" = gaussian_case(10, c(0, 0), equicorrelated(2, 0.4))
 ) |> c(other_cases[c("two modes, 1 of 10", "XOR, 2 of 10")])
@@ -150,6 +162,7 @@ run_parts(
   },
   alarms = function() false_alarms(null_cases),
   alarms_real = function() false_alarms(real_null_cases),
+  alarms_coarse = function() false_alarms(coarse_null_cases, 300),
   power = function() {
     report("Power at the 5% level, 200 rows a side", lapply(names(power_cases), function(name) {
       set.seed(1)

@@ -18,6 +18,19 @@ DISCERN_INLINE void cross_tile(const double* const* a, const double* const* b, s
   }
 }
 
+// A lone sum would wait for each addition in turn, so four run abreast.
+DISCERN_INLINE double dot_rows(const double* a, const double* b, std::size_t row, std::size_t end) {
+  constexpr std::size_t lanes = kLanes<double>;
+  Doubles sums[4] = {};
+  for (; row + 4 * lanes <= end; row += 4 * lanes) {
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < 4; ++k)
+      sums[k] += load(a + row + k * lanes) * load(b + row + k * lanes);
+  }
+  for (; row < end; row += lanes) sums[0] += load(a + row) * load(b + row);
+  return sum_lanes<double>(sums[0] + sums[1] + (sums[2] + sums[3]));
+}
+
 template <std::size_t height>
 void cross_strip(const double* const* a, const double* const* b, std::size_t b_count,
                  std::size_t begin, std::size_t end, double* out) {
@@ -26,7 +39,13 @@ void cross_strip(const double* const* a, const double* const* b, std::size_t b_c
   for (; j + width <= b_count; j += width) {
     cross_tile<height, width>(a, b + j, begin, end, out + j, b_count);
   }
-  for (; j < b_count; ++j) cross_tile<height, 1>(a, b + j, begin, end, out + j, b_count);
+  for (; j < b_count; ++j) {
+    if constexpr (height == 1) {
+      out[j] += dot_rows(a[0], b[j], begin, end);
+    } else {
+      cross_tile<height, 1>(a, b + j, begin, end, out + j, b_count);
+    }
+  }
 }
 
 void cross_columns(const double* const* a, std::size_t a_count, const double* const* b,

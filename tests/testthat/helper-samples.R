@@ -54,3 +54,10 @@ random_table_pair <- function() {
     if (runif(1) < 0.2) table[sample(n, n, TRUE), , drop = FALSE] else table
   })
 }
+
+# The error of the log ratio that a classifier finds for a shift of 1.
+learner_error <- function(classifier, rows = 1500, fake_rows = rows) {
+  d <- fit_discriminator(normal_table(rows, 3, 1), normal_table(fake_rows, 3), classifier)
+  at <- normal_table(1000, 3, 0.5)
+  root_mean_square(predict(d, at, type = "log_ratio") - (at[, 1] - 0.5))
+}

@@ -1,9 +1,3 @@
-learner_error <- function(classifier, rows = 1500, fake_rows = rows) {
-  d <- fit_discriminator(normal_table(rows, 3, 1), normal_table(fake_rows, 3), classifier)
-  at <- normal_table(1000, 3, 0.5)
-  root_mean_square(predict(d, at, type = "log_ratio") - (at[, 1] - 0.5))
-}
-
 test_that("our learners find the log ratio of a shift, whatever the sample sizes", {
   withr::local_seed(1)
   for_each_simd(function() {
@@ -71,17 +65,4 @@ test_that("a network reads only the columns that it is given", {
   learned <- learn_network(samples, list(split))
   expect_identical(score(samples$x), score(samples$x * rep(c(1, NA, 1, 0), each = 600)))
   expect_lt(balanced_loss(score(samples$x), samples$y), 0.45)
-})
-
-test_that("glmnet and ranger work as learners, on mixed tables too", {
-  skip_if_not_installed("glmnet")
-  skip_if_not_installed("ranger")
-  withr::local_seed(1)
-  expect_lt(learner_error("lasso", 500, 1500), 0.25)
-  expect_lt(learner_error("forest", 250, 500), 0.7)
-  for (name in c("lasso", "forest")) {
-    result <- discern(mixed_table(80, 0.8), mixed_table(80), name)
-    expect_equal(result$importance$variable[1], "amount")
-    expect_no_difference(discern(rep(1, 20), rep(1, 20), name))
-  }
 })

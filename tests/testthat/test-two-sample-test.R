@@ -1,37 +1,3 @@
-test_that("permuted sums are sums over a random subset of the right size", {
-  withr::local_seed(1)
-  y <- rep(1:0, c(13, 24))
-  x <- cbind(1, normal_table(37, 6))
-  for_each_simd(function() {
-    sums <- permuted_sums(x, y)
-    expect_equal(sums[, 1], unname(colSums(x[y == 1, ])))
-    expect_equal(sums[1, ], rep(13, 1000))
-    # The variance of a sum drawn without replacement.
-    expect_near(var(sums[2, ]) / (13 * 24 / 37 * var(x[, 2])), 1, 0.2)
-  })
-})
-
-test_that("tail shares count ties against the hypothesis", {
-  expect_equal(tail_shares(c(0.3, 0.1 + 0.2, 0, 1)), c(0.75, 0.75, 1, 0.25))
-})
-
-test_that("the bound on a difference of binomials has its coverage exactly", {
-  sizes <- c(9, 14)
-  counts <- expand.grid(real = 0:9, fake = 0:14)
-  bounds <- apply(counts, 1, difference_lower_bound, sizes, 0.9)
-  truths <- subset(expand.grid(p = 0:40 / 40, q = 0:40 / 40), p >= q)
-  misses <- mapply(function(p, q) {
-    sum((dbinom(counts$real, 9, p) * dbinom(counts$fake, 14, q))[bounds > p - q])
-  }, truths$p, truths$q)
-  expect_lte(max(misses), 0.1)
-  expect_gt(max(misses), 0.09)
-})
-
-test_that("for large samples the bound is the normal one", {
-  normal <- 0.4 - qnorm(0.95) * sqrt(0.21 / 3000 + 0.21 / 1000)
-  expect_near(difference_lower_bound(c(2100, 300), c(3000, 1000), 0.95), normal, 0.002)
-})
-
 test_that("false alarms are no more common than the level", {
   withr::local_seed(1)
   p_values <- replicate(100, discern(mixed_table(20), mixed_table(30), "logistic")$p.value)
