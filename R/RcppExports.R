@@ -5,8 +5,8 @@ core_fit_boosts <- function(x, y, levels, tasks, job) {
     .Call(`_discern_core_fit_boosts`, x, y, levels, tasks, job)
 }
 
-core_predict_boost <- function(model, x, rows, all_rows, job) {
-    .Call(`_discern_core_predict_boost`, model, x, rows, all_rows, job)
+core_predict_boost <- function(model, x, rows, job) {
+    .Call(`_discern_core_predict_boost`, model, x, rows, job)
 }
 
 core_optimal_intervals <- function(p, q, threshold, job) {

@@ -36,7 +36,7 @@ fit_boost <- function(x, y, levels = integer(ncol(x)), train = seq_len(nrow(x)),
   fit_boosts(x, y, levels, list(boost_task(train, ...)))[[1]]
 }
 
-# The log odds of class 1 at the given rows of `x`, or at all. Any offset is the caller's to add.
-predict_boost <- function(model, x, rows = NULL, job = new_job("Predicting")) {
-  core_predict_boost(model, x, as.integer(rows), is.null(rows), job)
+# The log odds of class 1 at the given rows of `x`. Any offset is the caller's to add.
+predict_boost <- function(model, x, rows = seq_len(nrow(x))) {
+  core_predict_boost(model, x, as.integer(rows), new_job("Predicting"))
 }

@@ -4,10 +4,25 @@
 
 # `real` is a list of the matrices `train` and `valid`. Adds `rounds` and their `log_normaliser`.
 add_rounds <- function(fit, real, classifier, most) {
+  sizes <- vapply(real, nrow, 0L)
+  sizes <- ceiling(sizes * fakes_per_row(sum(sizes)))
+  fake_pools <- list(train = list(), valid = list())
+  # No classifier is shown the draws that judge it.
+  judges <- list()
   while (length(fit$rounds) < most) {
-    model <- learn_round(fit, real, classifier)
-    round <- if (any(model$stack$weights > 0)) settle_round(fit, model, real$valid)
-    if (is.null(round) || !is_clear_gain(fit, round)) {
+    if (length(fit$rounds) == 0) {
+      fake <- lapply(sizes, draw_from_proposal, fit = fit)
+    } else {
+      fake_pools <- Map(function(pool, n) fill_pool(pool, fit, 2 * n, least = n), fake_pools, sizes)
+      fake <- Map(resample, fake_pools, sizes, list(fit))
+    }
+    model <- learn_round(real, fake, fit$schema, classifier)
+    if (!any(model$stack$weights > 0)) {
+      break
+    }
+    judges <- fill_pool(judges, fit, 15000)
+    round <- settle_round(fit, model, judges, real$valid)
+    if (!is_clear_gain(fit, round)) {
       break
     }
     fit$rounds <- c(fit$rounds, list(round))
@@ -28,22 +43,21 @@ fakes_per_row <- function(rows) {
 }
 
 # The held-out rows both stop the learners and weigh them.
-learn_round <- function(fit, real, classifier) {
-  sizes <- vapply(real, nrow, 0L)
-  fake <- lapply(sizes * fakes_per_row(sum(sizes)), function(n) resample(fit, ceiling(n)))
+learn_round <- function(real, fake, schema, classifier) {
   parts <- list(real$train, fake$train, real$valid, fake$valid)
   part <- rep(1:4, vapply(parts, nrow, 0L))
-  samples <- list(x = do.call(rbind, parts), y = part %% 2L, schema = fit$schema)
+  samples <- list(x = do.call(rbind, parts), y = part %% 2L, schema = schema)
   split <- list(rows = which(part <= 2), train = which(part <= 2), valid = which(part > 2))
   fit_on_split(samples, split, classifier)
 }
 
 # Chooses how much of the classifier's log ratio to take, and measures what that gains. See
 # src/density/tilt.h.
-settle_round <- function(fit, model, valid) {
-  score <- function(x) cbind(log_weights(fit, x), predict_log_ratio(model, x))
-  pool <- do.call(rbind, map_base_draws(fit, pool_size(fit, 15000), score))
-  held_out <- score(valid)
+settle_round <- function(fit, model, judges, valid) {
+  pool <- do.call(rbind, lapply(judges, function(batch) {
+    cbind(batch$log_weights, predict_log_ratio(model, batch$x))
+  }))
+  held_out <- cbind(log_weights(fit, valid), predict_log_ratio(model, valid))
   peaks <- c(max_log_ratio, stats::quantile(held_out[, 2], c(0.997, 0.98), names = FALSE))
   steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
   options <- list(

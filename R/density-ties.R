@@ -1,5 +1,17 @@
 # Equal rows and equal values in the data of fit_classifier_density().
 
+# The `rows` to use and their `folds`. A huge table is sampled. Copies that count share a fold, or
+# a model that memorised rows would look good.
+deal_rows <- function(x, schema) {
+  most <- min(250000, 1e7 %/% ncol(x))
+  rows <- if (nrow(x) > most) sample.int(nrow(x), most) else seq_len(nrow(x))
+  originals <- find_originals(x[rows, , drop = FALSE], schema)
+  kept <- drop_copies(originals)
+  units <- unique(originals[kept])
+  folds <- sample(rep_len(seq_len(if (length(units) > 20000) 10 else 5), length(units)))
+  list(rows = rows[kept], folds = folds[match(originals[kept], units)])
+}
+
 # For each row, the first row of which it is a copy, or itself. Rows that are equal by chance, and
 # point masses, are not copies; see copies.R.
 find_originals <- function(x, schema) {

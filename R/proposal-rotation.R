@@ -3,11 +3,12 @@
 # help or cannot be done. `apart` marks the columns that are in small blocks already.
 find_rotation <- function(z, columns, apart) {
   dim <- ncol(z)
+  z <- utils::head(z, max(5000, 200 * dim))
   if (dim < 4 || nrow(z) < 15 * dim || as.double(nrow(z)) * dim^3 > 5e9) {
     return(NULL)
   }
   spreads <- apply(z, 2, stats::sd)
-  axes <- eigen(stats::cor(z), symmetric = TRUE)
+  axes <- eigen(correlation_of(z), symmetric = TRUE)
   if (axes$values[dim] < 1e-8) {
     return(NULL)
   }
@@ -67,6 +68,6 @@ cubic_score <- function(s) {
   for (k in 1:3) {
     slopes <- slopes + outer(terms[, k], seq_len(ncol(s)), "==") * products[terms[, -k]]
   }
-  gram <- crossprod(basis)
+  gram <- cross_products(basis)
   basis %*% solve(gram + diag(1e-8 * diag(gram)), slopes, tol = 0)
 }

@@ -30,11 +30,12 @@ split_proposal <- function(fit, x) {
   parts
 }
 
-log_weights <- function(fit, x, start = NULL) {
-  if (is.null(start)) {
-    start <- if (fit$own_proposal) double(nrow(x)) else split_proposal(fit, x)[, 2]
-  }
-  for (round in fit$rounds) {
+first_log_weights <- function(fit, x) {
+  if (fit$own_proposal) double(nrow(x)) else split_proposal(fit, x)[, 2]
+}
+
+log_weights <- function(fit, x, start = first_log_weights(fit, x), rounds = fit$rounds) {
+  for (round in rounds) {
     start <- core_apply_tilt(round, start, predict_log_ratio(round$model, x))
   }
   start
@@ -60,35 +61,18 @@ batch_rows <- function(fit) {
   min(50000, ceiling(1e6 / dimension(fit)))
 }
 
+most_draws <- function(fit) {
+  1e7 / dimension(fit) + 20000
+}
+
 map_base_draws <- function(fit, n, f) {
   batches <- ceiling(n / batch_rows(fit))
   lapply(seq_len(batches), function(i) f(draw_from_base(fit, ceiling(n / batches))))
 }
 
-# Base draws that are worth `rows` draws of the density, within a budget. A round's `cost` is the
-# mean square of its normalised weights, which is the ratio of the two.
-pool_size <- function(fit, rows) {
-  cost <- if (length(fit$rounds) > 0) last_round(fit)$cost else 2
-  min(rows * cost, 8 * rows, 1e7 / dimension(fit) + 20000)
-}
-
-# About `n` rows from close to the density, by systematic resampling; they can repeat.
-resample <- function(fit, n) {
-  if (length(fit$rounds) == 0) {
-    return(draw_from_proposal(fit, n))
-  }
-  size <- max(n, pool_size(fit, 2 * n))
-  do.call(rbind, map_base_draws(fit, size, function(x) {
-    expected <- exp(log_weights(fit, x) - fit$log_normaliser) * n / size
-    counts <- diff(floor(c(0, cumsum(expected)) + stats::runif(1)))
-    x[rep(seq_len(nrow(x)), counts), , drop = FALSE]
-  }))
-}
-
 # The mean weight of fresh draws, to a relative standard error of 0.3% if the budget allows.
 normalise <- function(fit) {
-  cost <- last_round(fit)$cost
-  size <- min(max(20000, (cost - 1) / 0.003^2), 4e5, 1e7 / dimension(fit) + 20000)
+  size <- min(max(20000, (last_round(fit)$cost - 1) / 0.003^2), 4e5, most_draws(fit))
   batches <- map_base_draws(fit, size, function(x) log_weights(fit, x))
   weights <- exp(unlist(batches) - fit$log_normaliser)
   fit$log_normaliser <- fit$log_normaliser + log(mean(weights))

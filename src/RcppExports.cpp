@@ -26,16 +26,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_predict_boost
-Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& rows, bool all_rows, const Rcpp::List& job);
-RcppExport SEXP _discern_core_predict_boost(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP all_rowsSEXP, SEXP jobSEXP) {
+Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_predict_boost(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< bool >::type all_rows(all_rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_boost(model, x, rows, all_rows, job));
+    rcpp_result_gen = Rcpp::wrap(core_predict_boost(model, x, rows, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -832,7 +831,7 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
-    {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 5},
+    {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 4},
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "bind_classify.h"
+
 namespace {
 
 using discern::field;
@@ -25,11 +27,6 @@ bool all_within(const Numbers& numbers, int low, std::size_t high) {
                      [&](int n) { return n >= low && static_cast<std::size_t>(n) <= high; });
 }
 
-RowList as_rows(const Rcpp::IntegerVector& rows, const Rcpp::NumericMatrix& x) {
-  if (!all_within(rows, 1, x.nrow())) discern::fail("A row number lies outside the table.");
-  return {rows.begin(), static_cast<std::size_t>(rows.size())};
-}
-
 // The problem points into `x`, `y` and `task`, whose vectors must have their types already.
 Problem read_problem(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
                      const std::vector<int>& levels, const Rcpp::List& task) {
@@ -48,8 +45,8 @@ Problem read_problem(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
   const auto count = [&](const char* name) { return Rcpp::as<std::size_t>(task[name]); };
   return {discern::view(x),
           {y.begin(), offset.begin(), static_cast<std::size_t>(offset.size())},
-          as_rows(task["train"], x),
-          as_rows(task["valid"], x),
+          discern::as_rows(task["train"], discern::view(x)),
+          discern::as_rows(task["valid"], discern::view(x)),
           columns,
           levels,
           {{count("leaves"), number("min_leaf"), number("ridge"), number("rate")},
@@ -192,10 +189,10 @@ Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVect
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x,
-                                       const Rcpp::IntegerVector& rows, bool all_rows,
+                                       const Rcpp::RObject& rows,
                                        const Rcpp::List& job) {
   const Forest forest = discern::as_forest(model, x.ncol());
-  const RowList list = all_rows ? RowList{nullptr, discern::view(x).rows} : as_rows(rows, x);
+  const RowList list = discern::as_rows(rows, discern::view(x));
   Rcpp::NumericVector log_odds(Rcpp::no_init(static_cast<R_xlen_t>(list.count)));
   discern::Team team = discern::start(job);
   forest.predict(discern::view(x), list, team, log_odds.begin());

@@ -4,6 +4,7 @@
 
 #include "density/cross_products.h"
 #include "density/dependence.h"
+#include "runtime/pages.h"
 
 namespace {
 
@@ -81,6 +82,7 @@ Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp:
 Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed,
                                         const Rcpp::List& job) {
   Rcpp::NumericMatrix draws(Rcpp::no_init(rows, width));
+  discern::prefer_huge_pages(draws.begin(), draws.size());
   discern::Team team = discern::start(job);
   discern::read_proposal(fit, width).draw(rows, discern::as_seed(seed), team, draws.begin());
   return draws;

@@ -17,7 +17,9 @@ constexpr std::size_t kRefittingSteps = 3;
 constexpr double kLeastGain = 3e-3;
 // Most rows have next to no share in most classes, and are left out of their sums.
 constexpr double kLeastShare = 0.01;
-constexpr std::size_t kTaskBlocks = 32;
+// Each task has sums of its own, so their number is bounded.
+constexpr std::size_t kMostTasks = 16;
+constexpr std::size_t kLeastTaskBlocks = 32;
 constexpr std::size_t kRows = ClassRows::kRows;
 
 // One task's sums for every class. A class's rows wait until they fill a block for the kernels.
@@ -25,6 +27,7 @@ class ClassSums {
  public:
   ClassSums(const FittedClasses& model, const TrainingRows& rows)
       : rows_(rows),
+        least_share_(std::min(kLeastShare, 0.5 / static_cast<double>(model.size()))),
         label_counts_(model.size() * rows.frequencies.size()),
         waiting_(model.size()),
         block_(2 * kRows * rows.dim),
@@ -42,7 +45,7 @@ class ClassSums {
       std::fill(own + block.count, own + block.padded, 0);
       Waiting& waiting = waiting_[k];
       waiting.count +=
-          kernels.rows_above(own, block.padded, kLeastShare, b * kRows,
+          kernels.rows_above(own, block.padded, least_share_, b * kRows,
                              &waiting.rows[waiting.count], &waiting.shares[waiting.count]);
       if (waiting.count >= kRows) add_waiting(k);
     }
@@ -85,7 +88,7 @@ class ClassSums {
       const double* const row = rows_.numbers.data() + waiting.rows[i] * dim;
       for (std::size_t a = 0; a < dim; ++a) block[a * padded + i] = row[a];
       // Weights fade out towards the least share, so that rounding cannot tip a result.
-      const double share = std::min(waiting.shares[i], 2 * (waiting.shares[i] - kLeastShare));
+      const double share = std::min(waiting.shares[i], 2 * (waiting.shares[i] - least_share_));
       waiting.shares[i] = share;
       const std::uint32_t* const labels = rows_.labels.data() + waiting.rows[i] * label_columns;
       for (std::size_t c = 0; c < label_columns; ++c) counts[labels[c]] += share;
@@ -95,6 +98,8 @@ class ClassSums {
   }
 
   const TrainingRows& rows_;
+  // Low enough that every row keeps half of its weight.
+  double least_share_;
   std::vector<MomentSums> sums_;
   std::vector<double> label_counts_;
   std::vector<Waiting> waiting_;
@@ -106,10 +111,11 @@ class ClassSums {
 double expect(const FittedClasses& model, const TrainingRows& rows, Team& team,
               std::vector<Posterior::Workspace>& workspaces, ClassMoments& moments) {
   const ClassPosterior posterior(model.view());
-  std::vector<std::optional<ClassSums>> sums(ceil_div(rows.blocks.size(), kTaskBlocks));
+  const std::size_t task_blocks = std::max(kLeastTaskBlocks, ceil_div(rows.blocks.size(), kMostTasks));
+  std::vector<std::optional<ClassSums>> sums(ceil_div(rows.blocks.size(), task_blocks));
   std::vector<double> totals(sums.size());
   const auto add_rows = [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    ClassSums& own = sums[begin / kTaskBlocks].emplace(model, rows);
+    ClassSums& own = sums[begin / task_blocks].emplace(model, rows);
     Posterior::Workspace& workspace = workspaces[worker];
     double total = 0;
     for (std::size_t b = begin; b < end; ++b) {
@@ -120,9 +126,9 @@ double expect(const FittedClasses& model, const TrainingRows& rows, Team& team,
       own.add_block(b, workspace.shares.data());
     }
     own.flush();
-    totals[begin / kTaskBlocks] = total;
+    totals[begin / task_blocks] = total;
   };
-  team.for_blocks(rows.blocks.size(), kTaskBlocks, add_rows);
+  team.for_blocks(rows.blocks.size(), task_blocks, add_rows);
   for (std::size_t task = 1; task < sums.size(); ++task) sums[0]->add(*sums[task]);
   moments = std::move(*sums[0]).finish();
   return std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(rows.count);

@@ -9,22 +9,21 @@
 namespace discern {
 namespace {
 
-constexpr std::size_t kBatch = 4 * simd::kMixtureRowStep;
+constexpr std::size_t kBatch = simd::kMixtureRowStep;
 
 simd::RowBlock draw_component(const MixtureView& mixture, std::size_t j, std::size_t count,
                               Random& random, double* values) {
-  const std::size_t padded = round_up(count, simd::kMixtureRowStep);
   for (std::size_t a = 0; a < mixture.dim; ++a) {
     const double mean = mixture.diagonal ? mixture.mean(j)[a] : 0;
     const double sd = mixture.diagonal ? mixture.pivot(j, a) : 1;
-    double* const column = values + a * padded;
-    std::fill_n(column + padded - simd::kMixtureRowStep, simd::kMixtureRowStep, 0);
+    double* const column = values + a * kBatch;
+    std::fill_n(column, kBatch, 0);
     for (std::size_t i = 0; i < count; ++i) column[i] = mean + sd * random.normal();
   }
   if (!mixture.diagonal) {
-    simd::kernels().mixture.colour(values, padded, mixture.dim, mixture.mean(j), mixture.factor(j));
+    simd::kernels().mixture.colour(values, kBatch, mixture.dim, mixture.mean(j), mixture.factor(j));
   }
-  return {values, padded, mixture.dim};
+  return {values, kBatch, mixture.dim};
 }
 
 }  // namespace
@@ -45,8 +44,7 @@ void MixtureSampler::draw(std::size_t begin, std::size_t end, Random& random,
   std::vector<std::size_t> rows(picks.size());
   for (std::size_t i = picks.size(); i-- > 0;) rows[--starts[picks[i]]] = begin + i;
 
-  AlignedVector<double> values(std::min(kBatch, round_up(rows.size(), simd::kMixtureRowStep)) *
-                               mixtures_.front().dim);
+  AlignedVector<double> values(kBatch * mixtures_.front().dim);
   const std::size_t* start = starts.data();
   for (std::size_t m = 0; m < mixtures_.size(); ++m) {
     for (std::size_t j = 0; j < mixtures_[m].size(); ++j, ++start) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // The share of the mass that a lower cap must leave.
-constexpr double kLeastMass = 0.9995;
+constexpr double kLeastMass = 0.998;
 
 double mean_of(const std::vector<double>& x) {
   return std::reduce(x.begin(), x.end()) / static_cast<double>(x.size());

@@ -86,18 +86,32 @@ inline void full_terms(RowBlock x, const double* __restrict mean,
   }
 }
 
-inline void colour(double* z, std::size_t rows, std::size_t cols, const double* mean,
-                   const double* factor) {
-  for (std::size_t i = 0; i < rows; i += kTile * kWidth) {
-    for (std::size_t a = cols; a-- > 0;) {
-      Doubles sums[1][kTile] = {};
-      subtract_multiples(sums, factor + a * cols, 0, {z + i, rows, a + 1});
+// Colours the first `end` columns of a tile of rows from the last back, `group` at a time.
+template <std::size_t group>
+DISCERN_INLINE void colour_tile(double* z, std::size_t rows, std::size_t cols, std::size_t end,
+                                const double* mean, const double* factor) {
+  for (; end >= group; end -= group) {
+    const std::size_t a = end - group;
+    Doubles sums[group][kTile] = {};
+    subtract_multiples(sums, factor + a * cols, cols, {z, rows, a});
+    DISCERN_UNROLL
+    for (std::size_t t = 0; t < kTile; ++t) {
       DISCERN_UNROLL
-      for (std::size_t t = 0; t < kTile; ++t) {
-        store(z + a * rows + i + t * kWidth, mean[a] - sums[0][t]);
+      for (std::size_t h = 0; h < group; ++h) {
+        double* const own = z + (a + h) * rows + t * kWidth;
+        const Doubles noise = load(own);
+        DISCERN_UNROLL
+        for (std::size_t g = h; g < group; ++g) sums[g][t] -= factor[(a + g) * cols + a + h] * noise;
+        store(own, mean[a + h] - sums[h][t]);
       }
     }
   }
+  if constexpr (group > 1) colour_tile<1>(z, rows, cols, end, mean, factor);
+}
+
+inline void colour(double* z, std::size_t rows, std::size_t cols, const double* mean,
+                   const double* factor) {
+  for (std::size_t i = 0; i < rows; i += kTile * kWidth) colour_tile<kGroup>(z + i, rows, cols, cols, mean, factor);
 }
 
 template <std::size_t group>

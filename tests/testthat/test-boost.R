@@ -203,5 +203,5 @@ test_that("a damaged model is refused", {
   for (change in damage) {
     expect_refusal(predict_boost(utils::modifyList(model, change), data$x), "damaged")
   }
-  expect_refusal(predict_boost(model, data$x, 501), "outside")
+  expect_refusal(predict_boost(model, data$x, 501), "`rows`")
 })

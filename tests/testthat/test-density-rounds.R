@@ -10,20 +10,26 @@ test_that("a round measures the normaliser, cost and gain of an exponential tilt
   for_each_simd(function() {
     for (step in c(0.5, 1)) {
       round <- settle(pool, held_out, step, 30)
-      expect_near(round$log_normaliser, step^2 / 2, 0.003)
-      expect_near(round$cost / exp(step^2), 1, 0.03)
-      expect_near(round$gain, step - step^2 / 2, 0.003)
-      expect_near(round$gain_se, sqrt(step^2 / 5000 + expm1(step^2) / 2e5), 2e-4)
-      expect_near(round$floor, step^2 / 2 + log(1e-3), 0.002)
+      # The moments of min(exp(step * x), exp(cap)), and min(x, edge) at the held-out rows.
+      edge <- round$cap / step
+      moment <- function(k) {
+        exp((k * step)^2 / 2) * pnorm(edge - k * step) + exp(k * round$cap) * pnorm(-edge)
+      }
+      capped <- step * pmin(held_out[, 2], edge)
+      expect_near(moment(1) / exp(step^2 / 2), 0.998, 2e-4)
+      expect_near(round$log_normaliser, log(moment(1)), 1e-4)
+      expect_near(round$cost, moment(2) / moment(1)^2, 1e-3)
+      expect_near(round$gain, mean(capped) - log(moment(1)), 1e-4)
+      expect_near(round$gain_se, sqrt(var(capped) / 5000 + (round$cost - 1) / 2e5), 1e-6)
+      expect_near(round$floor, log(1e-3 * moment(1)), 1e-4)
     }
   })
 })
 
-test_that("the cap bounds the candidates of a draw, and costs next to no mass otherwise", {
+test_that("the cap bounds the candidates of a draw, and the ceiling the ratio", {
   pool <- cbind(0, qnorm(ppoints(20000)))
   capped <- function(round) exp(core_apply_tilt(round, pool[, 1], pool[, 2]))
   weights <- capped(settle(pool, pool, 3, 30, most = 20))
-  expect_near(max(weights) / mean(weights), 19.9, 0.1)
-  expect_near(mean(capped(settle(pool, pool, 0.5, 30))) / mean(exp(pool[, 2] / 2)), 0.9996, 1e-4)
-  expect_near(log(max(capped(settle(pool, pool, 1, 0.5)))), 0.498, 0.002)
+  expect_near(max(weights) / mean(weights), 19.8, 0.2)
+  expect_near(log(max(capped(settle(pool, pool, 1, 0.5)))), 0.495, 0.005)
 })
