@@ -29,7 +29,7 @@ round_learners <- function(round) {
 }
 
 round_columns <- function(round) {
-  unique(unlist(lapply(round$model$members, function(models) models[[1]]$columns)))
+  columns_of(unlist(round$model$members, recursive = FALSE))
 }
 
 #' @export
@@ -72,13 +72,14 @@ is_untilted <- function(object) {
   length(object$rounds) == 0 && identical(object$proposal$schema, object$schema)
 }
 
-# Trees make the density jump, so quadrature starts from their cuts.
+# Trees and grids make the density jump, so quadrature starts from their cuts.
 #' @export
 landmarks.discern_classifier_density <- function(object) {
   marks <- landmarks(object$proposal)
   members <- unlist(lapply(object$rounds, function(round) round$model$members), recursive = FALSE)
-  bags <- unlist(lapply(members, function(models) models[[1]]$bag), recursive = FALSE)
-  cuts <- lapply(bags, function(trees) trees$features$cuts)
+  cuts <- lapply(unlist(members, recursive = FALSE), function(model) {
+    c(model[["cuts"]], lapply(model$bag, function(trees) trees$features$cuts))
+  })
   breaks <- c(marks$breaks, breaks_from_draws(object), unlist(cuts, use.names = FALSE))
   marks$breaks <- sort(unique(breaks[breaks >= marks$support[1] & breaks <= marks$support[2]]))
   marks

@@ -51,8 +51,8 @@ learn_round <- function(real, fake, schema, classifier) {
   fit_on_split(samples, split, classifier)
 }
 
-# Chooses how much of the classifier's log ratio to take, and measures what that gains. See
-# src/density/tilt.h.
+# Chooses how much of the classifier's log ratio to take, and measures what that gains; see
+# settle_tilt() in the core.
 settle_round <- function(fit, model, judges, valid) {
   pool <- do.call(rbind, lapply(judges, function(batch) {
     cbind(batch$log_weights, predict_log_ratio(model, batch$x))

@@ -26,7 +26,8 @@ fit_proposal <- function(x, schema, folds) {
 hold_out_fold <- function(fold, z, folds) {
   train <- some_rows(which(folds != fold), 50000)
   list(
-    train = z[train, , drop = FALSE], valid = z[some_rows(which(folds == fold), 10000), , drop = FALSE],
+    train = z[train, , drop = FALSE],
+    valid = z[some_rows(which(folds == fold), 10000), , drop = FALSE],
     normal_scores = stats::qnorm((seq_along(train) - 0.5) / length(train))
   )
 }

@@ -189,8 +189,7 @@ Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVect
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x,
-                                       const Rcpp::RObject& rows,
-                                       const Rcpp::List& job) {
+                                       const Rcpp::RObject& rows, const Rcpp::List& job) {
   const Forest forest = discern::as_forest(model, x.ncol());
   const RowList list = discern::as_rows(rows, discern::view(x));
   Rcpp::NumericVector log_odds(Rcpp::no_init(static_cast<R_xlen_t>(list.count)));

@@ -111,7 +111,8 @@ class ClassSums {
 double expect(const FittedClasses& model, const TrainingRows& rows, Team& team,
               std::vector<Posterior::Workspace>& workspaces, ClassMoments& moments) {
   const ClassPosterior posterior(model.view());
-  const std::size_t task_blocks = std::max(kLeastTaskBlocks, ceil_div(rows.blocks.size(), kMostTasks));
+  const std::size_t task_blocks =
+      std::max(kLeastTaskBlocks, ceil_div(rows.blocks.size(), kMostTasks));
   std::vector<std::optional<ClassSums>> sums(ceil_div(rows.blocks.size(), task_blocks));
   std::vector<double> totals(sums.size());
   const auto add_rows = [&](std::size_t begin, std::size_t end, std::size_t worker) {
@@ -132,6 +133,12 @@ double expect(const FittedClasses& model, const TrainingRows& rows, Team& team,
   for (std::size_t task = 1; task < sums.size(); ++task) sums[0]->add(*sums[task]);
   moments = std::move(*sums[0]).finish();
   return std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(rows.count);
+}
+
+// Widening at every step would compound, and merge the classes.
+Shrinkage unwidened(Shrinkage shrinkage) {
+  shrinkage.widening = 0;
+  return shrinkage;
 }
 
 // Narrow classes about rows that are drawn at random.
@@ -185,17 +192,16 @@ FittedClasses refit_classes(FittedClasses model, const TrainingRows& rows,
                             const Shrinkage& shrinkage, Team& team) {
   std::vector<Posterior::Workspace> workspaces(team.size());
   ClassMoments moments;
-  for (std::size_t step = 0; step < kRefittingSteps; ++step) {
+  for (std::size_t step = 1; step <= kRefittingSteps; ++step) {
     expect(model, rows, team, workspaces, moments);
-    model = shrunken_classes(moments, shrinkage, rows.frequencies);
+    model = shrunken_classes(moments, step < kRefittingSteps ? unwidened(shrinkage) : shrinkage,
+                             rows.frequencies);
   }
   return model;
 }
 
-ClassMoments run_latent_em(const TrainingRows& rows, std::size_t classes, Shrinkage shrinkage,
-                           Random& random, Team& team) {
-  // Widening at every step would compound, and merge the classes.
-  shrinkage.widening = 0;
+ClassMoments run_latent_em(const TrainingRows& rows, std::size_t classes,
+                           const Shrinkage& shrinkage, Random& random, Team& team) {
   FittedClasses model = random_start(rows, classes, random);
   std::vector<Posterior::Workspace> workspaces(team.size());
   ClassMoments moments;
@@ -205,7 +211,7 @@ ClassMoments run_latent_em(const TrainingRows& rows, std::size_t classes, Shrink
     const bool settled = step >= kLeastSteps && score - previous < kLeastGain;
     if (settled || step == kMostSteps || classes == 1) return moments;
     previous = score;
-    model = shrunken_classes(moments, shrinkage, rows.frequencies);
+    model = shrunken_classes(moments, unwidened(shrinkage), rows.frequencies);
   }
 }
 

@@ -51,8 +51,8 @@ struct ClassMoments {
 };
 
 // Runs EM from a random start, and returns its last E step.
-ClassMoments run_latent_em(const TrainingRows& rows, std::size_t classes, Shrinkage shrinkage,
-                           Random& random, Team& team);
+ClassMoments run_latent_em(const TrainingRows& rows, std::size_t classes,
+                           const Shrinkage& shrinkage, Random& random, Team& team);
 
 // Takes a few more steps from `model`, which was fitted to some of these rows.
 FittedClasses refit_classes(FittedClasses model, const TrainingRows& rows,

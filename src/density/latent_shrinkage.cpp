@@ -13,6 +13,9 @@ constexpr double kLeastRows = 0.5;
 // These keep a covariance invertible when columns are collinear or constant within a class.
 constexpr double kLeastVariance = 1e-12;
 constexpr double kRidge = 1e-8;
+// The log variance past which no class is widened. A margin's tails fall as a power that is divided
+// by the variance, so a wider class would make absurd draws.
+constexpr double kMostWidened = 0.2;
 
 // The upper triangle of a symmetric, column-major matrix.
 struct Symmetric {
@@ -79,7 +82,8 @@ std::vector<double> shrunken_factors(const std::vector<const Moments*>& classes,
     std::vector<double>& sds = log_variances[k];
     for (std::size_t a = 0; a < dim; ++a) {
       const double pull = shrinkage.variances / (count + shrinkage.variances);
-      sds[a] = (sds[a] + pull * (usual_log_variances[a] - sds[a]) + widening) / 2;
+      const double shrunken = sds[a] + pull * (usual_log_variances[a] - sds[a]);
+      sds[a] = std::min(shrunken + widening, std::max(shrunken, kMostWidened)) / 2;
     }
     simd::kernels().math.exp(sds.data(), dim);
     for (std::size_t a = 0; a < dim; ++a) {

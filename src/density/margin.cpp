@@ -10,8 +10,12 @@
 namespace discern {
 namespace {
 
-// The chance of lying a distance d past an end knot falls about as d^-kTailIndex.
-constexpr double kTailIndex = 4;
+// For a standard normal score, the chance of lying a distance d past an end knot falls about as
+// d^-index. Under a straight margin a class may be as wide as the column's range, and must still
+// have a mean.
+double tail_index(const Margin& margin, double edge) {
+  return margin.knots.size() == 2 ? edge * edge : 4;
+}
 
 double slope_of(const Margin& margin, std::size_t piece) {
   return (margin.scores[piece + 1] - margin.scores[piece]) /
@@ -34,9 +38,10 @@ void Margin::apply(const double* x, std::size_t count, double* z, double* log_ja
       }
       const std::size_t end = value < knots.front() ? 0 : knots.size() - 1;
       const double edge = scores[end];
-      const double scaled = (value - knots[end]) * slope * edge / kTailIndex;
+      const double index = tail_index(*this, edge);
+      const double scaled = (value - knots[end]) * slope * edge / index;
       const double growth = std::log1p(std::min(scaled, std::numeric_limits<double>::max()));
-      z[i] = std::copysign(std::sqrt(edge * edge + 2 * kTailIndex * growth), edge);
+      z[i] = std::copysign(std::sqrt(edge * edge + 2 * index * growth), edge);
       log_jacobian[i] += std::log(edge / z[i]) - growth;
     }
     simd::kernels().math.log(slopes.data(), size);
@@ -50,8 +55,9 @@ double Margin::invert(double z) const {
   if (z >= scores.front() && z <= scores.back()) return knots[piece] + (z - scores[piece]) * run;
   const std::size_t end = z < 0 ? 0 : knots.size() - 1;
   const double edge = scores[end];
-  const double growth = std::min((z * z - edge * edge) / (2 * kTailIndex), 100.0);
-  return knots[end] + std::expm1(growth) * kTailIndex * run / edge;
+  const double index = tail_index(*this, edge);
+  const double growth = std::min((z * z - edge * edge) / (2 * index), 100.0);
+  return knots[end] + std::expm1(growth) * index * run / edge;
 }
 
 }  // namespace discern

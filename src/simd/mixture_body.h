@@ -101,7 +101,8 @@ DISCERN_INLINE void colour_tile(double* z, std::size_t rows, std::size_t cols, s
         double* const own = z + (a + h) * rows + t * kWidth;
         const Doubles noise = load(own);
         DISCERN_UNROLL
-        for (std::size_t g = h; g < group; ++g) sums[g][t] -= factor[(a + g) * cols + a + h] * noise;
+        for (std::size_t g = h; g < group; ++g)
+          sums[g][t] -= factor[(a + g) * cols + a + h] * noise;
         store(own, mean[a + h] - sums[h][t]);
       }
     }
@@ -111,7 +112,8 @@ DISCERN_INLINE void colour_tile(double* z, std::size_t rows, std::size_t cols, s
 
 inline void colour(double* z, std::size_t rows, std::size_t cols, const double* mean,
                    const double* factor) {
-  for (std::size_t i = 0; i < rows; i += kTile * kWidth) colour_tile<kGroup>(z + i, rows, cols, cols, mean, factor);
+  for (std::size_t i = 0; i < rows; i += kTile * kWidth)
+    colour_tile<kGroup>(z + i, rows, cols, cols, mean, factor);
 }
 
 template <std::size_t group>

@@ -103,7 +103,9 @@ test_that("models that are fitted together are those that are fitted alone", {
   )
   alone <- lapply(tasks, function(task) fit_boosts(data$x, data$y, data$levels, list(task))[[1]])
   expect_identical(fit_boosts(data$x, data$y, data$levels, tasks), alone)
-  each_row <- fit_boost(data$x, data$y, data$levels, data$train, offset = rep(0.4, 2000), rounds = 5)
+  each_row <- fit_boost(
+    data$x, data$y, data$levels, data$train, offset = rep(0.4, 2000), rounds = 5
+  )
   expect_identical(each_row, alone[[3]])
   expect_refusal(fit_example(data, columns = 5), "outside")
   expect_refusal(fit_example(data, offset = 1:2), "one value")

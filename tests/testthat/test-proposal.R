@@ -1,11 +1,12 @@
-# A margin's scores and log slopes, from the formulas in src/density/margin.h.
+# A margin's scores and log slopes, from the formulas in src/density/margin.cpp.
 reference_margin <- function(x, knots, scores) {
   piece <- findInterval(x, knots, all.inside = TRUE)
   slope <- (diff(scores) / diff(knots))[piece]
   inner <- pmin(pmax(x, knots[1]), max(knots))
   edge <- scores[piece] + slope * (inner - knots[piece])
-  growth <- log1p((x - inner) * slope * edge / 4)
-  z <- sign(edge) * sqrt(edge^2 + 8 * growth)
+  index <- if (length(knots) == 2) pmax(edge^2, 4) else 4
+  growth <- log1p((x - inner) * slope * edge / index)
+  z <- sign(edge) * sqrt(edge^2 + 2 * index * growth)
   list(z = z, log_slope = log(slope) + ifelse(x == inner, 0, log(edge / z) - growth))
 }
 
@@ -45,7 +46,9 @@ reference_member <- function(member, numbers, labels, levels) {
 mixed_table <- function(rows) {
   group <- sample(c("a", "b", "c"), rows, TRUE, c(0.5, 0.3, 0.2))
   u <- rexp(rows) + (group == "b")
-  data.frame(u, v = rnorm(rows, u * (2 * (group == "a") - 1)), group, flag = runif(rows) < plogis(2 * u - 2))
+  data.frame(
+    u, v = rnorm(rows, u * (2 * (group == "a") - 1)), group, flag = runif(rows) < plogis(2 * u - 2)
+  )
 }
 
 test_that("the density matches its formula, in the tails too", {
@@ -80,6 +83,16 @@ test_that("the tails of draws and density agree", {
   draws <- simulate(proposal, 4e5)
   for (level in c(0.002, 0.998)) {
     expect_near(mean(draws < quantile(proposal, level)), level, 4e-4)
+  }
+})
+
+test_that("draws from small, skewed tables are not absurd", {
+  for (x in list(trees[1:13, ], rock)) {
+    farthest <- vapply(1:10, function(seed) {
+      draws <- simulate(default_proposal(x, seed), 1000, seed = seed)
+      max(abs(scale(draws, colMeans(x), vapply(x, sd, 0))))
+    }, 0)
+    expect_lt(max(farthest), 100)
   }
 })
 
