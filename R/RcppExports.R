@@ -101,6 +101,14 @@ core_kde_cdf <- function(fit, x, job) {
     .Call(`_discern_core_kde_cdf`, fit, x, job)
 }
 
+core_kde_draws <- function(fit, rows, dimension, seed, job) {
+    .Call(`_discern_core_kde_draws`, fit, rows, dimension, seed, job)
+}
+
+core_reflect <- function(x, bounds) {
+    .Call(`_discern_core_reflect`, x, bounds)
+}
+
 core_kde_score <- function(pairs, whitening, options, job) {
     .Call(`_discern_core_kde_score`, pairs, whitening, options, job)
 }
@@ -151,6 +159,10 @@ core_mixture_cdf <- function(fit, x, job) {
 
 core_mixture_draws <- function(fit, rows, dim, seed, job) {
     .Call(`_discern_core_mixture_draws`, fit, rows, dim, seed, job)
+}
+
+core_extreme_rows <- function(x) {
+    .Call(`_discern_core_extreme_rows`, x)
 }
 
 core_fit_mixture <- function(x, sample, options, job) {

@@ -80,19 +80,7 @@ check_reflections <- function(fit, names) {
 }
 
 reflect_into <- function(x, bounds) {
-  for (j in seq_len(NROW(bounds))) {
-    lower <- bounds[j, 1]
-    upper <- bounds[j, 2]
-    rows <- which(x[, j] < lower | x[, j] > upper)
-    outside <- x[rows, j]
-    width <- upper - lower
-    x[rows, j] <- if (is.finite(width)) {
-      pmax(lower, upper - abs((outside - lower) %% (2 * width) - width))
-    } else {
-      2 * (if (is.finite(lower)) lower else upper) - outside
-    }
-  }
-  x
+  if (is.null(bounds)) x else core_reflect(x, bounds)
 }
 
 # The CDF after reflection, from the one before, whose mass lies within `reach` of the bounds. What

@@ -7,13 +7,7 @@ log_density.discern_kde <- function(object, x) {
 
 #' @export
 draw.discern_kde <- function(object, n, ...) {
-  rows <- sample.int(nrow(object$values), n, replace = TRUE, prob = object$weights)
-  noise <- kernel_draws(object$kernel, n, dimension(object))
-  if (!is.null(object$mix)) {
-    noise <- noise %*% object$mix
-  }
-  draws <- object$values[rows, , drop = FALSE] + noise * rep(object$bandwidth, each = n)
-  reflect_into(draws, object$bounds)
+  core_kde_draws(object, n, dimension(object), new_seed(), new_job("Drawing"))
 }
 
 #' @export

@@ -40,13 +40,3 @@ kernel_bandwidth_factor <- function(kernel, p) {
   }
   exp((log_roughness(kernel) - log_roughness("gaussian")) / (p + 4))
 }
-
-kernel_draws <- function(kernel, n, p) {
-  normal <- normal_matrix(n, p)
-  if (kernel == "gaussian") {
-    return(normal)
-  }
-  k <- kde_kernels[[kernel]]
-  distance <- kernel_radius(kernel, p) * stats::rbeta(n, p / k$a, k$b + 1)^(1 / k$a)
-  normal * (distance / sqrt(rowSums(normal^2)))
-}

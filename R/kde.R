@@ -130,10 +130,9 @@ check_weights <- function(weights, rows, kept) {
 
 # A value in the thick of each column. Subtracting it first saves the digits of shifted data.
 rough_centre <- function(values) {
-  rows <- seq.int(1, nrow(values), length.out = min(nrow(values), 101))
-  sample <- values[rows, , drop = FALSE]
-  sorted <- matrix(sample[order(col(sample), sample)], length(rows))
-  sorted[ceiling(length(rows) / 2), ]
+  # The median of an odd number of values is one of them.
+  rows <- spaced_rows(nrow(values), min(101, (nrow(values) - 1) %/% 2 * 2 + 1))
+  core_column_profiles(values[rows, , drop = FALSE], NULL, new_job("Sorting rows"))$centre
 }
 
 # The share of boxes within reach of a point grows fast with the dimension, and unless the rows are

@@ -8,11 +8,7 @@ search_rows <- function(x, size) {
   }
   i <- seq_len(size)
   spread <- ceiling((i - (i^2 * sqrt(2)) %% 1) * nrow(x) / size)
-  extremes <- vapply(seq_len(ncol(x)), function(j) {
-    column <- x[, j]
-    c(which.min(column), which.max(column))
-  }, integer(2))
-  x[sort(unique(c(spread, extremes))), , drop = FALSE]
+  x[sort(unique(c(spread, core_extreme_rows(x)))), , drop = FALSE]
 }
 
 # Each column's centre, scale and blur (see src/density/mixture_data.h). The scale comes from the

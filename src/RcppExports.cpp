@@ -324,6 +324,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_kde_draws
+Rcpp::NumericMatrix core_kde_draws(const Rcpp::List& fit, int rows, int dimension, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP dimensionSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type dimension(dimensionSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_draws(fit, rows, dimension, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_reflect
+Rcpp::NumericMatrix core_reflect(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& bounds);
+RcppExport SEXP _discern_core_reflect(SEXP xSEXP, SEXP boundsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bounds(boundsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_reflect(x, bounds));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_score
 Rcpp::List core_kde_score(const Rcpp::List& pairs, const Rcpp::List& whitening, const Rcpp::List& options, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_score(SEXP pairsSEXP, SEXP whiteningSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
@@ -373,13 +398,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_quantiles
-std::vector<double> core_quantiles(const Rcpp::NumericVector& x, const Rcpp::RObject& weights, std::vector<double> probs);
+std::vector<double> core_quantiles(const Rcpp::RObject& x, const Rcpp::RObject& weights, const std::vector<double>& probs);
 RcppExport SEXP _discern_core_quantiles(SEXP xSEXP, SEXP weightsSEXP, SEXP probsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::RObject& >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< std::vector<double> >::type probs(probsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type probs(probsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_quantiles(x, weights, probs));
     return rcpp_result_gen;
 END_RCPP
@@ -475,6 +500,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_mixture_draws(fit, rows, dim, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_extreme_rows
+std::vector<double> core_extreme_rows(const Rcpp::NumericMatrix& x);
+RcppExport SEXP _discern_core_extreme_rows(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_extreme_rows(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -855,6 +890,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},
+    {"_discern_core_kde_draws", (DL_FUNC) &_discern_core_kde_draws, 5},
+    {"_discern_core_reflect", (DL_FUNC) &_discern_core_reflect, 2},
     {"_discern_core_kde_score", (DL_FUNC) &_discern_core_kde_score, 4},
     {"_discern_core_kde_moments", (DL_FUNC) &_discern_core_kde_moments, 3},
     {"_discern_core_kde_pool", (DL_FUNC) &_discern_core_kde_pool, 3},
@@ -868,6 +905,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
+    {"_discern_core_extreme_rows", (DL_FUNC) &_discern_core_extreme_rows, 1},
     {"_discern_core_fit_mixture", (DL_FUNC) &_discern_core_fit_mixture, 4},
     {"_discern_core_log_ratios", (DL_FUNC) &_discern_core_log_ratios, 4},
     {"_discern_core_shuffled_log_ratios", (DL_FUNC) &_discern_core_shuffled_log_ratios, 4},

@@ -5,9 +5,11 @@
 #include "density/bandwidth_columns.h"
 #include "density/bandwidth_pairs.h"
 #include "density/bandwidth_pool.h"
+#include "density/kernel_draws.h"
 #include "density/kernel_index.h"
 #include "density/kernel_sum.h"
 #include "runtime/pages.h"
+#include "runtime/span.h"
 #include "simd/kernels.h"
 
 namespace {
@@ -17,12 +19,9 @@ using discern::require_intact;
 using discern::simd::kPointPadding;
 namespace kde = discern::kde;
 
-// A double vector of a fit, read in place. It is absent, with size 0, where the fit holds NULL.
-struct Stored {
-  const double* data = nullptr;
-  std::size_t size = 0;
-};
+using Stored = discern::Span<double>;
 
+// A double vector of a fit, read in place. It is empty where the fit holds NULL.
 Stored stored(const Rcpp::List& fit, const char* name) {
   const Rcpp::RObject value = field<Rcpp::RObject>(fit, name);
   if (value.isNULL()) return {};
@@ -32,12 +31,12 @@ Stored stored(const Rcpp::List& fit, const char* name) {
 
 const double* required(const Rcpp::List& fit, const char* name, std::size_t size) {
   const Stored value = stored(fit, name);
-  require_intact(value.size == size, name);
-  return value.data;
+  require_intact(value.size() == size, name);
+  return value.data();
 }
 
 const double* optional(const Rcpp::List& fit, const char* name, std::size_t size) {
-  return stored(fit, name).data == nullptr ? nullptr : required(fit, name, size);
+  return stored(fit, name).data() == nullptr ? nullptr : required(fit, name, size);
 }
 
 kde::Whitening as_whitening(const Rcpp::List& fit, std::size_t dimension) {
@@ -49,19 +48,18 @@ kde::Index as_index(const Rcpp::List& index, std::size_t dimension) {
   const Stored points = stored(index, "points");
   const Stored nodes = stored(index, "nodes");
   const Stored series = stored(index, "series");
-  require_intact(points.size > kPointPadding && (points.size - kPointPadding) % dimension == 0,
+  require_intact(points.size() > kPointPadding && (points.size() - kPointPadding) % dimension == 0,
                  "points");
-  const std::size_t rows = (points.size - kPointPadding) / dimension;
-  require_intact(nodes.size > 0 && nodes.size % kde::node_size(dimension) == 0 &&
-                     nodes.data[kde::kBegin] == 0 &&
-                     nodes.data[kde::kEnd] == static_cast<double>(rows) &&
-                     nodes.data[kde::kWeight] > 0,
+  const std::size_t rows = (points.size() - kPointPadding) / dimension;
+  require_intact(nodes.size() > 0 && nodes.size() % kde::node_size(dimension) == 0 &&
+                     nodes[kde::kBegin] == 0 && nodes[kde::kEnd] == static_cast<double>(rows) &&
+                     nodes[kde::kWeight] > 0,
                  "nodes");
-  return {{points.data, optional(index, "weights", rows + kPointPadding), rows, dimension, rows},
-          nodes.data,
-          nodes.size / kde::node_size(dimension),
-          series.data,
-          series.size};
+  return {{points.data(), optional(index, "weights", rows + kPointPadding), rows, dimension, rows},
+          nodes.data(),
+          nodes.size() / kde::node_size(dimension),
+          series.data(),
+          series.size()};
 }
 
 discern::simd::Profile as_profile(const std::string& kernel) {
@@ -104,13 +102,13 @@ Rcpp::NumericVector padded(std::size_t size) {
 // A view of the results of R's new_pairs() and root_whitening().
 kde::Pairs as_pairs(const Rcpp::List& list, const Rcpp::List& whitening) {
   kde::Pairs pairs;
-  const std::size_t dimension = stored(whitening, "centre").size;
+  const std::size_t dimension = stored(whitening, "centre").size();
   const Stored x = stored(list, "x");
-  pairs.points = {x.data, x.size / dimension, dimension};
+  pairs.points = {x.data(), x.size() / dimension, dimension};
   pairs.whitening = as_whitening(whitening, dimension);
   pairs.weights = required(list, "weights", pairs.points.rows);
   pairs.owners = INTEGER_RO(list["owners"]);
-  pairs.scored_count = stored(list, "score_weights").size;
+  pairs.scored_count = stored(list, "score_weights").size();
   pairs.scored = INTEGER_RO(list["scored"]);
   pairs.score_weights = required(list, "score_weights", pairs.scored_count);
   pairs.own_weights = required(list, "own_weights", pairs.scored_count);
@@ -140,11 +138,11 @@ Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x) {
 // `layout` is "flat", "tree", "series" or "strips".
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job) {
-  const std::size_t dimension = stored(fit, "centre").size;
+  const std::size_t dimension = stored(fit, "centre").size();
   const Stored values = stored(fit, "values");
-  const discern::MatrixView x = {values.data, values.size / dimension, dimension};
+  const discern::MatrixView x = {values.data(), values.size() / dimension, dimension};
   const double* weights = optional(fit, "weights", x.rows);
-  Rcpp::NumericVector points = padded(values.size);
+  Rcpp::NumericVector points = padded(values.size());
   Rcpp::NumericVector sorted = padded(weights == nullptr ? 0 : x.rows);
   kde::Layout choice = layout == "flat" ? kde::Layout::kFlat : kde::Layout::kTree;
   if (layout == "series") choice = kde::Layout::kSeries;
@@ -175,6 +173,29 @@ Rcpp::NumericVector core_kde_cdf(const Rcpp::List& fit, const Rcpp::NumericVecto
   discern::Team team = discern::start(job);
   kde::unbounded_cdf(as_estimate(fit, 1), {x.begin(), static_cast<std::size_t>(x.size()), 1},
                      result.begin(), team);
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_kde_draws(const Rcpp::List& fit, int rows, int dimension, double seed,
+                                   const Rcpp::List& job) {
+  const kde::Estimate estimate = as_estimate(fit, dimension);
+  Rcpp::NumericMatrix draws(Rcpp::no_init(rows, dimension));
+  discern::prefer_huge_pages(draws.begin(), draws.size());
+  discern::Team team = discern::start(job);
+  kde::draw(estimate, rows, discern::as_seed(seed), team, draws.begin());
+  return draws;
+}
+
+// `bounds` has a row of (lower, upper) for each column of `x`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_reflect(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& bounds) {
+  require_intact(bounds.nrow() == x.ncol() && bounds.ncol() == 2, "bounds");
+  Rcpp::NumericMatrix result = Rcpp::clone(x);
+  const std::size_t rows = x.nrow();
+  for (int j = 0; j < x.ncol(); ++j) {
+    kde::reflect(result.begin() + j * rows, rows, bounds(j, 0), bounds(j, 1));
+  }
   return result;
 }
 
@@ -222,11 +243,9 @@ std::vector<double> core_column_sds(const Rcpp::NumericMatrix& x, const Rcpp::RO
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> core_quantiles(const Rcpp::NumericVector& x, const Rcpp::RObject& weights,
-                                   std::vector<double> probs) {
-  const kde::SortedColumn sorted(x.begin(), as_weights(weights), x.size());
-  for (double& value : probs) value = sorted.quantile(value);
-  return probs;
+std::vector<double> core_quantiles(const Rcpp::RObject& x, const Rcpp::RObject& weights,
+                                   const std::vector<double>& probs) {
+  return kde::quantiles(REAL_RO(x), as_weights(weights), Rf_xlength(x), probs);
 }
 
 // The fields of kde::ColumnProfile for all the columns, with `levels` only for those that have

@@ -71,6 +71,20 @@ Rcpp::NumericMatrix core_mixture_draws(const Rcpp::List& fit, int rows, int dim,
   return draws;
 }
 
+// The rows, from 1, with the least and the greatest value of each column.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_extreme_rows(const Rcpp::NumericMatrix& x) {
+  const discern::MatrixView values = discern::view(x);
+  std::vector<double> rows;
+  for (std::size_t j = 0; j < values.cols; ++j) {
+    const double* column = values.column(j);
+    const double* end = column + values.rows;
+    rows.push_back(static_cast<double>(std::min_element(column, end) - column + 1));
+    rows.push_back(static_cast<double>(std::max_element(column, end) - column + 1));
+  }
+  return rows;
+}
+
 // Structures are numbered from 0, in the order of discern::Covariance.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample,

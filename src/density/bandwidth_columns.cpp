@@ -11,6 +11,53 @@
 namespace discern::kde {
 namespace {
 
+// Values this close, relative to their size, differ only by rounding error.
+constexpr double kTieError = 0x1p-50;
+
+class SortedColumn {
+ public:
+  SortedColumn(const double* x, const double* weights, std::size_t count);
+
+  double quantile(double probability) const;
+
+  const std::vector<double>& values() const { return values_; }
+  const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }
+  // Where each value came from.
+  const std::vector<std::size_t>& rows() const { return rows_; }
+
+ private:
+  std::vector<double> values_;
+  std::vector<double> weights_;
+  std::vector<std::size_t> rows_;
+};
+
+SortedColumn::SortedColumn(const double* x, const double* weights, std::size_t count)
+    : values_(count), weights_(weights == nullptr ? 0 : count), rows_(count) {
+  using Entry = std::pair<double, std::size_t>;
+  std::vector<Entry> entries(count);
+  for (std::size_t i = 0; i < count; ++i) entries[i] = {x[i], i};
+  sort_by(entries.data(), count, [](const Entry& entry) { return entry.first; });
+  for (std::size_t i = 0; i < count; ++i) {
+    values_[i] = entries[i].first;
+    rows_[i] = entries[i].second;
+    if (weights != nullptr) weights_[i] = weights[rows_[i]];
+  }
+}
+
+double SortedColumn::quantile(double probability) const {
+  const std::size_t last = values_.size() - 1;
+  if (last == 0) return values_[0];
+  const auto step = [&](std::size_t i) {
+    return weights_.empty() ? 1 : weights_[i] + weights_[i + 1];
+  };
+  double length = 0;
+  for (std::size_t i = 0; i < last; ++i) length += step(i);
+  double left = probability * length;
+  std::size_t i = 0;
+  for (; i + 1 < last && left >= step(i); ++i) left -= step(i);
+  return values_[i] + std::min(left / step(i), 1.0) * (values_[i + 1] - values_[i]);
+}
+
 // Kish's effective sample size.
 double effective_count(const double* weights, std::size_t count) {
   if (weights == nullptr) return static_cast<double>(count);
@@ -63,31 +110,23 @@ double weighted_sd(const double* x, const double* weights, std::size_t count) {
   return size * std::sqrt(squares * total / pairs);
 }
 
-SortedColumn::SortedColumn(const double* x, const double* weights, std::size_t count)
-    : values_(count), weights_(weights == nullptr ? 0 : count), rows_(count) {
-  using Entry = std::pair<double, std::size_t>;
-  std::vector<Entry> entries(count);
-  for (std::size_t i = 0; i < count; ++i) entries[i] = {x[i], i};
-  sort_by(entries.data(), count, [](const Entry& entry) { return entry.first; });
-  for (std::size_t i = 0; i < count; ++i) {
-    values_[i] = entries[i].first;
-    rows_[i] = entries[i].second;
-    if (weights != nullptr) weights_[i] = weights[rows_[i]];
+std::vector<double> quantiles(const double* x, const double* weights, std::size_t count,
+                              std::vector<double> probabilities) {
+  if (weights != nullptr) {
+    const SortedColumn sorted(x, weights, count);
+    for (double& value : probabilities) value = sorted.quantile(value);
+    return probabilities;
   }
-}
-
-double SortedColumn::quantile(double probability) const {
-  const std::size_t last = values_.size() - 1;
-  if (last == 0) return values_[0];
-  const auto step = [&](std::size_t i) {
-    return weights_.empty() ? 1 : weights_[i] + weights_[i + 1];
-  };
-  double length = 0;
-  for (std::size_t i = 0; i < last; ++i) length += step(i);
-  double left = probability * length;
-  std::size_t i = 0;
-  for (; i + 1 < last && left >= step(i); ++i) left -= step(i);
-  return values_[i] + std::min(left / step(i), 1.0) * (values_[i + 1] - values_[i]);
+  std::vector<double> values(x, x + count);
+  for (double& value : probabilities) {
+    const double place = value * static_cast<double>(count - 1);
+    double* const end = values.data() + count;
+    double* const below = values.data() + static_cast<std::size_t>(place);
+    std::nth_element(values.data(), below, end);
+    const double above = below + 1 == end ? *below : *std::min_element(below + 1, end);
+    value = *below + (place - std::floor(place)) * (above - *below);
+  }
+  return probabilities;
 }
 
 ColumnProfile profile_column(const double* x, const double* weights, std::size_t count,

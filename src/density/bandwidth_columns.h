@@ -8,29 +8,12 @@
 
 namespace discern::kde {
 
-// Values this close, relative to their size, differ only by rounding error.
-constexpr double kTieError = 0x1p-50;
-
 // With equal weights, the usual standard deviation.
 double weighted_sd(const double* x, const double* weights, std::size_t count);
 
-class SortedColumn {
- public:
-  SortedColumn(const double* x, const double* weights, std::size_t count);
-
-  // Each value stands at the middle of its weight, and the first and last at 0 and 1: type 7.
-  double quantile(double probability) const;
-
-  const std::vector<double>& values() const { return values_; }
-  const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }
-  // Where each value came from.
-  const std::vector<std::size_t>& rows() const { return rows_; }
-
- private:
-  std::vector<double> values_;
-  std::vector<double> weights_;
-  std::vector<std::size_t> rows_;
-};
+// Each value stands at the middle of its weight, and the first and last at 0 and 1: type 7.
+std::vector<double> quantiles(const double* x, const double* weights, std::size_t count,
+                              std::vector<double> probabilities);
 
 struct ColumnProfile {
   double centre;

@@ -45,3 +45,7 @@ reference_criterion <- function(x, covariance, rule, weights = rep(1, nrow(x))) 
   }
   sum(weights * normal(2) %*% weights) - 2 * sum(weights * others)
 }
+
+searching_rules <- c("auto", "cv", "lscv", "plugin")
+
+chosen <- function(...) unname(bandwidth(fit_kde(...)))

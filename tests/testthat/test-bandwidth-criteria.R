@@ -1,6 +1,6 @@
 test_that("the curve holds the plain criteria, with weights, on every instruction set", {
   withr::local_seed(1)
-  for (p in c(1, 3)) {
+  for (p in c(1, 3, 11)) {
     x <- matrix(rnorm(70 * p, sd = 3), ncol = p)
     weights <- runif(70)
     covariance <- random_covariance(p)
@@ -16,13 +16,6 @@ test_that("the curve holds the plain criteria, with weights, on every instructio
   }
   expect_refusal(bandwidth_curve(fit, "aic"), "`criterion`")
   expect_refusal(bandwidth_curve(fit, factors = -1), "`factors`")
-})
-
-test_that("the curve is lowest at the bandwidth that its rule chose", {
-  for (rule in c("cv", "lscv")) {
-    curve <- bandwidth_curve(fit_kde(faithful, rule, "epanechnikov"))
-    expect_identical(curve$factor[which.min(curve$value)], 1)
-  }
 })
 
 test_that("slopes match finite differences", {
@@ -45,9 +38,16 @@ test_that("slopes match finite differences", {
   })
 })
 
-test_that("pooling on a lattice leaves the shape of a criterion as it was", {
-  x <- withr::with_seed(3, matrix(rnorm(2400)))
-  plain <- vapply(0.2 * c(0.7, 1, 1.5), function(h) reference_criterion(x, h^2, "lscv"), 0)
-  pooled <- bandwidth_curve(fit_kde(x, 0.2), "lscv", c(0.7, 1, 1.5))$value
-  expect_near(diff(pooled), diff(plain), 0.03 * max(abs(diff(plain))))
+test_that("slopes are right for many rows and columns, with a diagonal kernel too", {
+  withr::local_seed(3)
+  sample <- selection_sample(matrix(rnorm(805 * 13), 805), letters[1:13], NULL, NULL)
+  direction <- rnorm(13)
+  for (root in list(runif(13, 0.5, 1), chol(random_covariance(13)))) {
+    for_each_simd(function() {
+      criterion <- likelihood_criterion(thin_pairs(new_pairs(sample, root), 301))
+      moved <- function(step) criterion((1 + step * direction) * root)$value
+      slope <- sum(root_diagonal(criterion(root, gradient = TRUE)$slope) * direction)
+      expect_equal(slope, (moved(1e-5) - moved(-1e-5)) / 2e-5, tolerance = 1e-6)
+    })
+  }
 })

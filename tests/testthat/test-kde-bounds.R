@@ -93,3 +93,9 @@ test_that("a correlated kernel finds its nearest images, however far out they li
   far <- 10^c(4, 9, 15, 100)
   expect_near(log_kde(fit, cbind(0.5, far)) / log_kde(fit_kde(x[, 4], 0.2), far), 1, 1e-7)
 })
+
+test_that("values are folded into the bounds from any distance", {
+  x <- matrix(c(-7.5, -0.5, 1, 3.5, 6.5), 5, 3)
+  expected <- cbind(c(1.5, 2.5, 1, 2.5, 2.5), c(7.5, 0.5, 1, 3.5, 6.5), c(-7.5, -0.5, 1, 2.5, -0.5))
+  expect_equal(reflect_into(x, rbind(c(1, 3), c(0, Inf), c(-Inf, 3))), expected)
+})

@@ -140,28 +140,33 @@ test_that("bad arguments are refused by name", {
   expect_refusal(fit_kde(faithful, 1, shape = "full"), "`shape`")
 })
 
-test_that("a fit survives saving, and a damaged one is an error", {
+test_that("a fit survives saving, and the core refuses a damaged one", {
   withr::local_seed(5)
-  x <- matrix(runif(8000), ncol = 2)
-  fit <- fit_kde(x, diag(0.02, 2) + 0.01, weights = runif(4000), bounds = c(0, 1))
-  expect_identical(predict(unserialize(serialize(fit, NULL)), x[1:9, ]), predict(fit, x[1:9, ]))
-  for (part in c("centre", "bandwidth", "unmix", "bounds", "index", "kernel", "log_peak")) {
-    for (damage in list("a", c(1, 2, 3))) {
-      expect_refusal(predict(replace(fit, part, list(damage)), x[1:9, ]), "damaged")
+  for (p in 2:3) {
+    x <- matrix(runif(4000 * p), ncol = p)
+    fit <- fit_kde(x, diag(0.02, p) + 0.01, weights = runif(4000), bounds = c(0, 1))
+    evaluate <- function(fit) predict(seal_fit(fit), x[1:9, ])
+    expect_identical(predict(unserialize(serialize(fit, NULL)), x[1:9, ]), evaluate(fit))
+    parts <- c(
+      "centre", "bandwidth", "mix", "unmix", "bounds", "index", "kernel", "values", "weights"
+    )
+    for (part in parts) {
+      for (damage in list("a", c(1, 2, 3, 4, 5))) {
+        broken <- replace(fit, part, list(damage))
+        expect_refusal(evaluate(broken), "damaged")
+        expect_refusal(simulate(seal_fit(broken), 2), "damaged")
+      }
     }
+    for (part in names(fit$index)) {
+      broken <- fit
+      broken$index[[part]] <- broken$index[[part]][1:3]
+      expect_refusal(evaluate(broken), "damaged")
+    }
+    outcomes <- replicate(100, {
+      broken <- fit
+      broken$index$nodes[sample(length(fit$index$nodes), 3)] <- sample(c(-1, NaN, 1e18, 0, 7), 3)
+      tryCatch(typeof(evaluate(broken)), discern_error = function(error) "refused")
+    })
+    expect_setequal(outcomes, c("double", "refused"))
   }
-  for (part in names(fit$index)) {
-    broken <- fit
-    broken$index[[part]] <- broken$index[[part]][1:3]
-    expect_refusal(predict(broken, x[1:9, ]), "damaged")
-  }
-  for (part in c("values", "weights", "mix")) {
-    expect_refusal(simulate(replace(fit, part, list(1)), 2), "damaged")
-  }
-  outcomes <- replicate(200, {
-    broken <- fit
-    broken$index$nodes[sample(length(fit$index$nodes), 3)] <- sample(c(-1, NaN, 1e18, 0, 7), 3)
-    tryCatch(typeof(predict(broken, x[1:3, ])), discern_error = function(error) "refused")
-  })
-  expect_setequal(outcomes, c("double", "refused"))
 })
