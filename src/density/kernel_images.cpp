@@ -126,12 +126,16 @@ double Images::square_reach(double log_mean) const {
   return 2 * (margin - log_mean - std::log(std::max(estimate_.tolerance, 1e-16)));
 }
 
+double Images::width(std::size_t j) const {
+  return (estimate_.upper[j] - estimate_.lower[j]) / estimate_.whitening.bandwidth[j];
+}
+
 // Without correlation, an image any farther out is much farther from every point than the row
-// itself is. With it a far image can be the nearest, and listing stops where densities underflow.
+// itself is. With it a far image can be the nearest, and a short list stops where densities
+// underflow.
 double Images::widest_reach(std::size_t j) const {
   if (!estimate_.is_gaussian()) return estimate_.radius;
-  const double width = (estimate_.upper[j] - estimate_.lower[j]) / estimate_.whitening.bandwidth[j];
-  return width + (estimate_.mix == nullptr ? kNegligible : 39);
+  return width(j) + (estimate_.mix == nullptr ? kNegligible : 39);
 }
 
 bool Images::covers(double square_reach) const {
@@ -140,14 +144,21 @@ bool Images::covers(double square_reach) const {
                      [&](std::size_t j) { return std::sqrt(square_reach) <= widest_reach(j); });
 }
 
-double Images::list(const MatrixView& x, std::size_t row, double square_reach) {
+double Images::most_within(double square_reach) const {
+  double count = 1;
+  for (const std::size_t j : columns_) count *= 3 + 2 * std::sqrt(square_reach) / width(j);
+  return count;
+}
+
+double Images::list(const MatrixView& x, std::size_t row, double square_reach, bool long_list) {
   double count = 1;
   for (std::size_t b = 0; b < columns_.size(); ++b) {
     const std::size_t j = columns_[b];
     const double lower = estimate_.lower[j];
     const double upper = estimate_.upper[j];
     const double distance =
-        std::min(std::sqrt(square_reach), widest_reach(j)) * estimate_.whitening.bandwidth[j];
+        std::min(std::sqrt(square_reach), long_list ? HUGE_VAL : widest_reach(j)) *
+        estimate_.whitening.bandwidth[j];
     std::vector<double>& values = values_[b];
     values.assign(1, x(row, j));
     double below = x(row, j) - lower;

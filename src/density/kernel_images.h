@@ -21,11 +21,14 @@ class Images {
   // those summed so far have a mean of exp(log_mean). An image g outside along any column is at
   // least g from every point.
   double square_reach(double log_mean) const;
-  // Whether list() takes in every image that matters within this reach.
+  // Whether a short list takes in every image that matters within this reach.
   bool covers(double square_reach) const;
+  // At least as many combinations as a long list of this reach would make.
+  double most_within(double square_reach) const;
 
-  // Lists the row's images along each column, and returns how many combinations they make.
-  double list(const MatrixView& x, std::size_t row, double square_reach);
+  // Lists the row's images along each column, and returns how many combinations they make. Unless
+  // `long_list`, it stops at widest_reach().
+  double list(const MatrixView& x, std::size_t row, double square_reach, bool long_list = false);
   // The row's own value in the b-th of columns(), and then its images, in the units of the data.
   std::vector<double>& along(std::size_t b) { return values_[b]; }
   // Steps through the combinations other than the row itself, as an odometer does, and writes each
@@ -33,6 +36,8 @@ class Images {
   bool next(double* z);
 
  private:
+  // Both are in bandwidths.
+  double width(std::size_t j) const;
   double widest_reach(std::size_t j) const;
 
   const Estimate& estimate_;
@@ -43,7 +48,7 @@ class Images {
 };
 
 // For a Gaussian kernel with correlation, the log of the mean profile over all images of a row,
-// however far they lie. It visits every point, so it is for rows that Images does not cover.
+// however far they lie. It visits every point, so it is for rows with too many images to list.
 double log_mean_over_far_images(const Estimate& estimate, const MatrixView& x, std::size_t row,
                                 Team& team);
 

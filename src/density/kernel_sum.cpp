@@ -78,18 +78,27 @@ class Summer {
     return log_mean(sum);
   }
 
-  double reflected_log_mean(const MatrixView& x, std::size_t row, Sum& sum) {
-    const bool gaussian = estimate_.is_gaussian();
-    const double count =
-        images_.list(x, row, gaussian ? images_.square_reach(log_mean(sum)) : HUGE_VAL);
-    std::vector<double> z(x.cols);
+  // `own` is the sum for the row itself. The nearer images say how far others can matter.
+  double reflected_log_mean(const MatrixView& x, std::size_t row, const Sum& own) {
+    if (!estimate_.is_gaussian()) return with_images(images_.list(x, row, HUGE_VAL), own);
+    const double value =
+        with_images(images_.list(x, row, images_.square_reach(log_mean(own))), own);
+    const double reach = images_.square_reach(value);
+    if (images_.covers(reach)) return value;
+    if (images_.most_within(reach) < std::min(5e4, static_cast<double>(index_.points.count))) {
+      return with_images(images_.list(x, row, reach, true), own);
+    }
+    return log_mean_over_far_images(estimate_, x, row, team_);
+  }
+
+  // The log mean once the `count` listed images are added.
+  double with_images(double count, Sum sum) {
+    std::vector<double> z(index_.points.dimension);
     while (images_.next(z.data())) {
-      adder_.count_work(100 * x.cols);
+      adder_.count_work(100 * z.size());
       walk_.add(z.data(), kSkipShare / 2 / count, sum);
     }
-    const double value = log_mean(sum);
-    if (!gaussian || images_.covers(images_.square_reach(value))) return value;
-    return log_mean_over_far_images(estimate_, x, row, team_);
+    return log_mean(sum);
   }
 
   const Estimate& estimate_;

@@ -88,6 +88,13 @@ test_that("a correlated kernel finds its nearest images, however far out they li
     fit <- fit_kde(x, covariance, weights = weights, bounds = bounds)
     expect_near(log_kde(fit, at), expected, 1e-6)
   })
+  # With many rows, even a long list of images costs less than a search from each row.
+  tight <- 1e-3 * (diag(1e-3, 2) + 0.999)
+  few <- log_kde(fit_kde(x[1:2, 1:2], tight, bounds = c(0, 1)), at[, 1:2])
+  expect_lt(min(few), -3000)
+  expect_near(
+    log_kde(fit_kde(x[rep(1:2, 5000), 1:2], tight, bounds = c(0, 1)), at[, 1:2]), few, 1e-6
+  )
   # So far out, the bounded column adds next to nothing to the other's own log density.
   fit <- fit_kde(x[, c(1, 4)], covariance[1:2, 1:2], bounds = bounds[c(1, 4)])
   far <- 10^c(4, 9, 15, 100)
