@@ -75,6 +75,18 @@ plane <- function() {
   )
 }
 
+tree <- function() {
+  sizes <- list(c(5e4, 3), c(5e4, 4), c(5e5, 4), c(2e5, 5))
+  report("Normal rows, evaluated at 10,000 others", lapply(sizes, function(size) {
+    x <- normal_rows(size[1], size[2])
+    at <- normal_rows(10000, size[2])
+    fast <- fit_kde(x, "silverman")
+    exact <- fit_kde(x, "silverman", tolerance = 0)
+    seconds <- time_in_turns(function() predict(fast, at), function() predict(exact, at), times = 1)
+    data.frame(rows = size[1], p = size[2], seconds = seconds[[1]], exact = seconds[[2]])
+  }))
+}
+
 # The textbook criterion, from all pairs.
 plain_lscv <- function(x, covariance) {
   n <- nrow(x)
@@ -113,7 +125,7 @@ selectors <- function() {
 }
 
 one_row <- function() {
-  tables <- list(faithful$waiting, quakes, normal_rows(1e6, 2))
+  tables <- list(faithful$waiting, quakes, normal_rows(1e6, 2), data.frame(normal_rows(1000, 300)))
   report("One row at a time", lapply(tables, function(x) {
     fit <- fit_kde(x, "silverman")
     row <- if (is.null(dim(x))) x[1] else x[1, , drop = FALSE]
@@ -123,5 +135,6 @@ one_row <- function() {
 }
 
 run_parts(
-  exact = exact, line = line, plane = plane, lscv = lscv, selectors = selectors, one_row = one_row
+  exact = exact, line = line, plane = plane, tree = tree, lscv = lscv, selectors = selectors,
+  one_row = one_row
 )

@@ -76,15 +76,23 @@ scale <- function() {
     x[, 2] <- x[, 1]^2 - 1 + x[, 2] / 2
     x
   }
+  one_factor <- function(n, p) normal(n, p) + stats::rnorm(n) / 2
   jobs <- list(
     "Gaussian, 4,000 x 50" = normal(4000, 50) %*% normal(50, 50),
     "banana, 4,000 x 20" = banana(4000, 20), "banana, 4,000 x 50" = banana(4000, 50),
-    "banana, 100,000 x 10" = banana(1e5, 10), "banana, 1,000,000 x 2" = banana(1e6, 2)
+    "banana, 100,000 x 10" = banana(1e5, 10), "banana, 1,000,000 x 2" = banana(1e6, 2),
+    "one factor, 1,000 x 300" = one_factor(1000, 300),
+    "one factor, 5,000 x 500" = one_factor(5000, 500),
+    "one factor, 100 x 600" = one_factor(100, 600)
   )
   report("Large tables", Map(function(name, x) {
     fit <- NULL
-    seconds <- time_in_turns(function() fit <<- fit_mixture(x), times = 1)
-    data.frame(data = name, k = length(fit$weights), covariance = fit$covariance, seconds)
+    run <- function() fit <<- fit_mixture(x)
+    seconds <- time_in_turns(run, function() on_threads(2, run()), times = 1)
+    data.frame(
+      data = name, k = length(fit$weights), covariance = fit$covariance, seconds = seconds[[1]],
+      two_threads = seconds[[2]]
+    )
   }, names(jobs), jobs))
 }
 

@@ -63,6 +63,7 @@ class Path {
   bool growing() const { return growing_; }
   // A shared covariance spends its time on one matrix.
   bool fills_threads() const { return is_costly() && !current_.mixture.shared; }
+  bool is_faltering() const { return failures_ > 0 && is_very_costly(); }
   void stop() { growing_ = false; }
   const std::map<std::size_t, MixtureState>& fits() const { return fits_; }
 
@@ -80,7 +81,7 @@ class Path {
 
   // What the score might reach if the recent gains went on. Dear paths are judged sooner.
   double prospect() const {
-    const std::size_t wait = step_cost() > 1e8 ? 1 : 3;
+    const std::size_t wait = is_very_costly() ? 1 : 3;
     if (best() == nullptr || gains_.size() < wait) return -kNoScore;
     const std::ptrdiff_t recent = std::min<std::size_t>(is_costly() ? 2 : 3, wait);
     const double pace = *std::max_element(gains_.end() - recent, gains_.end());
@@ -122,6 +123,7 @@ class Path {
   }
 
   bool is_costly() const { return step_cost() > 5e6; }
+  bool is_very_costly() const { return step_cost() > 1e8; }
 
   // How many sizes in a row may fail to set a record.
   int patience() const {
@@ -229,17 +231,23 @@ void advance_each(std::vector<Path*> paths, void (Path::*move)(), Team& team) {
   team.for_each(paths.size(), [&](std::size_t i, std::size_t /*worker*/) { (paths[i]->*move)(); });
 }
 
+// A dear path that falters waits for the others, which may well pass it.
+std::vector<Path*> next_to_grow(std::vector<Path>& paths) {
+  std::vector<Path*> steady;
+  std::vector<Path*> faltering;
+  for (Path& path : paths) {
+    if (path.growing()) (path.is_faltering() ? faltering : steady).push_back(&path);
+  }
+  return steady.empty() ? faltering : steady;
+}
+
 // The paths grow in step, so that one that has fallen far behind can be given up.
 void explore(std::vector<Path>& paths, Team& team) {
-  std::vector<Path*> growing;
-  for (Path& path : paths) growing.push_back(&path);
-  while (!growing.empty()) {
-    advance_each(growing, &Path::grow, team);
+  for (std::vector<Path*> next = next_to_grow(paths); !next.empty(); next = next_to_grow(paths)) {
+    advance_each(next, &Path::grow, team);
     for (Path& path : paths) {
       if (path.prospect() < best_score(paths)) path.stop();
     }
-    const auto has_stopped = [](const Path* path) { return !path->growing(); };
-    growing.erase(std::remove_if(growing.begin(), growing.end(), has_stopped), growing.end());
     team.advance();
   }
   std::vector<Path*> contenders;
