@@ -7,6 +7,8 @@
 # the counts, so that the variance grows with the square of the mean; or some values never occur.
 
 least_dispersion <- 1.3
+# People seldom resample more than a few times over.
+most_dispersion <- 16
 
 # For each sample, the factor by which copies have raised the variance of its counts, or 1.
 # `counts` has the real and the fake rows that equal each of the `distinct` rows of `x`.
@@ -18,9 +20,8 @@ copy_dispersions <- function(x, distinct, counts, schema) {
   }
   ordered <- utils::head(which(!is_discrete(schema)), 10)
   windows <- unlist(lapply(ordered, function(j) value_windows(x[distinct, j], counts)), FALSE)
-  fits <- lapply(1:2, function(side) {
-    do.call(rbind, lapply(windows, function(w) count_residuals(w$counts[, side], w$patterns)))
-  })
+  curves <- lapply(utils::head(windows, 12), function(w) fit_count_curves(w$counts, w$steps))
+  fits <- lapply(1:2, function(side) do.call(rbind, lapply(curves, .subset2, side)))
   found <- rbind(
     fit_dispersion(fits[[1]], fits[[2]], most[1]), fit_dispersion(fits[[2]], fits[[1]], most[2])
   )
@@ -30,27 +31,26 @@ copy_dispersions <- function(x, distinct, counts, schema) {
 }
 
 # Runs of neighbouring values of a column that lies on a grid: all, or some from its middle and its
-# tails. Each has the `counts` of both samples, and its lump_patterns().
+# tails. Each has the `counts` of both samples, and the `steps` of the grid at which they lie.
 value_windows <- function(values, counts) {
   levels <- sort(unique(values))
-  steps <- if (length(levels) >= 7) grid_steps(levels)
-  if (is.null(steps)) {
+  gaps <- if (length(levels) >= 7) grid_steps(levels)
+  if (is.null(gaps)) {
     return(NULL)
   }
+  steps <- cumsum(c(0, gaps))
   known <- !is.na(values)
   sums <- rowsum(counts[known, , drop = FALSE], match(values[known], levels))
   kept <- which(within_cliffs(sums[, 1]) & within_cliffs(sums[, 2]))
   # Where one sample is rounded more than the other, its counts are lumps of several of the other's.
-  places <- cumsum(c(0, steps))
-  finest <- function(side) min(diff(places[sums[, side] > 0]), Inf)
+  finest <- function(side) min(diff(steps[sums[, side] > 0]), Inf)
   if (length(kept) < 7 || max(finest(1), finest(2)) > 1) {
     return(NULL)
   }
   window <- ceiling(seq_along(kept) / length(kept) * ceiling(length(kept) / 80))
   shares <- cumsum(rowSums(sums)[kept]) / sum(sums[kept, ])
   lapply(unique(window[findInterval(c(0.02, 0.2, 0.5, 0.8, 0.98), shares) + 1]), function(k) {
-    run <- kept[window == k]
-    list(counts = sums[run, ], patterns = lump_patterns(places[run]))
+    list(counts = sums[kept[window == k], ], steps = steps[kept[window == k]])
   })
 }
 
@@ -65,105 +65,31 @@ within_cliffs <- function(counts) {
   (!cliff[1] | seq_along(counts) > ends[1]) & (!cliff[2] | seq_along(counts) < ends[2])
 }
 
-# A column for each way in which true lumps might fall on values at these `steps` of a grid: at one
-# value, past one value, at every few steps, at weekends, or in waves.
-lump_patterns <- function(steps) {
-  size <- length(steps)
-  periods <- c(2:7, 10, 12, 25)
-  periods <- periods[periods <= size / 2]
-  periodic <- outer(steps, rep(periods, periods), "%%") == rep(sequence(periods) - 1, each = size)
-  weekends <- outer(steps, 0:6, "+") %% 7 < 2
-  past <- lower.tri(diag(size))[, -size]
-  cbind(
-    diag(size), past, periodic, weekends, cosines((seq_len(size) - 0.5) / size, seq_len(size / 2))
-  )
-}
-
-# A column for each order, at places from 0 to 1.
-cosines <- function(places, orders) {
-  cos(outer(places, pi * orders))
-}
-
-# A quadratic, and slow waves over the stretch that holds the counts. Large counts show more detail.
-smooth_curves <- function(counts) {
-  ends <- range(which(counts >= min(2, max(counts)))) + c(-0.5, 0.5)
-  places <- (seq_along(counts) - ends[1]) / diff(ends)
-  waves <- ceiling(diff(ends) / if (sum(counts) > 200 * diff(ends)) 3 else 8)
-  line <- seq(-1, 1, length.out = length(counts))
-  cbind(1, line, line^2, cosines(pmin(pmax(places, 0), 1), 1 + seq_len(waves)))
-}
-
-# Fits the logs of the `counts` with a smooth curve, and with those `patterns` that stand out from
-# the rest of their scatter. Returns, for each `count`, its fitted `mean`, the `rate` that a curve
-# through the counts above 0 gives it, its deviance `residual`, its `leverage`, and the share of a
-# degree of `freedom` that it gives.
-count_residuals <- function(counts, patterns) {
-  design <- smooth_curves(counts)
-  rate <- fit_poisson(design, counts, counts > 0)
-  repeat {
-    mean <- fit_poisson(design, counts)
-    gap <- ifelse(counts > 0, counts * log(counts / mean), 0) - (counts - mean)
-    residual <- sign(counts - mean) * sqrt(2 * pmax(gap, 0))
-    basis <- qr.Q(qr(design * sqrt(mean)))
-    leverage <- rowSums(basis^2)
-    # A count that is expected less than once says little of the variance.
-    freedom <- (1 - leverage) * (mean >= 1)
-    residual <- residual * (mean >= 1)
-    best <- standing_pattern(patterns * sqrt(mean), basis, residual, sum(freedom))
-    if (is.null(best) || ncol(design) >= min(length(counts) / 2, 30)) {
-      return(cbind(count = counts, mean, rate, residual, freedom, leverage))
-    }
-    design <- cbind(design, patterns[, best])
-  }
-}
-
-# The pattern, if any, whose F test against the residuals is significant among them all.
-standing_pattern <- function(patterns, basis, residual, freedom) {
-  patterns <- patterns - basis %*% crossprod(basis, patterns)
-  gains <- drop(residual %*% patterns)^2 / pmax(colSums(patterns^2), 0.5)
-  rest <- max(1, (sum(residual^2) - max(gains)) / (freedom - 1))
-  chance <- if (freedom > 2) stats::pf(max(gains) / rest, 1, freedom - 1, lower.tail = FALSE) else 1
-  if (chance < 0.03 / length(residual)) which.max(gains)
-}
-
-# The means of a Poisson regression. A slight ridge keeps runs of zeros from sending it to infinity.
-fit_poisson <- function(design, counts, weights = 1) {
-  mean <- counts + 0.5
-  for (step in 1:8) {
-    working <- weights * (mean * log(mean) + counts - mean)
-    ridge <- diag(1e-3 + 1e-9 * sum(counts), ncol(design))
-    information <- crossprod(design, design * (weights * mean)) + ridge
-    logs <- drop(design %*% solve(information, crossprod(design, working)))
-    mean <- exp(pmin.int(pmax.int(logs, -10), log(max(counts) + 1) + 1))
-  }
-  mean
-}
-
 # The `dispersion`, up to `most`, that fits one sample's counts best, or 1 unless that clearly beats
-# none at all; and the `evidence` for it, in nats, against holes and lumps in proportion.
+# none at all; and the `evidence` for it, in nats, against holes and lumps in proportion. `own` and
+# `other` are from fit_count_curves().
 fit_dispersion <- function(own, other, most) {
   none <- c(dispersion = 1, evidence = 0)
   if (most < least_dispersion || !is_scattered(own[, "residual"], sum(own[, "freedom"]))) {
     return(none)
   }
-  excesses <- exp(seq(log(least_dispersion - 1), log(most - 1), length.out = 20))
-  relative <- own[, "mean"] / stats::weighted.mean(own[, "mean"], own[, "freedom"])
+  excesses <- exp(seq(log(least_dispersion - 1), log(min(most, 100) - 1), length.out = 20))
   copies <- scatter_likelihoods(own, other, outer(rep(1, nrow(own)), c(0, excesses)))
+  likeliest <- 1 + excesses[which.max(copies[-1])]
+  # Among small counts the likeliest value runs high, and the mean deviance low.
+  deviance <- sum(own[, "residual"]^2) / sum(own[, "freedom"])
+  dispersion <- sqrt(likeliest * min(likeliest, deviance))
+  if (max(copies) - copies[1] < 2 || likeliest > most_dispersion) {
+    return(none)
+  }
+  if (!samples_disagree(own, other, dispersion) || too_many_singles(own[, "count"], dispersion)) {
+    return(none)
+  }
+  relative <- own[, "mean"] / stats::weighted.mean(own[, "mean"], own[, "freedom"])
   # Where values are so fine that few originals tie, copies and holes look alike, and copies win.
   holes <- if (mean(other[, "count"]) >= 2) hole_likelihood(own, other)
   rival <- max(scatter_likelihoods(own, other, outer(relative, excesses)), holes)
-  if (max(copies) - copies[1] < 2) {
-    return(none)
-  }
-  # Among small counts the likeliest value runs high, and the mean deviance low.
-  likeliest <- 1 + excesses[which.max(copies[-1])]
-  deviance <- sum(own[, "residual"]^2) / sum(own[, "freedom"])
-  # People seldom resample more than a few times over.
-  doubt <- 2 * log(max(1, likeliest / 8))
-  c(
-    dispersion = sqrt(likeliest * min(likeliest, deviance)),
-    evidence = max(copies) - rival - doubt
-  )
+  c(dispersion = dispersion, evidence = max(copies) - rival)
 }
 
 # Whether residuals are large, and not because the curve misses a run of them.
@@ -173,10 +99,31 @@ is_scattered <- function(residuals, freedom) {
   freedom >= 2 && stats::pchisq(squares, freedom) > 0.9 && correlation * sqrt(freedom) < 1
 }
 
+# Whether the samples' shares of each count scatter about as much as a `dispersion` of `own` would
+# make them. Lumps that both have cancel there, whatever their sizes.
+samples_disagree <- function(own, other, dispersion) {
+  used <- pmin(own[, "freedom"], other[, "freedom"]) > 0
+  total <- own[, "count"] + other[, "count"]
+  scatter <- function(share) {
+    variance <- total * share * (1 - share) * (1 + (dispersion - 1) * (1 - share)) + 0.1
+    sum(((own[, "count"] - share * total)^2 / variance)[used])
+  }
+  # Curves through very uneven counts are unsure, so a constant share is tried too.
+  fitted <- own[, "mean"] / (own[, "mean"] + other[, "mean"])
+  least <- min(scatter(fitted), scatter(sum(own[, "count"]) / sum(total)))
+  sum(used) < 3 || stats::pchisq(least, sum(own[used, "freedom"])) > 0.02
+}
+
+# Even a value with one original has a Poisson number of copies, so it seldom appears just once.
+too_many_singles <- function(counts, dispersion) {
+  rate <- 0.8 * (dispersion - 1)
+  stats::pbinom(sum(counts == 1) - 1, sum(counts > 0), rate / expm1(rate)) > 0.99
+}
+
 # The negative binomial log likelihood of `own` counts given the `other` sample's, for each column
 # of `excess` variances, at its best over the relative variance of lumps that both samples share.
 scatter_likelihoods <- function(own, other, excess) {
-  sizes <- c(0, 2^(-3:12) / mean(own[, "mean"]))
+  sizes <- c(0, 2^(-3:16) / mean(own[, "mean"]))
   likelihoods <- vapply(sizes, function(shared) {
     learned <- 1 + shared * other[, "count"]
     mean <- own[, "mean"] * learned / (1 + shared * other[, "mean"])

@@ -39,7 +39,8 @@
 #'
 #' Resampling can hide in labels, in columns of under about 20 values, and in a column whose values
 #' are all equally common. Equal rows then all count, and the p-value is too small: compare the
-#' rows as they were before resampling.
+#' rows as they were before resampling. Irregular lumps that only one sample has can pass for
+#' copies, if the table has few other columns; the p-value is then too large.
 #'
 #' @section Limits:
 #' Each sample needs 5 rows; see [discern_limits] for the upper limits. Past the range of the

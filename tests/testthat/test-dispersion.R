@@ -64,11 +64,3 @@ test_that("true lumps are seldom taken for copies", {
     expect_lte(sum(kept_shares(20, pair[[1]], pair[[2]]) < 1), qbinom(0.999, 20, 0.05))
   }
 })
-
-test_that("the Poisson regression agrees with glm()", {
-  withr::local_seed(1)
-  counts <- rpois(40, 200 * dnorm(1:40, 18, 9))
-  design <- smooth_curves(counts)
-  # A tenth of a standard deviation.
-  expect_near(sqrt(fit_poisson(design, counts)), sqrt(fitted(glm(counts ~ design, poisson))), 0.05)
-})
