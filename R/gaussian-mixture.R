@@ -59,19 +59,18 @@ new_mixture <- function(weights, mean, sd = NULL, factors = NULL, schema) {
     return(new_distribution(fields, schema, "discern_mixture"))
   }
   shape <- function(values) matrix(values, ncol = p, dimnames = list(NULL, schema$names))
+  square <- function(values) `dimnames<-`(values, list(schema$names, schema$names))
   fields$mean <- shape(mean)
   if (is.null(factors)) {
     fields$sd <- shape(sd)
     if (as.double(p) * length(sd) <= 1e7) {
-      fields$cov <- lapply(seq_along(weights), function(j) {
-        structure(diag(fields$sd[j, ]^2), dimnames = list(schema$names, schema$names))
-      })
+      fields$cov <- lapply(seq_along(weights), function(j) square(diag(fields$sd[j, ]^2)))
     }
   } else {
     # Dividing by each column's size first keeps the squares from overflowing or underflowing.
     sizes <- colSums(abs(factors))
     fields$sd <- shape(t(sizes * sqrt(colSums((factors / rep(sizes, each = p))^2))))
-    fields$cov <- lapply(seq_along(weights), function(j) crossprod(shape(factors[, , j])))
+    fields$cov <- lapply(seq_along(weights), function(j) square(cross_products(factors[, , j])))
     fields$factors <- factors
   }
   new_distribution(fields, schema, "discern_mixture")

@@ -29,6 +29,9 @@ integrate_against <- function(sides, weight, territories, ...) {
   if (abs(values[2]) > 1e-12) {
     return(sign(values[2]) * Inf)
   }
+  if (is.infinite(values[1])) {
+    return(values[1])
+  }
   # Mass goes missing beside a pole, where the weight is well above its average.
   doubt <- total("error")[1] + 10 * max(abs(masses - 1)) * abs(values[1])
   if (doubt > 1e-6 * abs(values[1]) + 1e-12) new_estimate(values[1], doubt) else values[1]

@@ -42,13 +42,6 @@ new_seed <- function() {
   sum(floor(stats::runif(2) * 2^26) * c(2^26, 1))
 }
 
-# A matrix of standard normal draws, several times faster than rnorm().
-normal_matrix <- function(rows, columns) {
-  draws <- core_normal_draws(as.double(rows) * columns, new_seed(), new_job("Drawing"))
-  dim(draws) <- c(rows, columns)
-  draws
-}
-
 # Evaluates `expr` after set.seed(seed), and leaves the user's random stream as it was.
 with_seed <- function(seed, expr) {
   if (is.null(seed)) {

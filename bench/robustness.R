@@ -1,9 +1,11 @@
-# How soon an interrupt stops each long function, and what more threads than cores cost.
+# How soon an interrupt stops each long function, what more threads than cores cost, and what input
+# at the limits takes.
 source("bench/common.R")
 source("tests/testthat/helper-interrupt.R")
 set.seed(1)
-long <- matrix(rnorm(1e7), ncol = 10)
-wide <- matrix(rnorm(1e6), ncol = 500)
+noise <- function(rows, columns) matrix(rnorm(rows * columns), rows)
+long <- noise(1e6, 10)
+wide <- noise(2000, 500)
 
 run_parts(
   interrupts = function() {
@@ -40,5 +42,29 @@ run_parts(
       on_threads(threads, do.call(time_in_turns, c(jobs, times = 3)))
     })
     report("Seconds by number of threads", data.frame(job = names(jobs), seconds))
+  },
+  limits = function() {
+    options(discern.threads = 2)
+    labelled <- function() data.frame(a = rnorm(50000), b = paste(sample(10000, 50000, TRUE)))
+    factors <- as.data.frame(replicate(40, paste(sample(100, 2000, TRUE))))
+    jobs <- alist(
+      "fit_kde, 200 x 10,000" = fit_kde(noise(200, 10000)),
+      "fit_kde, full matrix, 1,000 x 100" = fit_kde(noise(1000, 100), shape = "full"),
+      "fit_mixture, 2,000 x 1,000" = fit_mixture(noise(2000, 1000)),
+      "fit_mixture, 1,000 components" = fit_mixture(noise(50000, 2), k = 1000),
+      "gaussian_mixture, a million components" = predict(gaussian_mixture(rnorm(1e6)), 1:100),
+      "fit_classifier_density, 1,000 x 1,000" = fit_classifier_density(noise(1000, 1000)),
+      "fit_classifier_density, 10,000 labels" = fit_classifier_density(labelled()),
+      "discern, 200 x 10,000" = discern(noise(200, 10000), noise(200, 10000)),
+      "discern, 10,000 labels" = discern(labelled(), labelled()),
+      "fit_gan, 2,000 x 1,000" = fit_gan(noise(2000, 1000), steps = 100),
+      "fit_gan, 4,000 levels" = fit_gan(factors, steps = 100),
+      "fit_gan, 10,000 labels" = fit_gan(labelled(), steps = 100),
+      "fit_gan, 19 million weights" = fit_gan(quakes, steps = 8, hidden = c(3000, 3000))
+    )
+    report("Input at the limits, on two threads", Map(function(name, job) {
+      mb <- peak_memory(seconds <- system.time(eval(job))[["elapsed"]])
+      data.frame(job = name, seconds, peak_mb = round(mb))
+    }, names(jobs), jobs))
   }
 )

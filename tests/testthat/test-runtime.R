@@ -31,12 +31,13 @@ test_that("vectorised exp() and log() agree with R's on every instruction set", 
 })
 
 test_that("normal draws are normal, in the tails too, and their streams are unrelated", {
-  z <- withr::with_seed(1, normal_matrix(2^16, 32))
+  normal_matrix <- function(columns) matrix(core_normal_draws(2^16 * columns, 1, new_job("")), 2^16)
+  z <- normal_matrix(32)
   breaks <- c(-Inf, -4, -3.7, seq(-3.4, 3.4, by = 0.1), 3.7, 4, Inf)
   counts <- tabulate(findInterval(z, breaks), length(breaks) - 1)
   expect_gt(chisq.test(counts, p = diff(pnorm(breaks)))$p.value, 0.001)
   expect_near(cor(z), diag(32), 4.5 / sqrt(nrow(z)))
-  expect_same_on_any_threads(function() normal_matrix(2^16, 4))
+  expect_same_on_any_threads(function() normal_matrix(4))
 })
 
 test_that("with_seed() repeats draws and leaves the user's stream alone", {

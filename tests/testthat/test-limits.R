@@ -1,0 +1,34 @@
+test_that("input past each limit is refused, with little memory to spare", {
+  p <- gaussian_mixture(0)
+  noise <- function(rows, columns) withr::with_seed(1, matrix(rnorm(rows * columns), rows))
+  tall <- noise(2000, 1)
+  labels <- as.data.frame(matrix(sprintf("v%d", rep(1:100, 3)), 300, 41))
+  labels[] <- withr::with_seed(1, lapply(labels, sample))
+  past <- alist(
+    cells = simulate(fit_kde(quakes, 1), 2e9),
+    columns = discern(noise(5, 10001), noise(5, 10001)),
+    levels = discern(paste(0:10000), "a"),
+    components = gaussian_mixture(double(1e6 + 1)),
+    fitted_components = fit_mixture(tall, k = 1001),
+    mixture_columns = fit_mixture(noise(5, 1001)),
+    full_bandwidth_columns = fit_kde(noise(200, 101), shape = "full"),
+    plugin_columns = fit_kde(noise(50, 11), "plugin"),
+    bounded_columns = fit_kde(abs(noise(50, 9)), 1, "biweight", bounds = c(0, Inf)),
+    density_columns = fit_classifier_density(noise(5, 1001)),
+    gan_columns = fit_gan(noise(2, 1001)),
+    gan_width = fit_gan(labels),
+    gan_depth = fit_gan(iris, hidden = rep(2, 17)),
+    gan_layer = fit_gan(iris, hidden = 4097),
+    gan_weights = fit_gan(iris, hidden = rep(4096, 16)),
+    gan_batch = gan_control(batch_size = 65537),
+    path_cells = mixture_gan(p, p, steps = 1e9),
+    unroll = mixture_gan(p, p, unroll = 10001)
+  )
+  expect_setequal(names(past), names(limits))
+  # The cap counts from the heap that R already holds.
+  mem.maxVSize(gc()["Vcells", 4] + 100)
+  withr::defer(mem.maxVSize(Inf))
+  for (name in names(past)) {
+    expect_refusal(eval(past[[name]]), format_count(limits[[name]]))
+  }
+})
