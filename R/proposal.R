@@ -19,8 +19,17 @@ fit_proposal <- function(x, schema, folds) {
   }
   fits <- lapply(frames, fit_in, 1)
   valid <- x[some_rows(which(folds == 1), 10000), , drop = FALSE]
-  best <- which.max(vapply(fits, function(fit) mean(log_density(fit$trial, valid)), 0))
+  best <- clearly_best(lapply(fits, function(fit) log_density(fit$trial, valid)))
   if (length(every) == 1) fits[[best]] else fit_in(frames[[best]], every)
+}
+
+# Which of some models' held-out log densities are highest, where the first has the benefit of the
+# doubt: a few rows often favour a worse model by chance.
+clearly_best <- function(log_densities) {
+  which.max(vapply(log_densities, function(values) {
+    gains <- values - log_densities[[1]]
+    mean(gains) - 2 * stats::sd(gains) / sqrt(length(gains))
+  }, 0))
 }
 
 hold_out_fold <- function(fold, z, folds) {

@@ -15,7 +15,7 @@ constexpr double kLeastVariance = 1e-12;
 constexpr double kRidge = 1e-8;
 // The log variance past which no class is widened. A margin's tails fall as a power that is divided
 // by the variance, so a wider class would make absurd draws.
-constexpr double kMostWidened = 0.2;
+constexpr double kMostWidened = 0.5;
 
 // The upper triangle of a symmetric, column-major matrix.
 struct Symmetric {

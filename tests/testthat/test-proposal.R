@@ -96,6 +96,12 @@ test_that("draws from small, skewed tables are not absurd", {
   }
 })
 
+test_that("other coordinates must win clearly", {
+  noise <- qnorm(ppoints(100))
+  expect_equal(clearly_best(list(noise, 2 * noise + 0.1)), 1)
+  expect_equal(clearly_best(list(noise, 2 * noise + 0.1, 2 * noise + 0.3)), 3)
+})
+
 test_that("margins stay straight for normal columns and bend for others", {
   withr::local_seed(5)
   x <- cbind(rnorm(3000), rexp(3000))
