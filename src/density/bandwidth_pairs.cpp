@@ -132,11 +132,7 @@ class Scorer {
     for (std::size_t q = 0; q < count; ++q) cloud_.read(places[q], &queries_[q * dimension]);
     const Cloud::Window window = cloud_.around(places[0], weights_.data());
     double* const squares = &squares_[window.begin];
-    if (batch_ == 1) {
-      kernels.kde.distances(window.run, queries_.data(), squares);
-    } else {
-      kernels.pairs.batch_distances(window.run, queries_.data(), squares);
-    }
+    kernels.pairs.distances(window.run, queries_.data(), batch_, squares);
     std::array<double, simd::kPairBatch> scales{};
     for (std::size_t q = 0; q < count; ++q) {
       scales[q] = add_row(first + q, window, &squares_[q * cloud_.stride()]);

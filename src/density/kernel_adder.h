@@ -81,9 +81,7 @@ class Adder {
   void add(const simd::PointRun& run, const double* z, Sum& sum, Images* folded = nullptr) {
     for (std::size_t i = 0; i < run.count; i += kChunk) {
       const simd::PointRun chunk = run.slice(i, std::min(run.count, i + kChunk));
-      if (folded != nullptr || !add_directly(chunk, ~std::uint64_t{0}, z, sum)) {
-        add_from_squares(chunk, z, sum, folded);
-      }
+      add_chunk(chunk, kAllStrips, z, sum, folded);
     }
   }
 
@@ -91,11 +89,11 @@ class Adder {
   void add_leaf(const double* leaf, const simd::PointRun& run, const double* z, double farthest,
                 Sum& sum) {
     const Index& index = estimate_.index;
-    if (run.dimension <= 2 || !(leaf[kSeries] >= 0)) return add(run, z, sum);
+    const bool has_strips = estimate_.is_gaussian() && run.dimension > 2 && leaf[kSeries] >= 0;
+    if (!has_strips) return add(run, z, sum);
     require_intact(run.count <= kMostStripPoints, "nodes");
     const double* boxes = index.series_of(leaf, strip_boxes_size(run.dimension));
-    const std::uint64_t strips = kernels_.near_strips(boxes, run.dimension, z, farthest);
-    if (!add_directly(run, strips, z, sum)) add_from_squares(run, z, sum, nullptr);
+    add_chunk(run, kernels_.near_strips(boxes, run.dimension, z, farthest), z, sum, nullptr);
   }
 
   // Points that many queries will read are worth copying to aligned memory, until the next call.
@@ -117,21 +115,14 @@ class Adder {
   }
 
  private:
-  // Fails unless the sum's shift suits these points.
-  bool add_directly(const simd::PointRun& chunk, std::uint64_t strips, const double* z, Sum& sum) {
-    count_work(chunk.count * chunk.dimension);
-    if (!estimate_.is_gaussian() || sum.shift == kFar) return false;
-    const bool rough = simd::kRoughError <= 0.1 * estimate_.tolerance;
-    double least = kFar;
-    const double part = kernels_.direct_sum(chunk, strips, z, sum.shift, rough, &least);
-    if (!(least >= sum.shift - kShiftSlack)) return false;
-    sum.scaled += part;
-    return true;
-  }
+  static constexpr std::uint64_t kAllStrips = ~std::uint64_t{0};
 
-  void add_from_squares(const simd::PointRun& chunk, const double* z, Sum& sum, Images* folded) {
+  // Only a Gaussian kernel that is not folded may leave out strips.
+  void add_chunk(const simd::PointRun& chunk, std::uint64_t strips, const double* z, Sum& sum,
+                 Images* folded) {
     count_work(chunk.count * chunk.dimension);
-    const double least = kernels_.distances(chunk, z, squares_.data());
+    strips &= ~(kAllStrips << ceil_div(chunk.count, simd::kPointPadding));
+    const double least = kernels_.distances(chunk, strips, z, squares_.data());
     if (!(least < kFar)) return;
     if (!estimate_.is_gaussian()) {
       sum.scaled += kernels_.compact_sum(squares_.data(), chunk.weights, chunk.count,
@@ -146,7 +137,9 @@ class Adder {
                     images.size() - 1, squares_.data());
     }
     sum.lower_shift(least);
-    sum.scaled += kernels_.gaussian_sum(squares_.data(), chunk.weights, chunk.count, sum.shift);
+    const bool rough = simd::kRoughError <= 0.1 * estimate_.tolerance;
+    sum.scaled += (rough ? kernels_.rough_gaussian_sum : kernels_.gaussian_sum)(
+        squares_.data(), chunk.weights, strips, sum.shift);
   }
 
   const Estimate& estimate_;

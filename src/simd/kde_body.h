@@ -72,13 +72,14 @@ DISCERN_INLINE Doubles decay(Doubles x) {
 }
 
 // exp(rate * (shift - square)) for a tile of squares.
+template <std::size_t terms>
 DISCERN_INLINE void decay_tile(const double* squares, double shift, double rate,
-                               Doubles (&heights)[kTile]) {
+                               const double (&coefficients)[terms], Doubles (&heights)[kTile]) {
   DISCERN_UNROLL
   for (std::size_t k = 0; k < kTile; ++k) {
     heights[k] = (shift - load(squares + k * kWidth)) * (rate / kLog2);
   }
-  raise_two(heights, kPowerOfTwo);
+  raise_two(heights, coefficients);
 }
 
 DISCERN_INLINE Doubles weigh(Doubles terms, const double* weights, std::size_t i) {
@@ -94,72 +95,34 @@ DISCERN_INLINE Doubles square_root(Doubles x) {
   return x * inverse;
 }
 
-// The squared distances of a tile of points. Those past the end of the run are far.
-DISCERN_INLINE void square_tile(const PointRun& run, std::size_t i, const double* query,
-                                Doubles (&sums)[kTile]) {
-  DISCERN_UNROLL
-  for (std::size_t k = 0; k < kTile; ++k) sums[k] = Doubles{};
-  for (std::size_t j = 0; j < run.dimension; ++j) {
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < kTile; ++k) {
-      const Doubles gap = load(run.coordinates + j * run.stride + i + k * kWidth) - query[j];
-      sums[k] += gap * gap;
-    }
-  }
-  if (i + kTile * kWidth <= run.count) return;
-  DISCERN_UNROLL
-  for (std::size_t k = 0; k < kTile; ++k) {
-    sums[k] = lanes_below(i + k * kWidth, run.count) != 0 ? sums[k] : splat(kFar);
-  }
-}
-
-DISCERN_INLINE Doubles least_in(const Doubles (&tile)[kTile]) {
-  return min(min(tile[0], tile[1]), min(tile[2], tile[3]));
-}
-
-double distances(const PointRun& points, const double* query, double* squares) {
+double distances(const PointRun& points, std::uint64_t strips, const double* query,
+                 double* squares) {
   const PointRun run = points;
   Doubles least = splat(kFar);
-  for (std::size_t i = 0; i < run.count; i += kTile * kWidth) {
-    Doubles sums[kTile];
-    square_tile(run, i, query, sums);
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < kTile; ++k) store(squares + i + k * kWidth, sums[k]);
-    least = min(least, least_in(sums));
-  }
-  return least_lane(least);
-}
-
-template <const auto& coefficients>
-double sum_directly(const PointRun& points, std::uint64_t strips, const double* query, double shift,
-                    double* nearest) {
-  constexpr double kRate = 0.5 / kLog2;
-  const PointRun run = points;
-  Doubles least = splat(kFar);
-  Doubles totals[2] = {};
   for (; strips != 0; strips &= strips - 1) {
     const std::size_t first = kPointPadding * __builtin_ctzll(strips);
     for (std::size_t i = first; i < first + kPointPadding; i += kTile * kWidth) {
-      Doubles tile[kTile];
-      square_tile(run, i, query, tile);
-      least = min(least, least_in(tile));
+      Doubles sums[kTile] = {};
+      for (std::size_t j = 0; j < run.dimension; ++j) {
+        const double* axis = run.coordinates + j * run.stride + i;
+        DISCERN_UNROLL
+        for (std::size_t k = 0; k < kTile; ++k) {
+          const Doubles gap = load(axis + k * kWidth) - query[j];
+          sums[k] += gap * gap;
+        }
+      }
+      if (i + kTile * kWidth > run.count) {
+        DISCERN_UNROLL
+        for (std::size_t k = 0; k < kTile; ++k) {
+          sums[k] = lanes_below(i + k * kWidth, run.count) != 0 ? sums[k] : splat(kFar);
+        }
+      }
       DISCERN_UNROLL
-      for (std::size_t k = 0; k < kTile; ++k) tile[k] = (shift - tile[k]) * kRate;
-      raise_two(tile, coefficients);
-      DISCERN_UNROLL
-      for (std::size_t k = 0; k < kTile; ++k)
-        totals[k % 2] += weigh(tile[k], run.weights, i + k * kWidth);
+      for (std::size_t k = 0; k < kTile; ++k) store(squares + i + k * kWidth, sums[k]);
+      least = min(least, min(min(sums[0], sums[1]), min(sums[2], sums[3])));
     }
   }
-  *nearest = least_lane(least);
-  return sum_lanes<double>(totals[0] + totals[1]);
-}
-
-double direct_sum(const PointRun& points, std::uint64_t strips, const double* query, double shift,
-                  bool rough, double* least) {
-  strips &= (std::uint64_t{1} << (points.count + kPointPadding - 1) / kPointPadding) - 1;
-  return rough ? sum_directly<kRoughPowerOfTwo>(points, strips, query, shift, least)
-               : sum_directly<kPowerOfTwo>(points, strips, query, shift, least);
+  return least_lane(least);
 }
 
 // A bit for each lane of `square` that is within `limit`, from bit `first` on, in that lane.
@@ -218,14 +181,19 @@ void fold(const double* axis, std::size_t count, double query, const double* ima
   }
 }
 
-double gaussian_sum(const double* squares, const double* weights, std::size_t count, double shift) {
+template <const auto& coefficients>
+double gaussian_sum(const double* squares, const double* weights, std::uint64_t strips,
+                    double shift) {
   Doubles totals[2] = {};
-  for (std::size_t i = 0; i < count; i += kTile * kWidth) {
-    Doubles heights[kTile];
-    decay_tile(squares + i, shift, 0.5, heights);
-    DISCERN_UNROLL
-    for (std::size_t k = 0; k < kTile; ++k) {
-      totals[k % 2] += weigh(heights[k], weights, i + k * kWidth);
+  for (; strips != 0; strips &= strips - 1) {
+    const std::size_t first = kPointPadding * __builtin_ctzll(strips);
+    for (std::size_t i = first; i < first + kPointPadding; i += kTile * kWidth) {
+      Doubles heights[kTile];
+      decay_tile(squares + i, shift, 0.5, coefficients, heights);
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < kTile; ++k) {
+        totals[k % 2] += weigh(heights[k], weights, i + k * kWidth);
+      }
     }
   }
   return sum_lanes<double>(totals[0] + totals[1]);
@@ -362,7 +330,16 @@ double series(const double* coefficients, std::size_t dimension, const double* t
 }  // namespace kde
 
 constexpr KdeKernels kKdeKernels = {
-    kde::distances,   kde::fold,     kde::gaussian_sum, kde::direct_sum,
-    kde::near_strips, kde::near_box, kde::compact_sum,  kde::affine,
-    kde::cells,       kde::range,    kde::moments,      kde::series,
+    kde::distances,
+    kde::fold,
+    kde::gaussian_sum<kde::kPowerOfTwo>,
+    kde::gaussian_sum<kde::kRoughPowerOfTwo>,
+    kde::near_strips,
+    kde::near_box,
+    kde::compact_sum,
+    kde::affine,
+    kde::cells,
+    kde::range,
+    kde::moments,
+    kde::series,
 };

@@ -38,21 +38,20 @@ enum class Profile {
 };
 
 struct KdeKernels {
-  // Writes the squared distance of each point from `query`, and returns the least. The padding of
-  // `squares` is set so far away that it adds nothing to a sum.
-  double (*distances)(const PointRun& points, const double* query, double* squares);
+  // For the strips of kPointPadding points whose bits are set, writes each point's squared distance
+  // from `query`, and returns the least. Padding is set so far away that it adds nothing to a sum.
+  double (*distances)(const PointRun& points, std::uint64_t strips, const double* query,
+                      double* squares);
   // Lowers the squared distances so that exp(-square / 2) also counts the query's mirror images
   // along one axis, none of which is nearer to a point than the query is.
   void (*fold)(const double* axis, std::size_t count, double query, const double* images,
                std::size_t image_count, double* squares);
-  // The sum of weight * exp((shift - square) / 2).
-  double (*gaussian_sum)(const double* squares, const double* weights, std::size_t count,
+  // The sum of weight * exp((shift - square) / 2) over those strips.
+  double (*gaussian_sum)(const double* squares, const double* weights, std::uint64_t strips,
                          double shift);
-  // The same from the points themselves, in those strips of kPointPadding whose bits are set, and
-  // if `rough` only to a relative error of kRoughError. It also gives the least square, since the
-  // sum is void if that is far below the shift.
-  double (*direct_sum)(const PointRun& points, std::uint64_t strips, const double* query,
-                       double shift, bool rough, double* least);
+  // The same, to a relative error of kRoughError.
+  double (*rough_gaussian_sum)(const double* squares, const double* weights, std::uint64_t strips,
+                               double shift);
   // A bit for each of kMostStrips boxes that is within the squared distance `limit` of the query.
   // For each axis in turn, `boxes` holds all their lower ends and then all their upper ones.
   std::uint64_t (*near_strips)(const double* boxes, std::size_t dimension, const double* query,

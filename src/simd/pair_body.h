@@ -4,12 +4,13 @@ using kde::decay;
 using kde::kTile;
 using kde::kWidth;
 
-void batch_distances(const PointRun& points, const double* queries, double* squares) {
-  constexpr std::size_t vectors = kRegisters / 16;
+template <std::size_t batch>
+void distances_of(const PointRun& points, const double* queries, double* squares) {
+  constexpr std::size_t vectors = batch == 1 ? kTile : kRegisters / 16;
   const PointRun run = points;
   const std::size_t end = (run.count + kPointPadding - 1) / kPointPadding * kPointPadding;
   for (std::size_t i = 0; i < end; i += vectors * kWidth) {
-    Doubles sums[kPairBatch][vectors] = {};
+    Doubles sums[batch][vectors] = {};
     for (std::size_t j = 0; j < run.dimension; ++j) {
       const double* axis = run.coordinates + j * run.stride + i;
       DISCERN_UNROLL
@@ -18,30 +19,35 @@ void batch_distances(const PointRun& points, const double* queries, double* squa
         __builtin_prefetch(axis + (k + vectors) * kWidth);
         const Doubles value = load(axis + k * kWidth);
         DISCERN_UNROLL
-        for (std::size_t q = 0; q < kPairBatch; ++q) {
+        for (std::size_t q = 0; q < batch; ++q) {
           const Doubles gap = value - queries[q * run.dimension + j];
           sums[q][k] += gap * gap;
         }
       }
     }
     DISCERN_UNROLL
-    for (std::size_t q = 0; q < kPairBatch; ++q) {
+    for (std::size_t q = 0; q < batch; ++q) {
       DISCERN_UNROLL
       for (std::size_t k = 0; k < vectors; ++k) {
         store(squares + q * run.stride + i + k * kWidth, sums[q][k]);
       }
     }
   }
-  for (std::size_t q = 0; q < kPairBatch; ++q) {
+  for (std::size_t q = 0; q < batch; ++q) {
     for (std::size_t i = run.count; i < end; ++i) squares[q * run.stride + i] = kde::kFar;
   }
+}
+
+void distances(const PointRun& points, const double* queries, std::size_t query_count,
+               double* squares) {
+  (query_count == 1 ? distances_of<1> : distances_of<kPairBatch>)(points, queries, squares);
 }
 
 double likelihood_terms(double* squares, const double* weights, std::size_t count, double shift) {
   Doubles total = {};
   for (std::size_t i = 0; i < count; i += kTile * kWidth) {
     Doubles heights[kTile];
-    kde::decay_tile(squares + i, shift, 0.5, heights);
+    kde::decay_tile(squares + i, shift, 0.5, kde::kPowerOfTwo, heights);
     DISCERN_UNROLL
     for (std::size_t k = 0; k < kTile; ++k) {
       const Doubles term = load(weights + i + k * kWidth) * heights[k];
@@ -56,7 +62,7 @@ double squared_error_terms(double* squares, const double* weights, std::size_t c
   Doubles total = {};
   for (std::size_t i = 0; i < count; i += kTile * kWidth) {
     Doubles roots[kTile];
-    kde::decay_tile(squares + i, 0, 0.25, roots);
+    kde::decay_tile(squares + i, 0, 0.25, kde::kPowerOfTwo, roots);
     DISCERN_UNROLL
     for (std::size_t k = 0; k < kTile; ++k) {
       const Doubles weighted = load(weights + i + k * kWidth) * roots[k];
@@ -150,5 +156,5 @@ void moments(const PointRun& points, const double* query, double scale, double* 
 
 }  // namespace pairs
 
-constexpr PairKernels kPairKernels = {pairs::batch_distances, pairs::likelihood_terms,
+constexpr PairKernels kPairKernels = {pairs::distances, pairs::likelihood_terms,
                                       pairs::squared_error_terms, pairs::forces, pairs::moments};

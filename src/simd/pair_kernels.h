@@ -14,12 +14,13 @@ constexpr std::size_t kMostLanes = 8;
 constexpr std::size_t kPairBatch = 8;
 
 // One row's sums over the others, for choosing bandwidths. Arrays are padded as in kde_kernels.h,
-// `squares` come from its distances(), and weights are never null. A term's slope is -2 times its
+// and weights are never null. A term's slope is -2 times its
 // derivative in the squared distance.
 struct PairKernels {
-  // KdeKernels::distances for kPairBatch queries, one after another. Their squares are a stride of
-  // the points apart.
-  void (*batch_distances)(const PointRun& points, const double* queries, double* squares);
+  // The squared distances of the points from each of 1 or kPairBatch queries, a stride of the
+  // points apart. Padding is set so far away that it adds nothing to a sum.
+  void (*distances)(const PointRun& points, const double* queries, std::size_t query_count,
+                    double* squares);
   // Sums weight * exp((shift - square) / 2), and overwrites the squares with the slopes.
   double (*likelihood_terms)(double* squares, const double* weights, std::size_t count,
                              double shift);
