@@ -95,6 +95,16 @@ DISCERN_INLINE Doubles square_root(Doubles x) {
   return x * inverse;
 }
 
+// Adds the squared gaps along axis j for the tile of points from i on.
+DISCERN_INLINE void add_squares(const PointRun& run, std::size_t i, std::size_t j,
+                                const double* query, Doubles (&sums)[kTile]) {
+  DISCERN_UNROLL
+  for (std::size_t k = 0; k < kTile; ++k) {
+    const Doubles gap = load(run.coordinates + j * run.stride + i + k * kWidth) - query[j];
+    sums[k] += gap * gap;
+  }
+}
+
 double distances(const PointRun& points, std::uint64_t strips, const double* query,
                  double* squares) {
   const PointRun run = points;
@@ -103,14 +113,18 @@ double distances(const PointRun& points, std::uint64_t strips, const double* que
     const std::size_t first = kPointPadding * __builtin_ctzll(strips);
     for (std::size_t i = first; i < first + kPointPadding; i += kTile * kWidth) {
       Doubles sums[kTile] = {};
-      for (std::size_t j = 0; j < run.dimension; ++j) {
-        const double* axis = run.coordinates + j * run.stride + i;
-        DISCERN_UNROLL
-        for (std::size_t k = 0; k < kTile; ++k) {
-          const Doubles gap = load(axis + k * kWidth) - query[j];
-          sums[k] += gap * gap;
+      std::size_t j = 0;
+      // Over many axes each sum would wait on its own last step, so there are two.
+      if (run.dimension >= 16) {
+        Doubles others[kTile] = {};
+        for (; j + 1 < run.dimension; j += 2) {
+          add_squares(run, i, j, query, sums);
+          add_squares(run, i, j + 1, query, others);
         }
+        DISCERN_UNROLL
+        for (std::size_t k = 0; k < kTile; ++k) sums[k] += others[k];
       }
+      for (; j < run.dimension; ++j) add_squares(run, i, j, query, sums);
       if (i + kTile * kWidth > run.count) {
         DISCERN_UNROLL
         for (std::size_t k = 0; k < kTile; ++k) {

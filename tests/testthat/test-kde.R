@@ -11,7 +11,7 @@ test_that("densities that trouble other tools are right", {
 
 test_that("the exact sum matches a plain one on every instruction set", {
   withr::local_seed(1)
-  for (p in c(1, 2, 5, 10)) {
+  for (p in c(1, 2, 5, 17)) {
     for (n in c(1, 33, 1100)) {
       x <- matrix(rnorm(n * p), n)
       at <- matrix(rnorm(20 * p, sd = 3), 20)
