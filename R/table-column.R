@@ -6,9 +6,11 @@
 #   ordered     whether the labels are in an order of the user's. Others are sorted, so that
 #               the order of a factor's levels never reaches a result.
 
+wrapper_classes <- c("AsIs", "ts", "table")
+
 # Strips the wrappers that change nothing about a column's values.
 plain_column <- function(column, name, arg) {
-  if (!is.object(column) && is.null(dim(column)) && is.atomic(column)) {
+  if (is.null(dim(column)) && is.atomic(column) && !inherits(column, wrapper_classes)) {
     return(column)
   }
   if (inherits(column, "POSIXlt")) {
@@ -20,10 +22,7 @@ plain_column <- function(column, name, arg) {
       ". Spread it over several columns, or drop it."
     )
   }
-  if (inherits(column, "integer64")) {
-    abort("Column ", code(name), " of ", code(arg), " is <integer64>. Convert it with as.double().")
-  }
-  class <- setdiff(oldClass(column), c("AsIs", "ts", "table"))
+  class <- setdiff(oldClass(column), wrapper_classes)
   attributes(column)[c("class", "dim", "dimnames", "tsp")] <- NULL
   oldClass(column) <- if (length(class) > 0) class
   column
@@ -47,6 +46,8 @@ column_kind <- function(column, name, arg) {
     "datetime"
   } else if (inherits(column, "difftime")) {
     "duration"
+  } else if (inherits(column, "integer64")) {
+    abort("Column ", code(name), " of ", code(arg), " is <integer64>. Convert it with as.double().")
   } else {
     "number"
   }

@@ -207,7 +207,7 @@ encode_table <- function(x, schema, arg) {
   places <- match_columns(x, schema, arg)
   height <- table_height(x)
   check_limit(as.double(height) * width, limits$cells, paste(code(arg), "has"), "cells")
-  numbers <- schema$kinds == "number"
+  numbers <- schema$kinds == "number" | schema$kinds == "logical"
   if (is.matrix(x) && is.numeric(x) && !is.object(x) && all(numbers)) {
     if (is.integer(x)) {
       storage.mode(x) <- "double"
@@ -215,11 +215,12 @@ encode_table <- function(x, schema, arg) {
     return(if (identical(places, seq_len(ncol(x)))) x else x[, places, drop = FALSE])
   }
   columns <- if (is.data.frame(x)) .subset(x, places) else vector("list", width)
-  # The two usual kinds of column need no checks, which would be most of a one-row predict().
+  # The usual kinds of column need no checks, which would be most of a one-row predict().
   for (j in which(!(numbers & core_bare_numbers(columns)))) {
     column <- columns[[j]]
     description <- schema$columns[[j]]
-    columns[[j]] <- if (identical(oldClass(column), "factor") && description$kind == "label") {
+    has_labels <- is.null(dim(column)) && (is.character(column) || inherits(column, "factor"))
+    columns[[j]] <- if (has_labels && description$kind == "label") {
       encode_labels(column, description$labels)
     } else {
       name <- schema$names[j]

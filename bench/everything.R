@@ -62,30 +62,35 @@ time_sizes <- function(title, jobs) {
   ))
 }
 
-# The first job makes the fit that the others use.
-method_jobs <- function(make, x, predicts = TRUE, simulates = TRUE) {
+# The first job makes the fit that the others use. `scorer` gives the part of it that predicts.
+method_jobs <- function(make, x, verbs, scorer) {
   fit <- NULL
-  row <- if (is.null(dim(x))) x[1] else x[1, , drop = FALSE]
-  Filter(Negate(is.null), list(
+  row <- x[1, , drop = FALSE]
+  jobs <- list(
     fit = function() fit <<- make(),
-    predict = if (predicts) function() predict(fit, x),
-    "predict one row" = if (predicts) function() predict(fit, row),
-    logLik = if (predicts && simulates) function() logLik(fit, x),
-    simulate = if (simulates) function() simulate(fit, NROW(x)),
-    augment = if (predicts) function() augment(fit, x),
+    predict = function() predict(scorer(fit), x),
+    "predict one row" = function() predict(scorer(fit), row),
+    logLik = function() logLik(fit, x),
+    simulate = function() simulate(fit, nrow(x)),
+    "quantile, CDF" = function() c(quantile(fit, 1:99 / 100), predict(fit, x, type = "cdf")),
+    "bandwidth, its curve" = function() list(bandwidth(fit), bandwidth_curve(fit)),
+    augment = function() if (inherits(fit, "discern")) augment(fit) else augment(fit, x),
     "print, summary, tidy, glance" = function() utils::capture.output(print(summary(fit))),
     plot = function() plot(fit)
-  ))
+  )
+  optional <- c("logLik", "simulate", "quantile, CDF", "bandwidth, its curve")
+  verbs <- c(verbs, if (ncol(x) == 1) "quantile, CDF")
+  jobs[setdiff(names(jobs), setdiff(optional, verbs))]
 }
 
-time_fits <- function(name, on, make, ...) {
+time_fits <- function(name, on, make, verbs = NULL, scorer = identity) {
   function() {
     for (shape in on) {
       time_sizes(paste0(name, ", ", shape), function(size) {
         set.seed(size)
         x <- shapes[[shape]](size)
         y <- shapes[[shape]](size, shift = 0.3)
-        method_jobs(function() make(x, y), x, ...)
+        method_jobs(function() make(x, y), x, verbs, scorer)
       })
     }
   }
@@ -116,26 +121,35 @@ exact_jobs <- function(size) {
     js_divergence = function() js_divergence(p, q),
     "tv_distance, 5 dimensions" = function() tv_distance(cloud(), cloud()),
     "tv_distance, samples" = function() tv_distance(x, x + rnorm(length(x))),
+    "kl_divergence, js_divergence, samples" = function() {
+      c(kl_divergence(x, x + rnorm(length(x))), js_divergence(x, x + rnorm(length(x))))
+    },
     gan_objective = function() gan_objective(d, p, q),
     "wgan_objective, classification_rate" = function() {
       c(wgan_objective(d, p, q), classification_rate(d, p, q))
     },
     "mixture_gan, 300 steps" = function() mixture_gan(p, q, steps = 300),
-    plot_discriminator = function() plot_discriminator(d, p, q)
+    plot_discriminator = function() plot_discriminator(d, p, q),
+    "classifier, gan_control, discern_info" = function() {
+      list(classifier(identity, identity), gan_control(), discern_info())
+    }
   )
 }
 
+density_verbs <- c("logLik", "simulate")
+on_x <- function(fit) function(x, y) fit(x)
+its_discriminator <- function(fit) fit$discriminator
+numeric <- c("line", "long", "wide")
+tables <- c("long", "wide", "mixed")
+
 run_parts(
   exact = function() time_sizes("Given distributions", exact_jobs),
-  kde = time_fits("fit_kde", c("line", "long", "wide"), function(x, y) fit_kde(x)),
-  mixture = time_fits("fit_mixture", c("line", "long", "wide"), function(x, y) fit_mixture(x)),
+  kde = time_fits("fit_kde", numeric, on_x(fit_kde), c(density_verbs, "bandwidth, its curve")),
+  mixture = time_fits("fit_mixture", numeric, on_x(fit_mixture), density_verbs),
   classifier_density = time_fits(
-    "fit_classifier_density", c("long", "wide", "mixed"), function(x, y) fit_classifier_density(x)
+    "fit_classifier_density", c("line", tables), on_x(fit_classifier_density), density_verbs
   ),
-  gan = time_fits("fit_gan", c("long", "wide", "mixed"), function(x, y) fit_gan(x), FALSE),
-  discriminator = time_fits(
-    "fit_discriminator", c("long", "wide", "mixed"), fit_discriminator,
-    simulates = FALSE
-  ),
-  discern = time_fits("discern", c("long", "wide", "mixed"), discern, FALSE, FALSE)
+  gan = time_fits("fit_gan", c("line", tables), on_x(fit_gan), "simulate", its_discriminator),
+  discriminator = time_fits("fit_discriminator", tables, fit_discriminator),
+  discern = time_fits("discern", tables, discern, scorer = its_discriminator)
 )

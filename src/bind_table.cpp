@@ -52,13 +52,14 @@ Rcpp::IntegerVector core_label_column(const Rcpp::NumericVector& values, int j,
   });
 }
 
-// Which columns are bare numbers, with no class or shape to look into.
+// Which columns are bare numbers or logicals, with no class or shape to look into.
 // [[Rcpp::export(rng = false)]]
 Rcpp::LogicalVector core_bare_numbers(const Rcpp::List& columns) {
   Rcpp::LogicalVector bare(columns.size());
   for (R_xlen_t j = 0; j < columns.size(); ++j) {
     const SEXP column = columns[j];
-    const bool numeric = TYPEOF(column) == REALSXP || TYPEOF(column) == INTSXP;
+    const bool numeric =
+        TYPEOF(column) == REALSXP || TYPEOF(column) == INTSXP || TYPEOF(column) == LGLSXP;
     bare[j] = static_cast<int>(numeric && Rf_isObject(column) == 0 && Rf_isArray(column) == 0);
   }
   return bare;

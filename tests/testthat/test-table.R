@@ -83,3 +83,8 @@ test_that("density fits refuse NA and labels, naming the column", {
   expect_identical(read_complete_table(x, "x", TRUE)$rows, c(1L, 3L))
   expect_refusal(read_complete_table(iris, "x", FALSE), "`Species`")
 })
+
+test_that("a data frame whose columns differ in length is refused, naming them", {
+  x <- structure(list(a = 1:3, b = 1:2), row.names = 1:3, class = "data.frame")
+  expect_refusal(read_table(x, "x"), "3 rows, but not in column `b`")
+})
