@@ -205,8 +205,8 @@ core_proposal_draws <- function(fit, rows, width, seed, job) {
     .Call(`_discern_core_proposal_draws`, fit, rows, width, seed, job)
 }
 
-core_cross_products <- function(x, job) {
-    .Call(`_discern_core_cross_products`, x, job)
+core_cross_products <- function(x, weights, job) {
+    .Call(`_discern_core_cross_products`, x, weights, job)
 }
 
 core_simd <- function() {

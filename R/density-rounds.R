@@ -5,7 +5,7 @@
 # `real` is a list of the matrices `train` and `valid`. Adds `rounds` and their `log_normaliser`.
 add_rounds <- function(fit, real, classifier, most) {
   sizes <- vapply(real, nrow, 0L)
-  sizes <- ceiling(sizes * fakes_per_row(sum(sizes)))
+  sizes <- ceiling(sizes * fakes_per_row(sum(sizes), dimension(fit)))
   fake_pools <- list(train = list(), valid = list())
   # No classifier is shown the draws that judge it.
   judges <- list()
@@ -38,8 +38,8 @@ is_clear_gain <- function(fit, round) {
 }
 
 # Ten fake rows for each real one, and fewer once that would be many.
-fakes_per_row <- function(rows) {
-  min(10, 1 + 16000 / rows)
+fakes_per_row <- function(rows, columns) {
+  min(10, 1 + min(16000, 6e6 / columns) / rows)
 }
 
 # The held-out rows both stop the learners and weigh them.

@@ -1,8 +1,8 @@
 # crossprod(), cov() and cor() of a double matrix, by the core: R's own take seconds over a wide
 # table, and cannot be interrupted.
 
-cross_products <- function(x) {
-  core_cross_products(x, new_job("Multiplying"))
+cross_products <- function(x, weights = double()) {
+  core_cross_products(x, weights, new_job("Multiplying"))
 }
 
 covariance_of <- function(x) {

@@ -64,7 +64,7 @@ find_trends <- function(z, columns) {
   if (length(columns) < 2 || length(columns) > 100 || nrow(z) < 100) {
     return(NULL)
   }
-  z <- utils::head(z, max(4000, 5e4 / length(columns)))
+  z <- utils::head(z, max(2000, 8e4 / length(columns)))
   trends <- core_fit_trends(z, columns, new_job("Looking for trends"))
   if (length(trends$columns) > 0) trends
 }

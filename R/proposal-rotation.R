@@ -35,9 +35,9 @@ excess_moments <- function(z) {
   dim <- ncol(z)
   skewness <- 0
   for (a in seq_len(dim)) {
-    skewness <- skewness + crossprod(crossprod(z * z[, a], z))
+    skewness <- skewness + cross_products(cross_products(z, z[, a]))
   }
-  kurtosis <- crossprod(z * rowSums(z^2), z) - nrow(z) * (dim + 2) * diag(dim)
+  kurtosis <- cross_products(z, rowSums(z^2)) - nrow(z) * (dim + 2) * diag(dim)
   skewness + crossprod(kurtosis) / 4
 }
 

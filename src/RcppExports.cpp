@@ -643,13 +643,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_cross_products
-Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_cross_products(SEXP xSEXP, SEXP jobSEXP) {
+Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const std::vector<double>& weights, const Rcpp::List& job);
+RcppExport SEXP _discern_core_cross_products(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_cross_products(x, job));
+    rcpp_result_gen = Rcpp::wrap(core_cross_products(x, weights, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -916,7 +917,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_fit_proposal", (DL_FUNC) &_discern_core_fit_proposal, 6},
     {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
-    {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 2},
+    {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},

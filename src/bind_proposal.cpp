@@ -89,9 +89,12 @@ Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int wid
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const Rcpp::List& job) {
+Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x,
+                                        const std::vector<double>& weights, const Rcpp::List& job) {
+  if (!weights.empty() && weights.size() != discern::view(x).rows)
+    discern::fail("Each row of the table needs one weight.");
   Rcpp::NumericMatrix products(x.ncol(), x.ncol());
   discern::Team team = discern::start(job);
-  discern::cross_products(discern::view(x), team, products.begin());
+  discern::cross_products(discern::view(x), weights, team, products.begin());
   return products;
 }

@@ -8,7 +8,7 @@
 
 namespace discern {
 
-void cross_products(MatrixView x, Team& team, double* out) {
+void cross_products(MatrixView x, Span<double> row_weights, Team& team, double* out) {
   constexpr std::size_t kRows = 4 * simd::kMixtureRowStep;
   AlignedVector<double> block(kRows * x.cols);
   AlignedVector<double> weights(kRows);
@@ -19,6 +19,7 @@ void cross_products(MatrixView x, Team& team, double* out) {
     team.poll();
     const std::size_t count = std::min(kRows, x.rows - begin);
     for (std::size_t i = 0; i < kRows; ++i) weights[i] = i < count ? 1 : 0;
+    if (row_weights.size() > 0) std::copy_n(&row_weights[begin], count, weights.begin());
     for (std::size_t a = 0; a < x.cols; ++a) {
       std::copy_n(x.column(a) + begin, count, &block[a * kRows]);
     }

@@ -104,7 +104,7 @@ ScoreCorrelations correlate_scores(MatrixView x, const std::vector<std::size_t>&
     starts.push_back(scores.size() / x.rows);
   }
   std::vector<double> cells(starts.back() * starts.back());
-  cross_products({scores.data(), x.rows, starts.back()}, team, cells.data());
+  cross_products({scores.data(), x.rows, starts.back()}, {}, team, cells.data());
   return {static_cast<double>(x.rows), std::move(starts), std::move(cells)};
 }
 
