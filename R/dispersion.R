@@ -89,7 +89,8 @@ fit_dispersion <- function(own, other, most) {
   # Where values are so fine that few originals tie, copies and holes look alike, and copies win.
   holes <- if (mean(other[, "count"]) >= 2) hole_likelihood(own, other)
   rival <- max(scatter_likelihoods(own, other, outer(relative, excesses)), holes)
-  c(dispersion = dispersion, evidence = max(copies) - rival)
+  # Thinning too little would leave false alarms, so the higher value is taken.
+  c(dispersion = likeliest, evidence = max(copies) - rival)
 }
 
 # Whether residuals are large, and not because the curve misses a run of them.

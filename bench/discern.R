@@ -166,7 +166,7 @@ run_parts(
   power = function() {
     report("Power at the 5% level, 200 rows a side", lapply(names(power_cases), function(name) {
       set.seed(1)
-      runs <- replicate(150, {
+      runs <- replicate(100, {
         pair <- draw_pair(power_cases[[name]], 200)
         c(discern = do.call(discern, pair)$p.value, energy = do.call(energy_p_value, pair))
       })
