@@ -7,7 +7,7 @@
 # the ratio of the two.
 fill_pool <- function(pool, fit, rows, least = 0) {
   cost <- if (length(fit$rounds) > 0) last_round(fit)$cost else 2
-  size <- max(least, min(rows * cost, 8 * rows, most_draws(fit)))
+  size <- max(least, min(rows * cost, 8 * rows, 4e6 / dimension(fit) + 10000))
   if (pool_size(pool) < 0.9 * size) {
     pool <- c(pool, map_base_draws(fit, size - pool_size(pool), function(x) {
       list(x = x, log_weights = first_log_weights(fit, x), rounds = 0)

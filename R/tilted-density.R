@@ -56,13 +56,9 @@ draw_from_base <- function(fit, n) {
   x
 }
 
-# Candidates are held a batch at a time, so memory does not grow with their number.
+# Candidates are drawn a batch at a time, so that they need not all be held.
 batch_rows <- function(fit) {
   min(50000, ceiling(1e6 / dimension(fit)))
-}
-
-most_draws <- function(fit) {
-  1e7 / dimension(fit) + 20000
 }
 
 map_base_draws <- function(fit, n, f) {
@@ -72,7 +68,8 @@ map_base_draws <- function(fit, n, f) {
 
 # The mean weight of fresh draws, to a relative standard error of 0.3% if the budget allows.
 normalise <- function(fit) {
-  size <- min(max(20000, (last_round(fit)$cost - 1) / 0.003^2), 4e5, most_draws(fit))
+  wanted <- max(20000, (last_round(fit)$cost - 1) / 0.003^2)
+  size <- min(wanted, 4e5, 1e7 / dimension(fit) + 20000)
   batches <- map_base_draws(fit, size, function(x) log_weights(fit, x))
   weights <- exp(unlist(batches) - fit$log_normaliser)
   fit$log_normaliser <- fit$log_normaliser + log(mean(weights))
