@@ -25,6 +25,23 @@ simd::RowBlock copy_rows(MatrixView x, std::size_t first, std::size_t count, dou
   return {block, rows, x.cols};
 }
 
+// Densities are summed over this many components at a time, which bounds the working memory.
+constexpr std::size_t kPartSize = 2048;
+
+MixtureView components_from(const Mixture& mixture, std::size_t first) {
+  const std::size_t count = std::min(kPartSize, mixture.size() - first);
+  MixtureView part = mixture;
+  part.weights = {&mixture.weights[first], count};
+  part.means = {mixture.mean(first), count * mixture.dim};
+  part.factors = {mixture.factor(first), (mixture.shared ? 1 : count) * mixture.factor_size()};
+  return part;
+}
+
+double log_sum(double a, double b) {
+  const double top = std::max(a, b);
+  return top == -HUGE_VAL ? top : top + std::log1p(std::exp(-std::fabs(a - b)));
+}
+
 }  // namespace
 
 Posterior::Workspace::Workspace(const MixtureView& mixture, std::size_t rows)
@@ -72,21 +89,29 @@ void Posterior::evaluate(simd::RowBlock x, Workspace& workspace) const {
 }
 
 void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, double* out) {
-  const Posterior posterior(mixture);
   const bool small_blocks = x.rows < 128 || mixture.size() + x.cols > 64;
   const std::size_t block_rows = small_blocks ? simd::kMixtureRowStep : 128;
-  team.expect(x.rows);
-  team.for_blocks(x.rows, task_rows(mixture.factors.size(), block_rows),
-                  [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
-                    Posterior::Workspace workspace(mixture, block_rows);
-                    AlignedVector<double> block(block_rows * x.cols);
-                    for (std::size_t i = begin; i < end; i += block_rows) {
-                      const std::size_t count = std::min(block_rows, end - i);
-                      posterior.evaluate(copy_rows(x, i, count, block.data()), workspace);
-                      std::copy_n(workspace.log_densities.begin(), count, out + i);
-                    }
-                    team.advance(end - begin);
-                  });
+  team.expect(x.rows * ceil_div(mixture.size(), kPartSize));
+  for (std::size_t first = 0; first < mixture.size(); first += kPartSize) {
+    const MixtureView part = components_from(mixture, first);
+    const Posterior posterior(part);
+    const auto add_rows = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+      Posterior::Workspace workspace(part, block_rows);
+      AlignedVector<double> block(block_rows * x.cols);
+      for (std::size_t i = begin; i < end; i += block_rows) {
+        const std::size_t count = std::min(block_rows, end - i);
+        posterior.evaluate(copy_rows(x, i, count, block.data()), workspace);
+        const double* values = workspace.log_densities.data();
+        if (first == 0) {
+          std::copy_n(values, count, out + i);
+        } else {
+          std::transform(values, values + count, out + i, out + i, log_sum);
+        }
+      }
+      team.advance(end - begin);
+    };
+    team.for_blocks(x.rows, task_rows(part.factors.size(), block_rows), add_rows);
+  }
 }
 
 void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Team& team,

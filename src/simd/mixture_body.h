@@ -138,24 +138,42 @@ void linear_terms(RowBlock x, Columns slopes, const double* constants, double* o
   }
 }
 
+// Each pass goes down one component's terms at a time, since those of one row are far apart and
+// would crowd into a few sets of the cache.
 inline void normalise(double* terms, std::size_t rows, std::size_t components, double* log_sums) {
-  for (std::size_t i = 0; i < rows; i += kWidth) {
-    double* const row = terms + i;
-    Doubles top = load(row);
-    for (std::size_t j = 1; j < components; ++j) top = max(top, load(row + j * rows));
-    Doubles sum = {};
-    for (std::size_t j = 0; j < components; ++j) {
-      // Shares that cannot change the sum become 0, which keeps subnormals out of the moments.
-      const Doubles gap = load(row + j * rows) - top;
-      const Doubles share = gap > -55.0 ? exp(gap) : Doubles{};
-      sum += share;
-      store(row + j * rows, share);
+  constexpr std::size_t kRows = 256;
+  Doubles tops[kRows / kWidth];
+  Doubles sums[kRows / kWidth];
+  for (std::size_t first = 0; first < rows; first += kRows) {
+    const std::size_t vectors = min(kRows, rows - first) / kWidth;
+    double* const begin = terms + first;
+    double* const end = terms + components * rows;
+    for (std::size_t v = 0; v < vectors; ++v) {
+      tops[v] = load(begin + v * kWidth);
+      sums[v] = Doubles{};
     }
-    const Doubles inverse = 1.0 / sum;
-    for (std::size_t j = 0; j < components; ++j) {
-      store(row + j * rows, load(row + j * rows) * inverse);
+    for (const double* column = begin + rows; column < end; column += rows) {
+      for (std::size_t v = 0; v < vectors; ++v) tops[v] = max(tops[v], load(column + v * kWidth));
     }
-    store(log_sums + i, top > kLowest ? top + log(sum) : splat(-__builtin_inf()));
+    for (double* column = begin; column < end; column += rows) {
+      for (std::size_t v = 0; v < vectors; ++v) {
+        // Shares that cannot change the sum become 0, which keeps subnormals out of the moments.
+        const Doubles gap = load(column + v * kWidth) - tops[v];
+        const Doubles share = gap > -55.0 ? exp(gap) : Doubles{};
+        sums[v] += share;
+        store(column + v * kWidth, share);
+      }
+    }
+    for (std::size_t v = 0; v < vectors; ++v) {
+      store(log_sums + first + v * kWidth,
+            tops[v] > kLowest ? tops[v] + log(sums[v]) : splat(-__builtin_inf()));
+      sums[v] = 1.0 / sums[v];
+    }
+    for (double* column = begin; column < end; column += rows) {
+      for (std::size_t v = 0; v < vectors; ++v) {
+        store(column + v * kWidth, load(column + v * kWidth) * sums[v]);
+      }
+    }
   }
 }
 
