@@ -90,6 +90,11 @@ given_names <- function(x) {
   if (is.data.frame(x)) names(x) else if (is.matrix(x)) dimnames(x)[[2]]
 }
 
+# data.table adds and renames columns in place, so a schema must share its names with no table.
+unshared <- function(names) {
+  names[seq_along(names)]
+}
+
 fill_names <- function(given, width) {
   if (is.null(given)) {
     return(paste0("V", seq_len(width)))
@@ -118,7 +123,7 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
     abort(code(arg), " must have at least 1 column, not 0.")
   }
   check_limit(width, limits$columns, paste(code(arg), "has"), "columns")
-  given <- given_names(x)
+  given <- unshared(given_names(x))
   names <- if (container == "vector") "x" else fill_names(given, width)
   check_distinct_names(names, names, arg)
   schema <- list(container = container, names = names, given = given)
@@ -248,7 +253,7 @@ decode_table <- function(values, schema, round = TRUE) {
     colnames(cells) <- schema$given
     return(cells)
   }
-  frame <- list2DF(stats::setNames(columns, schema$given))
+  frame <- list2DF(stats::setNames(columns, unshared(schema$given)))
   switch(schema$container,
     data.frame = frame,
     tibble = `class<-`(frame, c("tbl_df", "tbl", "data.frame")),

@@ -91,6 +91,18 @@ test_that("a fit stays whole when it is annotated, or saved as text", {
   expect_identical(glance(comparison), glance(examples$comparison$fit))
 })
 
+test_that("a fit stays whole when data.table changes its data or its draws in place", {
+  skip_if_not_installed("data.table")
+  for (x in list(data.table::as.data.table(faithful), data.table::copy(faithful))) {
+    fit <- fit_kde(x)
+    before <- serialize(fit, NULL)
+    data.table::setnames(simulate(fit, 2), 1, "drawn")
+    data.table::setnames(x, 1, "renamed")
+    data.table::set(x, 1L, 2L, 0)
+    expect_identical(serialize(fit, NULL), before)
+  }
+})
+
 test_that("digests do not depend on the encoding of text", {
   text <- c("caf\u00e9", "tea")
   expect_identical(core_digests(list(text)), core_digests(list(iconv(text, "UTF-8", "latin1"))))
