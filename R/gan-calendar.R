@@ -2,10 +2,10 @@
 # month, and days or hours on which it never falls. Each becomes a step function of the column, so
 # drawing needs no calendar and no time zone.
 
-# The `lookups` (see gan-lookups.R), the `gaps` of times that never occur, and `snaps`, which move
-# a date to the nearest that can occur where few can.
+# The `lookups` (see gan-lookups.R), and the `gaps` of times that never occur: for a `column`, the
+# `breaks` at which they start and end, and the `share` of its range that they leave.
 find_calendar_rules <- function(values, schema) {
-  found <- list(lookups = list(), gaps = list(), snaps = list())
+  found <- list(lookups = list(), gaps = list())
   times <- which(schema$kinds %in% c("date", "datetime"))
   if (length(times) == 0) {
     return(found)
@@ -16,7 +16,10 @@ find_calendar_rules <- function(values, schema) {
   for (j in times[order(-lengths(counts[times]))]) {
     calendar <- new_calendar(values[, j], schema$columns[[j]])
     if (is.null(calendar) || j %in% determined_columns(found$lookups)) next
-    free <- setdiff(free, j)
+    dates <- setdiff(which(schema$kinds == "date"), determined_columns(found$lookups))
+    days <- if (schema$kinds[j] == "datetime") lookups_of_day(values, dates, j, calendar)
+    found$lookups <- c(found$lookups, days)
+    free <- setdiff(free, c(j, determined_columns(days)))
     open <- rep(TRUE, length(calendar$ticks))
     for (name in names(calendar$parts)) {
       part <- calendar$parts[[name]]
@@ -28,19 +31,17 @@ find_calendar_rules <- function(values, schema) {
         open <- open & part %in% key
       }
     }
-    if (mean(open) < 0.15 && schema$kinds[j] == "date") {
-      found$snaps <- c(found$snaps, list(snap_to_ticks(j, calendar$ticks[open])))
-    } else if (!all(open)) {
+    if (!all(open)) {
       # The first and last ticks hold values, so the breaks come in pairs.
       breaks <- calendar$ticks[-1][diff(open) != 0]
-      found$gaps <- c(found$gaps, list(list(column = j, breaks = breaks)))
+      found$gaps <- c(found$gaps, list(list(column = j, breaks = breaks, share = mean(open))))
     }
   }
   found
 }
 
-# The `ticks` at which each day or hour starts, from the first of `x` to the last; the `parts` of
-# each tick's date; and the `places` of `x` among them. NULL if the ticks would be too many.
+# The `ticks` at which each day or hour starts, from the first of `x` to the last; each tick's `day`
+# and the `parts` of its date; and the `places` of `x` among them. NULL if the ticks are too many.
 new_calendar <- function(x, description) {
   if (all(is.na(x))) {
     return(NULL)
@@ -58,9 +59,22 @@ new_calendar <- function(x, description) {
   ticks <- seq(start, ends[2], by = step)
   clock <- as.POSIXlt(.POSIXct(ticks, zone))
   parts <- unclass(clock)[c("wday", "mday", "hour", "mon")]
+  day <- as.Date(clock)
+  parts$month_end <- as.POSIXlt(day + 1)$mday == 1
   parts$period <- 12 * clock$year + clock$mon
   ticks <- ticks / seconds
-  list(ticks = ticks, parts = parts, places = findInterval(x, ticks))
+  list(ticks = ticks, day = as.double(day), parts = parts, places = findInterval(x, ticks))
+}
+
+# Lookups for those of the `dates` that are the day of the date-time `parent`.
+lookups_of_day <- function(values, dates, parent, calendar) {
+  day <- calendar$day[calendar$places]
+  follows <- function(j) all(is.na(values[, j]) == is.na(day), values[, j] == day, na.rm = TRUE)
+  starts <- c(TRUE, diff(calendar$day) != 0)
+  lapply(
+    Filter(follows, dates), new_lookup,
+    parent, c(calendar$ticks[starts][-1], Inf), c(calendar$day[starts], NA)
+  )
 }
 
 lookups_on_key <- function(key, keys, children) {
@@ -90,7 +104,17 @@ avoids_some <- function(calendar, part, open) {
   evidence > 15 + lchoose(length(unique(part[open])), length(taken))
 }
 
-snap_to_ticks <- function(column, ticks) {
-  middles <- ticks[-1] / 2 + ticks[-length(ticks)] / 2
-  new_lookup(column, column, c(middles, Inf), c(ticks, NA), exact = FALSE)
+# A draw in a gap is drawn again while enough draws are left. Past that, as for monthly dates or
+# many columns of working days, it is `moved` into the nearest stretch of times that do occur, on
+# the column's `grid` and within its `range`. Columns that are `rebuilt` follow their parents there.
+choose_moves <- function(gaps, margins, rebuilt) {
+  shares <- vapply(gaps, function(gap) if (gap$column %in% rebuilt) 1 else gap$share, 0)
+  widest <- order(-shares)
+  Map(function(gap, moved) {
+    margin <- margins[[gap$column]]
+    c(
+      gap[c("column", "breaks")],
+      list(moved = moved, grid = grid_numbers(margin$grid), range = margin_range(margin))
+    )
+  }, gaps[widest], cumprod(shares[widest]) < 0.15)
 }

@@ -2,10 +2,10 @@
 # the age. See gan-relations.R.
 
 # A step function of the parent, in which NA counts as Inf. Without a parent it is a constant.
-new_lookup <- function(column, parent, breaks, values, exact = TRUE) {
+new_lookup <- function(column, parent, breaks, values) {
   list(
     kind = "lookup", column = column, parents = parent, breaks = breaks, values = values,
-    exact = exact
+    exact = TRUE
   )
 }
 

@@ -21,8 +21,8 @@ find_rules <- function(values, schema, margins) {
   rebuilt <- function() unlist(lapply(relations, rebuilt_columns))
   pool <- setdiff(which(lengths(margins) > 0), rebuilt())
   relations <- c(relations, find_equalities(values, pool, margins))
-  snaps <- Filter(function(snap) !snap$column %in% rebuilt(), calendar$snaps)
-  new_rules(c(relations, snaps), find_orderings(values, schema$kinds), calendar$gaps)
+  gaps <- choose_moves(calendar$gaps, margins, rebuilt())
+  new_rules(relations, find_orderings(values, schema$kinds), gaps)
 }
 
 new_rules <- function(relations = list(), orderings = integer(), gaps = list(), clamp = FALSE) {
@@ -119,6 +119,7 @@ has_rules <- function(coding) {
 
 # For a generator that hardly ever keeps the rules: values are pulled into range instead.
 waive_rules <- function(coding) {
-  waived <- new_rules(coding$relations, clamp = TRUE)
+  moved <- Filter(function(gap) gap$moved, coding$gaps)
+  waived <- new_rules(coding$relations, gaps = moved, clamp = TRUE)
   replace(coding, names(waived), waived)
 }

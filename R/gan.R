@@ -21,7 +21,8 @@
 #'    the best is kept.
 #' 5. Its outputs are mapped to the data's margins, which restores their range, precision and point
 #'    masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
-#'    a Sunday among working days, or two common levels that never meet.
+#'    a Sunday among working days, or two common levels that never meet. Where the calendar would
+#'    leave too few draws, as with monthly dates, they move to a nearby time that can occur.
 #' 6. Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
 #'    [simulate()][gan_methods] keeps each draw with a chance proportional to their odds.
 #'
@@ -39,8 +40,8 @@
 #' @section Limits:
 #' `x` needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
 #' random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
-#' is followed for date-times that span up to 22 years, and it knows no holidays. See
-#' [discern_limits] for the largest tables and networks.
+#' is followed for date-times that span up to 22 years and dates that span up to 500, and it knows
+#' no holidays. See [discern_limits] for the largest tables and networks.
 #'
 #' @param x A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,
 #'   dates, times and `NA`.
@@ -73,6 +74,10 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   steps <- if (!is.null(steps)) check_count(steps, 1)
   hidden <- check_hidden(hidden)
   table <- read_gan_table(x, init)
+  # Dates are drawn whole, and a date with a fraction falls on the day of its whole part.
+  for (j in which(table$schema$kinds == "date")) {
+    table$values[, j] <- floor(table$values[, j])
+  }
 
   # The seed of the preparation is kept, so that resumed training finds the same split and coding.
   seed <- if (is.null(init)) sample.int(.Machine$integer.max, 1) else init$seed

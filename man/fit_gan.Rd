@@ -51,7 +51,8 @@ plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a s
 the best is kept.
 \item Its outputs are mapped to the data's margins, which restores their range, precision and point
 masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
-a Sunday among working days, or two common levels that never meet.
+a Sunday among working days, or two common levels that never meet. Where the calendar would
+leave too few draws, as with monthly dates, they move to a nearby time that can occur.
 \item Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
 \link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds.
 }
@@ -74,8 +75,8 @@ look-up table of them: drop it first.
 
 \code{x} needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
 random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
-is followed for date-times that span up to 22 years, and it knows no holidays. See
-\link{discern_limits} for the largest tables and networks.
+is followed for date-times that span up to 22 years and dates that span up to 500, and it knows
+no holidays. See \link{discern_limits} for the largest tables and networks.
 }
 
 \examples{

@@ -24,6 +24,9 @@ inline std::optional<std::size_t> as_optional(std::size_t place) {
   return place > 0 ? std::optional(place - 1) : std::nullopt;
 }
 
+// From the result of R's grid_numbers().
+inline gan::Grid as_grid(const double* numbers) { return {numbers[0], numbers[1], numbers[2]}; }
+
 // The `count` margins of a coding, which they point into.
 std::vector<gan::Margin> as_margins(const Rcpp::List& coding, std::size_t count);
 std::vector<gan::Relation> as_relations(const Rcpp::List& list, std::size_t width);

@@ -8,14 +8,12 @@
 
 namespace {
 
+using discern::as_grid;
 using discern::field;
 using discern::finite_field;
 using discern::require_intact;
 namespace gan = discern::gan;
 using Kind = gan::Relation::Kind;
-
-// From the result of R's grid_numbers().
-gan::Grid as_grid(const double* numbers) { return {numbers[0], numbers[1], numbers[2]}; }
 
 Kind as_kind(const std::string& name) {
   if (name == "lookup") return Kind::kLookup;

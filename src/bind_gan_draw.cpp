@@ -78,7 +78,15 @@ void read_rules(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& 
     coding.exclusions.emplace_back(levels[first], levels[second]);
   }
   for (const Rcpp::List& gaps : list_of_lists(list, "gaps")) {
-    coding.gaps.push_back({as_column(gaps, coding.width), discern::finite_field(gaps, "breaks")});
+    const std::vector<double> breaks = discern::finite_field(gaps, "breaks");
+    const std::vector<double> grid = discern::finite_field(gaps, "grid", 3);
+    const std::vector<double> range = discern::finite_field(gaps, "range", 2);
+    require_intact(breaks.size() % 2 == 0, "gaps");
+    coding.gaps.push_back({as_column(gaps, coding.width),
+                           breaks,
+                           field<bool>(gaps, "moved"),
+                           discern::as_grid(grid.data()),
+                           {range[0], range[1]}});
   }
   coding.clamp = field<bool>(list, "clamp");
 }

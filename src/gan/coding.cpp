@@ -9,6 +9,19 @@
 
 namespace discern::gan {
 
+double Gaps::move_out(double x, Random& random) const {
+  const std::size_t passed = count_passed(breaks, x);
+  if (passed % 2 == 0) return x;
+  const std::size_t end = x - breaks[passed - 1] < breaks[passed] - x ? passed - 1 : passed + 1;
+  const double low = end == 0 ? range.low : breaks[end - 1];
+  const double high = end == breaks.size() ? range.high + grid.step : breaks[end];
+  if (grid.step == 0) return low + random.uniform() * (high - low);
+  // The allowance keeps an end that is on the grid from being rounded up past itself.
+  const double first = std::ceil((low - grid.origin) / grid.step - 1e-3);
+  const double count = std::ceil((high - grid.origin) / grid.step - 1e-3) - first;
+  return grid(grid.origin + grid.step * (first + std::floor(random.uniform() * count)));
+}
+
 Batch::Batch(const Model& model, std::size_t spare)
     : coding_(&model.coding),
       layout_(&model.design.layout),
@@ -90,6 +103,11 @@ std::vector<int> Batch::decode(Random& random) {
   for (std::size_t j = 0; j < layout_->numbers; ++j) decode_number(j);
   for (std::size_t f = 0; f < coding_->factors.size(); ++f) {
     if (!coding_->factors[f].is_mask) decode_factor(f, random);
+  }
+  for (const Gaps& gaps : coding_->gaps) {
+    if (!gaps.moved) continue;
+    double* x = table().column(gaps.column);
+    for (std::size_t i = 0; i < kRows; ++i) x[i] = gaps.move_out(x[i], random);
   }
   for (std::size_t k = coding_->relations.size(); k-- > 0;) {
     restore(coding_->relations[k], coding_->clamp, table());

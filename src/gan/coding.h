@@ -36,6 +36,13 @@ struct Number {
 struct Gaps {
   std::size_t column;
   std::vector<double> breaks;
+  // If so, a value in a gap goes to a random point of the grid in the nearer stretch beside it.
+  // Otherwise its row breaks the rule.
+  bool moved;
+  Grid grid;
+  Range range;
+
+  double move_out(double x, Random& random) const;
 };
 
 struct Level {

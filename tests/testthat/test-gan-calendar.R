@@ -32,6 +32,42 @@ test_that("monthly dates stay on the first of the month", {
   expect_gt(length(unique(draws$month)), 280)
 })
 
+test_that("monthly date-times and ends of months keep their places in the calendar", {
+  firsts <- seq(as.Date("2001-01-01"), by = "month", length.out = 200)
+  level <- withr::with_seed(5, rnorm(200))
+  midnights <- lapply(c("UTC", "Europe/Berlin"), function(tz) as.POSIXct(format(firsts), tz = tz))
+  for (month in c(midnights, list(firsts - 1))) {
+    draws <- quick_draws(data.frame(month, level))
+    expect_true(all(draws$month %in% month))
+    expect_near(ecdf(draws$month)(month), ecdf(month)(month), 0.05)
+  }
+})
+
+test_that("rules hold where together they would leave hardly any draws", {
+  withr::local_seed(6)
+  days <- as.Date("2015-01-01") + 0:2500
+  working <- days[format(days, "%u") < "6"]
+  x <- list2DF(stats::setNames(replicate(10, sample(working, 800), FALSE), letters[1:10]))
+  x$job <- .POSIXct(86400 * sample(900, 800) + runif(800, 3, 4) * 3600, "UTC")
+  draws <- quick_draws(x)
+  drawn <- do.call(c, draws[1:10])
+  expect_true(all(drawn %in% working))
+  expect_near(tabulate(as.POSIXlt(drawn)$wday) / length(drawn), rep(0.2, 5), 0.02)
+  expect_true(all(format(draws$job, "%H") == "03"))
+  expect_near(mean(as.POSIXlt(draws$job)$min), 29.5, 2)
+})
+
+test_that("a date follows from its date-time, and a weekday from a date with a fraction", {
+  withr::local_seed(7)
+  time <- as.POSIXct("2020-01-01", tz = "Asia/Kolkata") + c(NA, round(runif(600, 0, 1e8)))
+  draws <- quick_draws(data.frame(day = as.Date(format(time, "%F")), time))
+  expect_identical(format(draws$day), format(draws$time, "%F"))
+
+  day <- as.Date("2020-01-01") + runif(600, 0, 2000)
+  draws <- quick_draws(data.frame(day, weekday = weekdays(day)))
+  expect_identical(draws$weekday, weekdays(draws$day))
+})
+
 test_that("dates at random get no rules, however few", {
   withr::local_seed(4)
   for (rows in rep(c(5, 20, 60, 400), 3)) {
