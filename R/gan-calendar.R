@@ -40,30 +40,44 @@ find_calendar_rules <- function(values, schema) {
   found
 }
 
-# The `ticks` at which each day or hour starts, from the first of `x` to the last; each tick's `day`
-# and the `parts` of its date; and the `places` of `x` among them. NULL if the ticks are too many.
+# The `ticks` at which each hour starts, or each day for dates and long spans, from the first of `x`
+# to the last; each tick's `day` and the `parts` of its date; and the `places` of `x` among them.
+# NULL if even the days are too many.
 new_calendar <- function(x, description) {
   if (all(is.na(x))) {
     return(NULL)
   }
+  most_ticks <- 2e5
   is_date <- description$kind == "date"
   zone <- if (is_date) "UTC" else c(description$attributes$tzone, "")[1]
   seconds <- if (is_date) 86400 else 1
   ends <- range(x, na.rm = TRUE) * seconds
-  step <- if (is_date) 86400 else 3600
-  if (diff(ends) > 2e5 * step || any(abs(ends) > 1e11)) {
+  if (diff(ends) > most_ticks * 86400 || any(abs(ends) > 1e11)) {
     return(NULL)
   }
-  first <- as.POSIXlt(.POSIXct(floor(ends[1]), zone))
-  start <- floor(ends[1]) - first$sec - 60 * first$min - is_date * 3600 * first$hour
-  ticks <- seq(start, ends[2], by = step)
-  clock <- as.POSIXlt(.POSIXct(ticks, zone))
+  bounds <- as.POSIXlt(.POSIXct(floor(ends), zone))
+  if (is_date || diff(ends) > most_ticks * 3600) {
+    clock <- as.POSIXlt(seq(as.Date(bounds)[1], as.Date(bounds)[2], by = 1))
+    ticks <- if (is_date) as.double(as.Date(clock)) else midnights(clock, zone)
+  } else {
+    ticks <- seq(floor(ends[1]) - bounds$sec[1] - 60 * bounds$min[1], ends[2], by = 3600)
+    clock <- as.POSIXlt(.POSIXct(ticks, zone))
+  }
   parts <- unclass(clock)[c("wday", "mday", "hour", "mon")]
   day <- as.Date(clock)
   parts$month_end <- as.POSIXlt(day + 1)$mday == 1
   parts$period <- 12 * clock$year + clock$mon
-  ticks <- ticks / seconds
-  list(ticks = ticks, day = as.double(day), parts = parts, places = findInterval(x, ticks))
+  places <- pmax(findInterval(x, ticks), 1L)
+  list(ticks = ticks, day = as.double(day), parts = parts, places = places)
+}
+
+# Where a change of the clocks skips a midnight, some platforms give NA. That day is then put at the
+# start of the next.
+midnights <- function(days, zone) {
+  days$isdst[] <- -1L
+  days$gmtoff <- NULL
+  starts <- as.double(as.POSIXct(days, tz = zone))
+  rev(cummin(rev(replace(starts, is.na(starts), .Machine$double.xmax))))
 }
 
 # Lookups for those of the `dates` that are the day of the date-time `parent`.

@@ -40,8 +40,8 @@
 #' @section Limits:
 #' `x` needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
 #' random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
-#' is followed for date-times that span up to 22 years and dates that span up to 500, and it knows
-#' no holidays. See [discern_limits] for the largest tables and networks.
+#' is followed by the hour over up to 22 years, and by the day over up to 500. It knows no
+#' holidays. See [discern_limits] for the largest tables and networks.
 #'
 #' @param x A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,
 #'   dates, times and `NA`.

@@ -43,6 +43,17 @@ test_that("monthly date-times and ends of months keep their places in the calend
   }
 })
 
+test_that("date-times over many decades are followed by the day", {
+  firsts <- seq(as.Date("1960-01-01"), by = "month", length.out = 700)
+  for (zone in c("UTC", "America/Sao_Paulo", "Pacific/Auckland")) {
+    x <- data.frame(time = as.POSIXct(paste(firsts, "01:30"), tz = zone))
+    x$weekday <- weekdays(x$time)
+    draws <- quick_draws(x)
+    expect_true(all(format(draws$time, "%d") == "01"))
+    expect_identical(draws$weekday, weekdays(draws$time))
+  }
+})
+
 test_that("rules hold where together they would leave hardly any draws", {
   withr::local_seed(6)
   days <- as.Date("2015-01-01") + 0:2500
