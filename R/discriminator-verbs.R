@@ -1,4 +1,4 @@
-# A discriminator is a fit of class `discern_discriminator` with a `schema` (see table.R) and a
+# A discriminator is a fit of class `discern_discriminator` with a `schema` (see table-schema.R) and a
 # method of this internal generic: log(p / q) at each row of `x`, a double matrix that may hold NA.
 log_ratio <- function(object, x) UseMethod("log_ratio")
 

@@ -1,4 +1,4 @@
-# A distribution is a fit of class `discern_distribution` with a `schema` (see table.R). Each
+# A distribution is a fit of class `discern_distribution` with a `schema` (see table-schema.R). Each
 # family gives methods of these internal generics, which see only checked double matrices, and the
 # public verbs below are written once in terms of them.
 

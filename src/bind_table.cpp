@@ -1,4 +1,4 @@
-// The parts of R's table.R that touch every column or every cell.
+// The parts of R's table*.R that touch every column or every cell.
 
 #include <algorithm>
 #include <array>
