@@ -37,9 +37,9 @@
 #'   pattern, such as round numbers or weekends, that the other sample has too, or that are in
 #'   proportion to the counts, are taken to be true, and so are values that one sample lacks.
 #'
-#' Resampling can hide in labels, in columns of under about 20 values, and in a column whose values
-#' are all equally common. Equal rows then all count, and the p-value is too small: compare the
-#' rows as they were before resampling. Irregular lumps that only one sample has can pass for
+#' Resampling can hide in labels, in columns of about 30 values or fewer, and in a column whose
+#' values are all equally common. Equal rows then all count, and the p-value is too small: compare
+#' the rows as they were before resampling. Irregular lumps that only one sample has can pass for
 #' copies, if the table has few other columns; the p-value is then too large.
 #'
 #' @section Limits:
