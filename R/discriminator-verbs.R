@@ -1,5 +1,5 @@
-# A discriminator is a fit of class `discern_discriminator` with a `schema` (see table-schema.R) and a
-# method of this internal generic: log(p / q) at each row of `x`, a double matrix that may hold NA.
+# A discriminator is a fit of class `discern_discriminator` with a `schema` (see table-schema.R)
+# and a method of this generic: log(p / q) at each row of `x`, a double matrix that may hold NA.
 log_ratio <- function(object, x) UseMethod("log_ratio")
 
 new_discriminator <- function(fields, schema, class) {
