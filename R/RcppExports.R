@@ -81,10 +81,6 @@ core_gan_survey <- function(stored, rows, lawful, match, seed, job) {
     .Call(`_discern_core_gan_survey`, stored, rows, lawful, match, seed, job)
 }
 
-core_refiner_log_odds <- function(stored, values, job) {
-    .Call(`_discern_core_refiner_log_odds`, stored, values, job)
-}
-
 core_column_ranges <- function(x) {
     .Call(`_discern_core_column_ranges`, x)
 }

@@ -1,7 +1,7 @@
 # Refinement. If d tells real rows from draws, keeping each draw with a chance proportional to
-# d / (1 - d) turns the generator's density into the data's. A refiner has `stages`, each fitted to
-# the draws that pass those before. Their log odds add up, and a draw is kept for certain once they
-# reach the `ceiling`. `acceptance` is the share of draws that pass.
+# d / (1 - d) turns the generator's density into the data's. A refiner has `stages` that a draw must
+# pass in turn, each fitted to the draws that pass those before. A stage keeps a draw for certain
+# once its log odds reach the `ceiling`. `acceptance` is the share of draws that pass them all.
 
 # Bounds the cost of a refined row.
 least_acceptance <- 0.03
@@ -12,21 +12,24 @@ fit_refiner <- function(model, data, refine) {
   }
   data$train <- utils::head(data$train, 20000)
   size <- min(max(5 * nrow(data$train), 5000), 30000)
-  plain <- draw_rows(model, size + 10000)
-  spare <- plain[-seq_len(size), , drop = FALSE]
   pairs <- choose_pairs(data$train, model$coding)
-  first <- fit_stage(data, plain[seq_len(size), , drop = FALSE], model$schema, pairs)
+  learn <- function(size, before) {
+    fit_stage(data, draw_rows(model, size + spare_draws, before), model$schema, pairs)
+  }
+  first <- learn(size, NULL)
   if (!first$helps && !isTRUE(refine)) {
     return(NULL)
   }
-  refiner <- list(pairs = pairs, stages = list(first), ceiling = 0, acceptance = 1)
+  none <- list(pairs = pairs, stages = list(), acceptance = 1)
   # Where the first trees found much, most of their work went into draws that no longer pass.
   if (first$helps && first$gain > 0.03) {
-    passed <- draw_rows(model, size %/% 2, set_ceiling(refiner, spare, 0.15))
-    second <- fit_stage(data, passed, model$schema, pairs)
-    refiner$stages <- c(refiner$stages, if (second$helps) list(second))
+    before <- add_stage(none, first, 0.1)
+    second <- learn(size %/% 2, before)
+    if (second$helps) {
+      return(add_stage(before, second, least_acceptance))
+    }
   }
-  set_ceiling(refiner, spare, least_acceptance)
+  add_stage(none, first, least_acceptance)
 }
 
 # The draws' margins are already right, so a tree's first cut along a column gains nothing, and it
@@ -51,16 +54,20 @@ choose_pairs <- function(values, coding) {
   })
 }
 
+# The trees do not learn from this many of the draws, whose odds set the ceiling.
+spare_draws <- 4000
+
 # A stage `helps` if its `trees` beat a constant on the held-out rows by a standard error. `gain` is
 # the share of the log loss that they save.
 fit_stage <- function(data, fake, schema, pairs) {
-  sizes <- c(held = nrow(data$held), train = nrow(data$train), fake = nrow(fake))
+  sizes <- c(held = nrow(data$held), train = nrow(data$train), fake = nrow(fake) - spare_draws)
   x <- apply_relations(rbind(data$held, data$train, fake), pairs)
   y <- rep(c(1, 1, 0), sizes)
+  spare <- length(y) + seq_len(spare_draws)
   held_fakes <- ceiling(sizes[["fake"]] * sizes[["held"]] / sum(y))
-  valid <- c(seq_len(sizes[["held"]]), nrow(x) + 1 - seq_len(held_fakes))
+  valid <- c(seq_len(sizes[["held"]]), length(y) + 1 - seq_len(held_fakes))
   trees <- fit_boost(
-    x, y,
+    x, c(y, double(spare_draws)),
     levels = c(label_counts(schema), integer(length(pairs))),
     train = seq_along(y)[-valid], valid = valid,
     leaves = min(max(sizes[["train"]] %/% 20, 16), 64), rate = 0.2, rounds = 150, bins = 255,
@@ -72,7 +79,7 @@ fit_stage <- function(data, fake, schema, pairs) {
   gains <- row_losses(stats::qlogis(mean(y)), y) - row_losses(log_odds, y)
   c(
     list(
-      trees = trees, gain = mean(gains) / trees$losses[1],
+      trees = trees, spare = predict_boost(trees, x, spare), gain = mean(gains) / trees$losses[1],
       helps = trees$rounds > 0 && mean(gains) > stats::sd(gains) / sqrt(length(y))
     ),
     fit_steepening(log_odds, y)
@@ -80,21 +87,30 @@ fit_stage <- function(data, fake, schema, pairs) {
 }
 
 # Trees that stop early have not had time to rule out the places where no real row falls. Below the
-# `knee`, log odds therefore fall faster by `steepen`, as far as the held-out rows bear out.
+# `knee`, log odds therefore fall faster by `steepen`. That is over twice what the held-out rows
+# bear out, since an impossible row is a worse fault than a thin tail.
 fit_steepening <- function(log_odds, y) {
-  knee <- stats::quantile(log_odds[y == 1], 0.03, names = FALSE)
-  below <- pmin(log_odds - knee, 0)
-  cost <- function(steepen) sum(row_losses(log_odds + steepen * below, y)) + 0.3 * steepen
-  list(knee = knee, steepen = stats::optimize(cost, c(0, 10), tol = 0.01)$minimum)
+  below <- function(share) stats::quantile(log_odds[y == 1], share, names = FALSE)
+  knee <- below(0.03)
+  cost <- function(by) sum(row_losses(steepened(log_odds, knee, by), y)) + 0.3 * by
+  list(knee = below(0.08), steepen = 1 + 2 * stats::optimize(cost, c(0, 10), tol = 0.01)$minimum)
 }
 
-# The ceiling is above nearly all the odds, unless that would let under `least` of the draws pass.
-set_ceiling <- function(refiner, draws, least) {
-  log_odds <- core_refiner_log_odds(refiner, draws, new_job("Refining"))
-  acceptance <- function(ceiling) mean(exp(pmin(log_odds - ceiling, 0)))
+steepened <- function(log_odds, knee, steepen) {
+  log_odds + steepen * pmin(log_odds - knee, 0)
+}
+
+# The ceiling is above nearly all the odds, unless under `least` of the generator's draws would then
+# pass every stage.
+add_stage <- function(refiner, stage, least) {
+  log_odds <- steepened(stage$spare, stage$knee, stage$steepen)
+  acceptance <- function(ceiling) refiner$acceptance * mean(exp(pmin(log_odds - ceiling, 0)))
   ceiling <- stats::quantile(log_odds, 0.998, names = FALSE)
   if (acceptance(ceiling) < least) {
     ceiling <- stats::uniroot(function(x) acceptance(x) - least, c(min(log_odds), ceiling))$root
   }
-  replace(refiner, c("ceiling", "acceptance"), list(ceiling, acceptance(ceiling)))
+  stage <- c(stage[c("trees", "knee", "steepen")], ceiling = ceiling)
+  list(
+    pairs = refiner$pairs, stages = c(refiner$stages, list(stage)), acceptance = acceptance(ceiling)
+  )
 }

@@ -266,18 +266,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_refiner_log_odds
-std::vector<double> core_refiner_log_odds(const Rcpp::List& stored, const Rcpp::NumericMatrix& values, const Rcpp::List& job);
-RcppExport SEXP _discern_core_refiner_log_odds(SEXP storedSEXP, SEXP valuesSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_refiner_log_odds(stored, values, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_column_ranges
 Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x);
 RcppExport SEXP _discern_core_column_ranges(SEXP xSEXP) {
@@ -886,7 +874,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
     {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 6},
     {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 6},
-    {"_discern_core_refiner_log_odds", (DL_FUNC) &_discern_core_refiner_log_odds, 3},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -122,9 +121,9 @@ gan::Refiner as_refiner(const Rcpp::List& list, std::size_t width) {
   refiner.pairs = discern::as_relations(pairs, width);
   for (const Rcpp::List& stage : list_of_lists(list, "stages")) {
     refiner.stages.push_back({discern::as_forest(field<Rcpp::List>(stage, "trees"), width),
-                              field<double>(stage, "knee"), field<double>(stage, "steepen")});
+                              field<double>(stage, "knee"), field<double>(stage, "steepen"),
+                              field<double>(stage, "ceiling")});
   }
-  refiner.ceiling = field<double>(list, "ceiling");
   refiner.acceptance = field<double>(list, "acceptance");
   require_intact(refiner.acceptance > 0.001 && refiner.acceptance <= 1, "acceptance");
   return refiner;
@@ -163,18 +162,4 @@ Rcpp::List core_gan_survey(const Rcpp::List& stored, int rows, bool lawful, bool
   return Rcpp::List::create(Rcpp::Named("tried") = survey.tried, Rcpp::Named("kept") = survey.kept,
                             Rcpp::Named("level_counts") = survey.level_counts,
                             Rcpp::Named("map") = survey.map);
-}
-
-// [[Rcpp::export(rng = false)]]
-std::vector<double> core_refiner_log_odds(const Rcpp::List& stored,
-                                          const Rcpp::NumericMatrix& values,
-                                          const Rcpp::List& job) {
-  const discern::MatrixView x = discern::view(values);
-  const gan::Refiner refiner = as_refiner(stored, x.cols);
-  std::vector<double> wider(values.begin(), values.end());
-  wider.resize(x.rows * (x.cols + refiner.pairs.size()));
-  std::vector<int> rows(x.rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  discern::Team team = discern::start(job);
-  return refiner.log_odds({wider.data(), x.rows}, x.cols, rows, team);
 }

@@ -95,21 +95,24 @@ std::vector<double> scores_to_match(const float* scores, const std::uint8_t* abs
 
 }  // namespace
 
-std::vector<double> Refiner::log_odds(Table table, std::size_t width, const std::vector<int>& rows,
-                                      Team& team) const {
+void Refiner::thin(Table table, std::size_t width, std::vector<int>& rows, Random& random,
+                   Team& team) const {
   for (const Relation& pair : pairs) restore(pair, false, table);
-  std::vector<int> numbered(rows);
-  for (int& row : numbered) ++row;
-  std::vector<double> total(rows.size());
-  std::vector<double> own(rows.size());
   for (const Stage& stage : stages) {
+    if (rows.empty()) return;
+    std::vector<int> numbered(rows);
+    for (int& row : numbered) ++row;
+    std::vector<double> log_odds(rows.size());
     stage.trees.predict({table.data, table.rows, width + pairs.size()},
-                        {numbered.data(), numbered.size()}, team, own.data());
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      total[i] += own[i] + stage.steepen * std::min(own[i] - stage.knee, 0.0);
+                        {numbered.data(), numbered.size()}, team, log_odds.data());
+    std::size_t passed = 0;
+    for (std::size_t i = 0; i < log_odds.size(); ++i) {
+      const double steepened =
+          log_odds[i] + stage.steepen * std::min(log_odds[i] - stage.knee, 0.0);
+      if (random.uniform() < std::exp(steepened - stage.ceiling)) rows[passed++] = rows[i];
     }
+    rows.resize(passed);
   }
-  return total;
 }
 
 Tally draw_rows(const Model& model, const Refiner& refiner, const std::vector<Condition>& given,
@@ -122,14 +125,7 @@ Tally draw_rows(const Model& model, const Refiner& refiner, const std::vector<Co
     std::vector<int> rows = batch.decode(random);
     for (const Condition& condition : given) apply_condition(condition, batch.table(), rows);
     yields[task].eligible = rows.size();
-    if (!refiner.stages.empty() && !rows.empty()) {
-      const std::vector<double> log_odds = refiner.log_odds(batch.table(), width, rows, team);
-      std::size_t passed = 0;
-      for (std::size_t i = 0; i < log_odds.size(); ++i) {
-        if (random.uniform() < std::exp(log_odds[i] - refiner.ceiling)) rows[passed++] = rows[i];
-      }
-      rows.resize(passed);
-    }
+    refiner.thin(batch.table(), width, rows, random, team);
     yields[task].take(batch.table(), width, rows);
   };
 

@@ -16,16 +16,17 @@ struct Refiner {
     boost::Forest trees;
     double knee;
     double steepen;
+    double ceiling;
   };
 
   // These fill the columns that the trees read past the table's own.
   std::vector<Relation> pairs;
   std::vector<Stage> stages;
-  double ceiling = 0;
   double acceptance = 1;
 
-  std::vector<double> log_odds(Table table, std::size_t width, const std::vector<int>& rows,
-                               Team& team) const;
+  // Leaves those of the `rows` that pass.
+  void thin(Table table, std::size_t width, std::vector<int>& rows, Random& random,
+            Team& team) const;
 };
 
 // The values, NA perhaps among them, to which a column is held.
