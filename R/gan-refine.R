@@ -114,3 +114,7 @@ add_stage <- function(refiner, stage, least) {
     pairs = refiner$pairs, stages = c(refiner$stages, list(stage)), acceptance = acceptance(ceiling)
   )
 }
+
+row_losses <- function(log_ratios, y) {
+  -stats::plogis((2 * y - 1) * log_ratios, log.p = TRUE)
+}

@@ -7,10 +7,6 @@ clamp <- function(x, limit) {
   if (isTRUE(max(x, 0) <= limit && min(x, 0) >= -limit)) x else pmin.int(pmax.int(x, -limit), limit)
 }
 
-row_losses <- function(log_ratios, y) {
-  -stats::plogis((2 * y - 1) * log_ratios, log.p = TRUE)
-}
-
 # The mean log loss with equal class shares, of each column. "No difference" scores log(2).
 balanced_loss <- function(log_ratios, y) {
   weights <- balancing_weights(y)
