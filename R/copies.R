@@ -79,6 +79,10 @@ count_originals <- function(counts, other, chances, mass) {
     k <- max(1 + 1e-6, stats::weighted.mean(counts[usual] / m[usual], 1 / m[usual]^2))
   }
   coincidences <- pmax(counts - 1, 0) * (m - 1) / (m * k - 1)
+  # Copies so few that they are within the noise of the other rows say nothing about a point mass.
+  if (sum(counts[usual]) * (1 - 1 / k)^2 < 1) {
+    coincidences[mass] <- pmax(counts[mass] - 1, 0)
+  }
   (counts > 0) + diff(c(0, round(cumsum(coincidences))))
 }
 

@@ -9,6 +9,8 @@
 least_dispersion <- 1.3
 # People seldom resample more than a few times over.
 most_dispersion <- 16
+# Thinning true lumps hides a real difference, so copies must beat every rival by this many nats.
+least_evidence <- 4
 
 # For each sample, the factor by which copies have raised the variance of its counts, or 1.
 # `counts` has the real and the fake rows that equal each of the `distinct` rows of `x`.
@@ -25,9 +27,7 @@ copy_dispersions <- function(x, distinct, counts, schema) {
   found <- rbind(
     fit_dispersion(fits[[1]], fits[[2]], most[1]), fit_dispersion(fits[[2]], fits[[1]], most[2])
   )
-  # Two samples with lumps of their own are more often two lumpy distributions than two resamples.
-  needed <- if (all(found[, "dispersion"] > 1)) 3 else 0.5
-  ifelse(found[, "evidence"] > needed, found[, "dispersion"], 1)
+  ifelse(found[, "evidence"] > least_evidence, found[, "dispersion"], 1)
 }
 
 # Runs of neighbouring values of a column that lies on a grid: all, or some from its middle and its
@@ -49,9 +49,18 @@ value_windows <- function(values, counts) {
   }
   window <- ceiling(seq_along(kept) / length(kept) * ceiling(length(kept) / 80))
   shares <- cumsum(rowSums(sums)[kept]) / sum(sums[kept, ])
-  lapply(unique(window[findInterval(c(0.02, 0.2, 0.5, 0.8, 0.98), shares) + 1]), function(k) {
+  chosen <- unique(window[findInterval(c(0.02, 0.2, 0.5, 0.8, 0.98), shares) + 1])
+  windows <- lapply(chosen, function(k) {
     list(counts = sums[kept[window == k], ], steps = steps[kept[window == k]])
   })
+  # Whole numbers may be codes or days, of which a sample can truly lack any.
+  whole <- all(levels == round(levels))
+  Filter(function(w) !whole || !any(apply(w$counts, 2, is_sparse)), windows)
+}
+
+# Among counts so small that few originals tie, copies and values that never occur look alike.
+is_sparse <- function(counts) {
+  mean(counts) < 2
 }
 
 # Leaves out an end at which a sample stops short or piles up, as it does at a cap, and all beyond.
@@ -86,8 +95,8 @@ fit_dispersion <- function(own, other, most) {
     return(none)
   }
   relative <- own[, "mean"] / stats::weighted.mean(own[, "mean"], own[, "freedom"])
-  # Where values are so fine that few originals tie, copies and holes look alike, and copies win.
-  holes <- if (mean(other[, "count"]) >= 2) hole_likelihood(own, other)
+  # A measurement on a sparse grid has no reason to skip values, so there copies win over holes.
+  holes <- if (!is_sparse(other[, "count"])) hole_likelihood(own, other)
   rival <- max(scatter_likelihoods(own, other, outer(relative, excesses)), holes)
   # Thinning too little would leave false alarms, so the higher value is taken.
   c(dispersion = likeliest, evidence = max(copies) - rival)

@@ -77,15 +77,20 @@ rows that are equal by chance in two ways, and a note says how many did not coun
 count once, and a row that is in both samples is never in two folds. Rows of that sample that
 can also repeat by chance, such as exact zeros, are thinned alike, so that it keeps its shape.
 \item Among rounded values or counts, copies show as counts that scatter about those of neighbouring
-values more than chance allows. The sample is thinned until they do not. Lumps that follow a
-pattern, such as round numbers or weekends, that the other sample has too, or that are in
-proportion to the counts, are taken to be true, and so are values that one sample lacks.
+values more than chance allows. The sample is thinned until they do not, but only if copies
+explain the scatter far better than true lumps do: lumps that follow a pattern, such as round
+numbers or weekends, that the other sample has too, or that are in proportion to the counts.
+Values that one sample lacks are taken to be truly absent, except among fractions that the
+other sample holds less than twice each.
 }
 
-Resampling can hide in labels, in columns of about 30 values or fewer, and in a column whose
-values are all equally common. Equal rows then all count, and the p-value is too small: compare
-the rows as they were before resampling. Irregular lumps that only one sample has can pass for
-copies, if the table has few other columns; the p-value is then too large.
+A resample of coarse values is also a fair sample of a lumpy distribution, so no rule can always
+tell the two apart, and this one leans towards counting every row. Resampling is missed in
+labels, in whole numbers that seldom repeat, in a column whose values are all equally common, and
+often in one with fewer than about 50 values. The p-value is then too small: compare the rows as
+they were before resampling. Now and then, irregular lumps that only one sample has pass for
+copies, if the table has few other columns. The p-value is then too large, and the divergences
+too small. Codes that are given as factors are never judged by their neighbours.
 }
 
 \section{Limits}{

@@ -90,6 +90,13 @@ test_that("a point mass in one sample is a difference, not a copy", {
   expect_near(result$estimate[["tv"]], 0.3, 0.04)
 })
 
+test_that("a few ties among rare values do not turn a point mass into copies", {
+  withr::local_seed(1)
+  areas <- function() c(double(1000), runif(20, 50, 500))
+  tied <- areas()
+  expect_equal(copies_in(c(tied, tied[1001:1002]), areas()), c(2, 0, 0))
+})
+
 test_that("rounding error is no difference", {
   withr::local_seed(1)
   tenths <- function() sample(30, 400, TRUE)

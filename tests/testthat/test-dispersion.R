@@ -64,3 +64,19 @@ test_that("true lumps are seldom taken for copies", {
     expect_lte(sum(kept_shares(20, pair[[1]], pair[[2]]) < 1), qbinom(0.999, 20, 0.05))
   }
 })
+
+test_that("irregular heaps, narrow modes and missing codes are seldom taken for copies", {
+  withr::local_seed(1)
+  milestones <- function() c(ages(435), sample(c(18, 21, 30, 40, 50, 65), 65, TRUE))
+  modes <- function() round(rnorm(9000, c(50, 100, 150), c(4, 3, 6)))
+  pairs <- list(
+    list(function() ages(500), milestones),
+    list(modes, modes),
+    list(function() sample(120, 800, TRUE), function() sample(120, 800, TRUE, rgamma(120, 3)))
+  )
+  for (pair in pairs) {
+    expect_lte(sum(kept_shares(30, pair[[1]], pair[[2]]) < 1), qbinom(0.999, 30, 0.05))
+  }
+  codes <- function(count) function() sample(sample(500, count), 700, TRUE)
+  expect_true(all(kept_shares(10, codes(500), codes(250)) == 1))
+})
