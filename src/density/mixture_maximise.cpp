@@ -15,18 +15,6 @@ using Values = std::vector<double>;
 // How much further a new row is from a fitted Gaussian, in squared distance, than its own rows.
 double stretch(double leverage) { return 1 / std::max(1 - leverage, 0.25); }
 
-// The same for a covariance that has been pulled, and a mean that adds to the leverage. For
-// Gaussian rows the factor would be the coverage itself; its root allows for heavier tails.
-double stretch(const Pull& pull, double mean_leverage) {
-  return std::max(std::sqrt(pull.coverage) * stretch(pull.leverage + mean_leverage), 1.0);
-}
-
-// The share of a covariance's free entries that its own rows determine. Rows that fill few
-// directions determine fewer, but a handful of them is too unsteady to be charged less.
-double own_share(const Pull& pull, double rows) {
-  return std::pow(pull.coverage, 2 * rows / (rows + 25)) / (1 + pull.strength);
-}
-
 class Maximiser {
  public:
   Maximiser(const Values& blurs, bool retune, Team& team, MixtureState& state)
@@ -76,7 +64,8 @@ class Maximiser {
         pull_to_diagonal(samples_.size() == 1 ? samples_[0] : average_covariance(Values(k_, 1)));
     count(pooled_parameters(), stretch(state_.pooled_pull.leverage));
     factorise(mixture_.factors.data(), dim_);
-    state_.stretches.assign(k_, stretch(state_.pooled_pull, static_cast<double>(k_) / rows_));
+    state_.stretches.assign(k_,
+                            pulled_stretch(state_.pooled_pull, static_cast<double>(k_) / rows_));
   }
 
   // Each covariance is pulled towards a multiple of the pooled one, or towards a diagonal one.
@@ -112,7 +101,7 @@ class Maximiser {
       const double borrowed = pull.to_pooled ? pooled_shares[j] : diagonal_shares[j];
       count(own_share(pull, moments_[j].count) * p_ * (p_ + 1) / 2 + (1 - trust) * borrowed,
             stretch(pull.leverage));
-      state_.stretches.push_back(stretch(pull, 1 / moments_[j].count));
+      state_.stretches.push_back(pulled_stretch(pull, 1 / moments_[j].count));
     }
   }
 
@@ -122,6 +111,25 @@ class Maximiser {
   void count(double parameters, double factor) {
     state_.parameters += parameters;
     state_.optimism += parameters * factor;
+  }
+
+  // A low coverage makes a covariance cheaper and narrower. In a short and narrow table the
+  // search would find groups that are flat by chance, so there it counts as 1.
+  double coverage(const Pull& pull) const {
+    const double size = std::max((rows_ * p_ - 500) / 1500, (p_ - 12) / 8);
+    return std::pow(pull.coverage, std::clamp(size, 0.0, 1.0));
+  }
+
+  // The stretch of a covariance that has been pulled, with a mean that adds to the leverage. For
+  // Gaussian rows the factor would be the coverage itself; its root allows for heavier tails.
+  double pulled_stretch(const Pull& pull, double mean_leverage) const {
+    return std::max(std::sqrt(coverage(pull)) * stretch(pull.leverage + mean_leverage), 1.0);
+  }
+
+  // The share of a covariance's free entries that its own rows determine. Rows that fill few
+  // directions determine fewer, but a handful of them is too unsteady to be charged less.
+  double own_share(const Pull& pull, double rows) const {
+    return std::pow(coverage(pull), 2 * rows / (rows + 25)) / (1 + pull.strength);
   }
 
   double pooled_parameters() const {

@@ -117,6 +117,16 @@ test_that("a shared covariance is a fixed point of plain EM where components ove
   expect_near(diff(one$score[one$covariance != "diagonal"]), 0, 1e-6)
 })
 
+test_that("a short, narrow table gets variances that suit new rows", {
+  # A new row varies about the mean of n others by 1 + 1 / n times the variance.
+  for (columns in c(4, 8, 12)) {
+    truth <- gaussian_mixture(matrix(0, 1, columns), cov = chain_covariance(columns, 0.99))
+    x <- simulate(truth, 10, seed = 1)
+    fit <- fit_mixture(x, 1, covariance = "shared")
+    expect_gt(min(diag(fit$cov[[1]]) / diag(cov(x))), 1 + 1 / 10)
+  }
+})
+
 test_that("a handful of rows does not get a spike each", {
   for (n in 2:8) {
     x <- qnorm(ppoints(n))
