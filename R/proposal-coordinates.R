@@ -12,7 +12,7 @@ new_frame <- function(x, coordinates, levels) {
 }
 
 standard_coordinates <- function(x, schema) {
-  x <- x[some_rows(seq_len(nrow(x)), 20000), , drop = FALSE]
+  x <- random_slice(x, 20000)
   centre <- -as.double(schema$kinds == "logical")
   scale <- rep(1, ncol(x))
   for (j in which(!is_discrete(schema))) {
@@ -25,6 +25,11 @@ standard_coordinates <- function(x, schema) {
 
 some_rows <- function(rows, most) {
   if (length(rows) > most) sample(rows, most) else rows
+}
+
+# At random, since a table may be sorted.
+random_slice <- function(x, most) {
+  x[some_rows(seq_len(nrow(x)), most), , drop = FALSE]
 }
 
 # The frames that are worth a fit: the plain one, and any other that sets many columns free. Only
@@ -64,7 +69,7 @@ find_trends <- function(z, columns) {
   if (length(columns) < 2 || length(columns) > 100 || nrow(z) < 100) {
     return(NULL)
   }
-  z <- utils::head(z, max(2000, 8e4 / length(columns)))
+  z <- random_slice(z, max(2000, 8e4 %/% length(columns)))
   trends <- core_fit_trends(z, columns, new_job("Looking for trends"))
   if (length(trends$columns) > 0) trends
 }

@@ -3,8 +3,9 @@
 # help or cannot be done. `apart` marks the columns that are in small blocks already.
 find_rotation <- function(z, columns, apart) {
   dim <- ncol(z)
-  z <- utils::head(z, max(5000, 200 * dim))
-  if (dim < 4 || nrow(z) < 15 * dim || as.double(nrow(z)) * dim^3 > 5e9) {
+  # Some rows point to the axes. All must settle them, or find_blocks() would see their error.
+  scouts <- min(nrow(z), max(5000, 200 * dim))
+  if (dim < 4 || scouts < 15 * dim || scouts * dim^3 > 5e9) {
     return(NULL)
   }
   spreads <- apply(z, 2, stats::sd)
@@ -14,7 +15,7 @@ find_rotation <- function(z, columns, apart) {
   }
   whiten <- axes$vectors %*% (t(axes$vectors) / sqrt(axes$values)) / spreads
   z <- scale(z, scale = FALSE) %*% whiten
-  moments <- eigen(excess_moments(z), symmetric = TRUE)
+  moments <- eigen(excess_moments(random_slice(z, scouts)), symmetric = TRUE)
   count <- min(sum(moments$values > 2 * stats::median(moments$values)), 6)
   first <- seq_len(count)
   by_variable <- moments$vectors[, first, drop = FALSE]^2 %*% moments$values[first]

@@ -52,6 +52,12 @@ test_that("a proposal with trends has mass 1, and its draws agree", {
   expect_near(table(octant(simulate(proposal, 2e5))) / 2e5, tapply(mass, octant(grid), sum), 0.005)
 })
 
+test_that("trends are found in a long table that is sorted", {
+  withr::local_seed(3)
+  x <- draw_chain(12000, 20)$x
+  expect_setequal(trend_links(find_trends(x[order(x[, 10]), ], 1:20)), paste(2:20, 1:19))
+})
+
 test_that("trends take several parents, withstand outliers, and are not found in noise", {
   withr::local_seed(5)
   x <- matrix(rnorm(2000 * 6), 2000)
