@@ -108,7 +108,9 @@ test_that("labels get probabilities, by name, and draws keep the columns' classe
   data$day <- as.Date("2020-01-01") + rpois(600, 30)
   data$count <- rpois(600, 3)
   draws <- simulate(fit_classifier_density(data, rounds = 0), 300)
-  expect_identical(lapply(draws, attributes), lapply(data, attributes))
+  # Attributes are a set, and their order differs between versions of R.
+  sorted_attributes <- function(x) attributes(x)[sort(names(attributes(x)))]
+  expect_identical(lapply(draws, sorted_attributes), lapply(data, sorted_attributes))
   expect_type(draws$count, "integer")
 
   fit <- fit_classifier_density(rep(c("a", "b"), c(900, 100)), categorical(c(c = 1, b = 1, a = 1)))
