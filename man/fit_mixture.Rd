@@ -60,9 +60,9 @@ little from maximum likelihood, and remain usable with fewer rows than columns.
 
 The fit with the highest score wins:
 \deqn{\log L - 1.3 \, m - (k - 1) (0.8 \log n + 2 \log p),}
-where \eqn{m} is the effective number of parameters, raised for components with few rows. A
-covariance counts only as far as its own rows determine it. This asks less of a new component
-than BIC does, since the aim is the density and not a count of clusters.
+where \eqn{m} is the effective number of parameters, raised for components with few rows. Except
+in a small table, a covariance counts only as far as its own rows determine it. This asks less of
+a new component than BIC does, since the aim is the density and not a count of clusters.
 
 A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
 \eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
