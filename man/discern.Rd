@@ -103,7 +103,7 @@ other sample holds less than twice each.
 A resample of coarse values is also a fair sample of a lumpy distribution, so no rule can always
 tell the two apart, and this one leans towards counting every row. Resampling is missed in
 labels, in whole numbers that seldom repeat, in a column whose values are all equally common, and
-often in one with fewer than about 50 values. The p-value is then too small: compare the rows as
+often in one with only some dozens of values. The p-value is then too small: compare the rows as
 they were before resampling. Now and then, irregular lumps that only one sample has pass for
 copies, if the table has few other columns. The p-value is then too large, and the divergences
 too small. Codes that are given as factors are never judged by their neighbours.

@@ -35,7 +35,7 @@ test_that("thinning keeps the shape of the sample, and every row gets a score", 
   expect_lt(cor(scores$x, scores$.log_ratio), -0.9)
 })
 
-test_that("a coarse column that was resampled causes no excess of false alarms", {
+test_that("a resampled coarse column does not alarm the logistic classifier", {
   withr::local_seed(1)
   draw <- function() round(rnorm(150), 1)
   p_values <- replicate(100, discern(draw(), sample(draw(), 450, TRUE), "logistic")$p.value)
