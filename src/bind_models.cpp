@@ -95,7 +95,9 @@ Blend as_blend(const Rcpp::List& blend, std::size_t width) {
     if (model.isNULL()) continue;
     members.push_back({as_model(model, width), weights[k], as_columns(Rcpp::List(model), width)});
   }
-  return {std::move(members), field<double>(blend, "limit")};
+  const double limit = field<double>(blend, "limit");
+  require_intact(limit > 0, "limit");
+  return {std::move(members), limit};
 }
 
 }  // namespace

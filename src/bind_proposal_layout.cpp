@@ -35,10 +35,10 @@ class Reader {
   // The next value, which must lie from `least` to `most`.
   std::size_t count(std::size_t least, std::size_t most) {
     const Value value = take(1).front();
-    require_intact(value >= 0 && std::clamp<std::size_t>(value, least, most) ==
-                                     static_cast<std::size_t>(value),
-                   name_);
-    return value;
+    require_intact(value >= 0, name_);
+    const std::size_t size = static_cast<std::size_t>(value);
+    require_intact(size >= least && size <= most, name_);
+    return size;
   }
 
   // The next column of a table of `width`, which R numbers from 1.
@@ -174,6 +174,7 @@ std::vector<Trend> read_trends(const Rcpp::List& stored, std::size_t width) {
   for (Trend& trend : trends) {
     trend = {columns.column(width), parents.column(width), scales.count(0, 1) == 1, {}, {}};
     std::copy_n(knots.take(kTrendKnots).data(), kTrendKnots, trend.knots.begin());
+    require_intact(trend.knots.front() <= trend.knots.back(), "knots");
     std::copy_n(values.take(kTrendKnots).data(), kTrendKnots, trend.values.begin());
   }
   return trends;
