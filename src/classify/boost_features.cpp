@@ -112,11 +112,13 @@ void encode_numbers(const std::vector<double>& cuts, const double* column, RowLi
       }
       for (std::size_t left = tree.leaves; left > 1; left /= 2) {
         DISCERN_UNROLL
-        for (std::size_t k = 0; k < kWidth; ++k) nodes[k] += nodes[k] + std::size_t{values[k] > tree.nodes[nodes[k]]};
+        for (std::size_t k = 0; k < kWidth; ++k)
+          nodes[k] += nodes[k] + std::size_t{values[k] > tree.nodes[nodes[k]]};
       }
       DISCERN_UNROLL
       for (std::size_t k = 0; k < kWidth; ++k) {
-        out[i + k - begin] = static_cast<std::uint8_t>(std::isnan(values[k]) ? 0 : nodes[k] - tree.leaves + 1);
+        out[i + k - begin] =
+            static_cast<std::uint8_t>(std::isnan(values[k]) ? 0 : nodes[k] - tree.leaves + 1);
       }
     }
   }
