@@ -131,7 +131,9 @@ exact_jobs <- function(size) {
     "mixture_gan, 300 steps" = function() mixture_gan(p, q, steps = 300),
     plot_discriminator = function() plot_discriminator(d, p, q),
     "classifier, gan_control, discern_info" = function() {
-      list(classifier(identity, identity), gan_control(), discern_info())
+      list(
+        classifier(function(x, y, weights) 0, function(model, x) 0.5), gan_control(), discern_info()
+      )
     }
   )
 }
