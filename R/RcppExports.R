@@ -217,8 +217,8 @@ core_elementary <- function(x, logarithm, single) {
     .Call(`_discern_core_elementary`, x, logarithm, single)
 }
 
-core_stack_rows <- function(top, bottom, job) {
-    .Call(`_discern_core_stack_rows`, top, bottom, job)
+core_join_samples <- function(top, bottom, job) {
+    .Call(`_discern_core_join_samples`, top, bottom, job)
 }
 
 core_first_equal_rows <- function(x, job) {
@@ -267,6 +267,10 @@ core_bare_numbers <- function(columns) {
 
 core_all_finite <- function(doubles) {
     .Call(`_discern_core_all_finite`, doubles)
+}
+
+core_stack_rows <- function(parts) {
+    .Call(`_discern_core_stack_rows`, parts)
 }
 
 core_settle_tilts <- function(pool, held_out, options, job) {

@@ -28,7 +28,7 @@ pool_size <- function(pool) {
 # About `n` rows from close to the density, by systematic resampling; they can repeat.
 resample <- function(pool, n, fit) {
   share <- n / pool_size(pool)
-  do.call(rbind, lapply(pool, function(batch) {
+  core_stack_rows(lapply(pool, function(batch) {
     expected <- exp(batch$log_weights - fit$log_normaliser) * share
     counts <- diff(floor(c(0, cumsum(expected)) + stats::runif(1)))
     batch$x[rep(seq_along(counts), counts), , drop = FALSE]

@@ -46,7 +46,7 @@ fakes_per_row <- function(rows, columns) {
 learn_round <- function(real, fake, schema, classifier) {
   parts <- list(real$train, fake$train, real$valid, fake$valid)
   part <- rep(1:4, vapply(parts, nrow, 0L))
-  samples <- list(x = do.call(rbind, parts), y = part %% 2L, schema = schema)
+  samples <- list(x = core_stack_rows(parts), y = part %% 2L, schema = schema)
   split <- list(rows = which(part <= 2), train = which(part <= 2), valid = which(part > 2))
   fit_on_split(samples, split, classifier)
 }

@@ -70,7 +70,7 @@ spread_ties <- function(column, name) {
     abort("Column ", code(name), " of `x` is constant, so it has no density. Drop it.")
   }
   run <- cumsum(c(TRUE, apart))
-  steps <- rounding_steps(gaps[apart])
+  steps <- if (all(apart)) gaps else rounding_steps(gaps[apart])
   widths <- pmin(c(Inf, steps), c(steps, Inf))
   tied <- tabulate(run)[run] > 1
   widths <- replace(double(length(column)), places[tied], widths[run[tied]])

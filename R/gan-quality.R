@@ -44,7 +44,7 @@ judge_draws <- function(draws, model, data, reference = copy_reference(model, da
 # less the share of 1,000 other draws, estimates a lower bound on the TV.
 held_out_tv <- function(draws, schema, data) {
   learnt <- nrow(draws) - 1000
-  x <- rbind(data$train[seq_len(learnt), , drop = FALSE], draws, data$held)
+  x <- core_stack_rows(list(data$train[seq_len(learnt), , drop = FALSE], draws, data$held))
   y <- rep(c(1, 0, 1), c(learnt, nrow(draws), nrow(data$held)))
   train <- seq_len(2 * learnt)
   trees <- fit_boost(

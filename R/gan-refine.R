@@ -61,7 +61,7 @@ spare_draws <- 4000
 # the share of the log loss that they save.
 fit_stage <- function(data, fake, schema, pairs) {
   sizes <- c(held = nrow(data$held), train = nrow(data$train), fake = nrow(fake) - spare_draws)
-  x <- apply_relations(rbind(data$held, data$train, fake), pairs)
+  x <- apply_relations(core_stack_rows(list(data$held, data$train, fake)), pairs)
   y <- rep(c(1, 1, 0), sizes)
   spare <- length(y) + seq_len(spare_draws)
   held_fakes <- ceiling(sizes[["fake"]] * sizes[["held"]] / sum(y))

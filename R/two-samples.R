@@ -6,7 +6,7 @@ min_sample_rows <- 5L
 #   original, twin  see find_copies(); NULL if there are no copies
 stack_samples <- function(real, fake, schema) {
   check_limit(length(real) + as.double(length(fake)), limits$cells, "The samples have", "cells")
-  x <- core_stack_rows(real, fake, new_job("Reading"))
+  x <- core_join_samples(real, fake, new_job("Reading"))
   y <- rep(1:0, c(nrow(real), nrow(fake)))
   copies <- find_copies(x, y, schema)
   c(list(x = x, y = y, schema = schema), if (is.null(copies)) list(rows = seq_along(y)) else copies)

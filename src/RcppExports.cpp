@@ -675,15 +675,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_stack_rows
-Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
-RcppExport SEXP _discern_core_stack_rows(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
+// core_join_samples
+Rcpp::NumericMatrix core_join_samples(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
+RcppExport SEXP _discern_core_join_samples(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_stack_rows(top, bottom, job));
+    rcpp_result_gen = Rcpp::wrap(core_join_samples(top, bottom, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -827,6 +827,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_stack_rows
+Rcpp::NumericMatrix core_stack_rows(const std::vector<Rcpp::NumericMatrix>& parts);
+RcppExport SEXP _discern_core_stack_rows(SEXP partsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<Rcpp::NumericMatrix>& >::type parts(partsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_stack_rows(parts));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_settle_tilts
 Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::NumericMatrix& held_out, const Rcpp::List& options, const Rcpp::List& job);
 RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP held_outSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
@@ -908,7 +918,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
-    {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 3},
+    {"_discern_core_join_samples", (DL_FUNC) &_discern_core_join_samples, 3},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
     {"_discern_core_row_keys", (DL_FUNC) &_discern_core_row_keys, 2},
     {"_discern_core_deal_folds", (DL_FUNC) &_discern_core_deal_folds, 3},
@@ -921,6 +931,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
+    {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 1},
     {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 4},
     {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
     {NULL, NULL, 0}

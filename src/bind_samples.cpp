@@ -25,12 +25,12 @@ Labelled discern::as_labelled(const Rcpp::NumericMatrix& x, const Rcpp::IntegerV
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_stack_rows(const Rcpp::NumericMatrix& top,
-                                    const Rcpp::NumericMatrix& bottom, const Rcpp::List& job) {
+Rcpp::NumericMatrix core_join_samples(const Rcpp::NumericMatrix& top,
+                                      const Rcpp::NumericMatrix& bottom, const Rcpp::List& job) {
   require_intact(top.ncol() == bottom.ncol(), "schema");
   Rcpp::NumericMatrix result(Rcpp::no_init(top.nrow() + bottom.nrow(), top.ncol()));
   Team team = start(job);
-  stack_rows(view(top), view(bottom), team, result.begin());
+  join_samples(view(top), view(bottom), team, result.begin());
   return result;
 }
 

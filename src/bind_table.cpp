@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bind.h"
+#include "runtime/pages.h"
 #include "simd/kernels.h"
 
 namespace {
@@ -78,4 +79,23 @@ bool core_all_finite(const Rcpp::RObject& doubles) {
   }
   for (; i < size; ++i) sums[0] += x[i] * 0;
   return std::accumulate(sums.begin(), sums.end(), 0.0) == 0;
+}
+
+// rbind() of double matrices with the same columns, several times as fast.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_stack_rows(const std::vector<Rcpp::NumericMatrix>& parts) {
+  int rows = 0;
+  for (const Rcpp::NumericMatrix& part : parts) {
+    if (part.ncol() != parts.front().ncol()) discern::fail("The tables differ in width.");
+    rows += part.nrow();
+  }
+  Rcpp::NumericMatrix stacked(Rcpp::no_init(rows, parts.empty() ? 0 : parts.front().ncol()));
+  double* next = stacked.begin();
+  discern::prefer_huge_pages(next, stacked.size());
+  for (int j = 0; j < stacked.ncol(); ++j) {
+    for (const Rcpp::NumericMatrix& part : parts) {
+      next = std::copy_n(discern::view(part).column(j), part.nrow(), next);
+    }
+  }
+  return stacked;
 }

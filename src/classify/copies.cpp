@@ -49,7 +49,7 @@ double nearest_short_decimal(double value) {
 
 }  // namespace
 
-void stack_rows(const MatrixView& top, const MatrixView& bottom, Team& team, double* out) {
+void join_samples(const MatrixView& top, const MatrixView& bottom, Team& team, double* out) {
   team.for_each(top.cols, [&](std::size_t j, std::size_t) {
     double* next = out + j * (top.rows + bottom.rows);
     for (const MatrixView& part : {top, bottom}) {

@@ -103,5 +103,5 @@ test_that("rounding error is no difference", {
   expect_no_difference(discern(tenths() * 0.1, tenths() / 10))
   expect_no_difference(discern(rep(0.1 + 0.2, 50), rep(0.3, 50)))
   x <- cbind(c(rnorm(1000) * 10^runif(1000, -300, 300), rnorm(1e4)))
-  expect_near(core_stack_rows(x, -x, new_job("")) / rbind(x, -x), 1, 3e-15)
+  expect_near(core_join_samples(x, -x, new_job("")) / rbind(x, -x), 1, 3e-15)
 })

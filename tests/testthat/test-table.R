@@ -88,3 +88,8 @@ test_that("a data frame whose columns differ in length is refused, naming them",
   x <- structure(list(a = 1:3, b = 1:2), row.names = 1:3, class = "data.frame")
   expect_refusal(read_table(x, "x"), "3 rows, but not in column `b`")
 })
+
+test_that("rows are stacked as rbind() stacks them", {
+  parts <- lapply(c(3, 0, 2), function(rows) matrix(seq_len(4 * rows) / rows, rows, 4))
+  expect_identical(core_stack_rows(parts), do.call(rbind, parts))
+})
