@@ -33,6 +33,10 @@ core_digests <- function(parts) {
     .Call(`_discern_core_digests`, parts)
 }
 
+core_check_digests <- function(fit, digests) {
+    invisible(.Call(`_discern_core_check_digests`, fit, digests))
+}
+
 core_new_network <- function(widths, output_gain, seed) {
     .Call(`_discern_core_new_network`, widths, output_gain, seed)
 }

@@ -10,25 +10,24 @@ new_fit <- function(fields, class) {
 # Stores a digest of each field, so that one check covers every part. Code that changes a fit seals
 # it again. Users may add fields of their own, and may change the captions of a test.
 seal_fit <- function(fit) {
-  fields <- .subset(fit, !names(fit) %in% c("digests", "method", "data.name"))
-  fit$digests <- `names<-`(core_digests(fields), names(fields))
+  free <- match(names(fit), c("digests", "method", "data.name"), 0L)
+  fit$digests <- core_digests(.subset(fit, free == 0L))
   fit
 }
 
 # Every method calls this first, so the R code behind it can trust the fit. The bindings do not.
 check_fit <- function(object) {
   version <- if (is.list(object)) .subset2(object, "format")
-  check_intact(is_number(version) && version >= 1, "format")
-  if (version > format_version) {
-    abort(
-      "This fit has format ", version, ", and this version of discern reads format ",
-      format_version, ". Update discern to open it."
-    )
+  if (!identical(version, format_version)) {
+    check_intact(is_number(version) && version >= 1, "format")
+    if (version > format_version) {
+      abort(
+        "This fit has format ", version, ", and this version of discern reads format ",
+        format_version, ". Update discern to open it."
+      )
+    }
   }
-  digests <- .subset2(object, "digests")
-  check_intact(is.integer(digests) && length(names(digests)) > 0 && !anyNA(digests), "digests")
-  same <- core_digests(.subset(object, names(digests))) == digests
-  check_intact(all(same), names(digests)[!same][1])
+  core_check_digests(object, .subset2(object, "digests"))
   object
 }
 

@@ -111,6 +111,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_check_digests
+void core_check_digests(const Rcpp::List& fit, const Rcpp::RObject& digests);
+RcppExport SEXP _discern_core_check_digests(SEXP fitSEXP, SEXP digestsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type digests(digestsSEXP);
+    core_check_digests(fit, digests);
+    return R_NilValue;
+END_RCPP
+}
 // core_new_network
 Rcpp::List core_new_network(const std::vector<int>& widths, double output_gain, double seed);
 RcppExport SEXP _discern_core_new_network(SEXP widthsSEXP, SEXP output_gainSEXP, SEXP seedSEXP) {
@@ -872,6 +882,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_design_features", (DL_FUNC) &_discern_core_design_features, 4},
     {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
     {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
+    {"_discern_core_check_digests", (DL_FUNC) &_discern_core_check_digests, 2},
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},

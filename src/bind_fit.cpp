@@ -88,15 +88,37 @@ class Digest {
   std::uint64_t state_ = 0;
 };
 
+int digest_of(SEXP part) {
+  Digest digest;
+  digest.add_part(part);
+  return digest.value();
+}
+
+// The element with the given name, or NULL. R keeps one copy of each string.
+SEXP element(SEXP list, SEXP name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
+    if (STRING_ELT(names, i) == name) return VECTOR_ELT(list, i);
+  }
+  return R_NilValue;
+}
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::IntegerVector core_digests(const Rcpp::List& parts) {
   Rcpp::IntegerVector digests(parts.size());
-  for (R_xlen_t i = 0; i < parts.size(); ++i) {
-    Digest digest;
-    digest.add_part(parts[i]);
-    digests[i] = digest.value();
-  }
+  for (R_xlen_t i = 0; i < parts.size(); ++i) digests[i] = digest_of(parts[i]);
+  digests.names() = parts.names();
   return digests;
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_check_digests(const Rcpp::List& fit, const Rcpp::RObject& digests) {
+  SEXP names = Rf_getAttrib(digests, R_NamesSymbol);
+  discern::require_intact(TYPEOF(digests) == INTSXP && Rf_xlength(names) > 0, "digests");
+  for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
+    SEXP name = STRING_ELT(names, i);
+    discern::require_intact(digest_of(element(fit, name)) == INTEGER_ELT(digests, i), CHAR(name));
+  }
 }
