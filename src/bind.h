@@ -55,4 +55,22 @@ inline std::vector<double> finite_field(const Rcpp::List& fit, const char* name,
   return values;
 }
 
+// Counts from R, which may be stored as integers or doubles.
+inline std::vector<std::size_t> as_sizes(const Rcpp::List& list, const char* name) {
+  std::vector<std::size_t> sizes;
+  for (const int size : field<Rcpp::IntegerVector>(list, name)) {
+    require_intact(size >= 0, name);
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+// Columns of a table `width` wide, which R numbers from 1 and the core from 0.
+inline std::vector<std::size_t> as_columns(const Rcpp::List& list, const char* name,
+                                           std::size_t width) {
+  std::vector<std::size_t> columns = as_sizes(list, name);
+  for (std::size_t& column : columns) require_intact(--column < width, name);
+  return columns;
+}
+
 }  // namespace discern

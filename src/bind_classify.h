@@ -17,9 +17,6 @@ namespace discern {
 RowList as_rows(const Rcpp::RObject& rows, const MatrixView& x);
 Labelled as_labelled(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y);
 
-// The field `columns`, counted from 0 and checked against the `width` of a table.
-std::vector<std::size_t> as_columns(const Rcpp::List& list, std::size_t width);
-
 // See R/features.R.
 Features as_features(const Rcpp::List& stored, std::size_t width);
 

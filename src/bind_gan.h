@@ -15,8 +15,7 @@ gan::Layout as_layout(const Rcpp::List& design);
 // Also checks that the network fits the design.
 gan::Design as_design(const Rcpp::List& list, const Network& generator);
 
-// Columns of a table `width` wide, which R numbers from 1.
-std::vector<std::size_t> as_columns(const Rcpp::List& list, const char* name, std::size_t width);
+// The field `column`, counted from 0.
 std::size_t as_column(const Rcpp::List& list, std::size_t width);
 
 // R counts from 1, with 0 for none.

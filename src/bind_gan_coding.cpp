@@ -51,13 +51,6 @@ gan::Relation as_relation(const Rcpp::List& list, std::size_t width) {
 
 }  // namespace
 
-std::vector<std::size_t> discern::as_columns(const Rcpp::List& list, const char* name,
-                                             std::size_t width) {
-  std::vector<std::size_t> columns = as_sizes(list, name);
-  for (std::size_t& column : columns) require_intact(--column < width, name);
-  return columns;
-}
-
 std::size_t discern::as_column(const Rcpp::List& list, std::size_t width) {
   const std::vector<std::size_t> columns = as_columns(list, "column", width);
   require_intact(columns.size() == 1, "column");

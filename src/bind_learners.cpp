@@ -104,7 +104,7 @@ Rcpp::List core_fit_mlp(const Rcpp::List& tasks, const Rcpp::List& job) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_grid(const Rcpp::List& tasks, const Rcpp::List& job) {
   const auto read = [](const Rcpp::List& task, const Labelled& data, RowList rows) {
-    return [=, columns = as_columns(task, data.x.cols)](Team& team) {
+    return [=, columns = as_columns(task, "columns", data.x.cols)](Team& team) {
       return fit_grid(data, rows, columns, team);
     };
   };

@@ -67,7 +67,7 @@ std::unique_ptr<Model> as_radial(const Rcpp::List& model, std::size_t width) {
 }
 
 std::unique_ptr<Model> as_grid(const Rcpp::List& model, std::size_t width) {
-  Grid grid{as_columns(model, width), {}, finite_field(model, "log_ratios")};
+  Grid grid{as_columns(model, "columns", width), {}, finite_field(model, "log_ratios")};
   for (const Rcpp::RObject cuts : field<Rcpp::List>(model, "cuts")) {
     require_intact(TYPEOF(cuts) == REALSXP, "cuts");
     grid.cuts.push_back(Rcpp::as<std::vector<double>>(cuts));
@@ -82,7 +82,7 @@ std::unique_ptr<Model> as_grid(const Rcpp::List& model, std::size_t width) {
 std::unique_ptr<Model> as_lookup(const Rcpp::List& model, std::size_t width) {
   std::vector<double> keys = finite_field(model, "keys");
   std::vector<double> log_ratios = finite_field(model, "log_ratios", keys.size() + 1);
-  return std::make_unique<LookupModel>(as_columns(model, width), std::move(keys),
+  return std::make_unique<LookupModel>(as_columns(model, "columns", width), std::move(keys),
                                        std::move(log_ratios));
 }
 
@@ -93,7 +93,8 @@ Blend as_blend(const Rcpp::List& blend, std::size_t width) {
   for (R_xlen_t k = 0; k < models.size(); ++k) {
     const Rcpp::RObject model = models[k];
     if (model.isNULL()) continue;
-    members.push_back({as_model(model, width), weights[k], as_columns(Rcpp::List(model), width)});
+    members.push_back(
+        {as_model(model, width), weights[k], as_columns(Rcpp::List(model), "columns", width)});
   }
   const double limit = field<double>(blend, "limit");
   require_intact(limit > 0, "limit");
@@ -101,12 +102,6 @@ Blend as_blend(const Rcpp::List& blend, std::size_t width) {
 }
 
 }  // namespace
-
-std::vector<std::size_t> discern::as_columns(const Rcpp::List& list, std::size_t width) {
-  std::vector<std::size_t> columns = as_sizes(list, "columns");
-  for (std::size_t& column : columns) require_intact(--column < width, "columns");
-  return columns;
-}
 
 std::unique_ptr<Model> discern::as_model(const Rcpp::RObject& stored, std::size_t width) {
   if (stored.isNULL()) return std::make_unique<Blend>(std::vector<Blend::Member>(), 0);
@@ -147,7 +142,7 @@ Rcpp::List core_log_ratios(const Rcpp::List& models, const Rcpp::NumericMatrix& 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_shuffled_log_ratios(const Rcpp::List& blend, const Rcpp::NumericMatrix& x,
                                              const Rcpp::RObject& order, const Rcpp::List& job) {
-  const std::vector<std::size_t> columns = as_columns(blend, x.ncol());
+  const std::vector<std::size_t> columns = as_columns(blend, "columns", x.ncol());
   const RowList rows = as_rows(order, view(x));
   require_intact(rows.count == view(x).rows, "rows");
   Rcpp::NumericMatrix result(x.nrow(), static_cast<int>(columns.size()));

@@ -4,15 +4,6 @@
 
 namespace discern {
 
-std::vector<std::size_t> as_sizes(const Rcpp::List& list, const char* name) {
-  std::vector<std::size_t> sizes;
-  for (const int size : field<Rcpp::IntegerVector>(list, name)) {
-    require_intact(size >= 0, name);
-    sizes.push_back(size);
-  }
-  return sizes;
-}
-
 Network as_network(const Rcpp::List& network) {
   const std::vector<std::size_t> widths = as_sizes(network, "widths");
   return {widths, field<std::vector<double>>(network, "parameters")};

@@ -10,9 +10,6 @@
 
 namespace discern {
 
-// Counts from R, which may be stored as integers or doubles.
-std::vector<std::size_t> as_sizes(const Rcpp::List& list, const char* name);
-
 Network as_network(const Rcpp::List& network);
 Rcpp::List wrap_network(const std::vector<std::size_t>& widths,
                         const std::vector<double>& parameters);

@@ -47,7 +47,7 @@ Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rc
 Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List& part) {
   const RowList rows = as_rows(part["rows"], view(x));
   Rcpp::NumericVector keys(Rcpp::no_init(static_cast<R_xlen_t>(rows.count)));
-  find_row_keys(view(x), rows, as_columns(part, x.ncol()), keys.begin());
+  find_row_keys(view(x), rows, as_columns(part, "columns", x.ncol()), keys.begin());
   return keys;
 }
 
