@@ -24,7 +24,8 @@
 #'    a Sunday among working days, or two common levels that never meet. Where the calendar would
 #'    leave too few draws, as with monthly dates, they move to a nearby time that can occur.
 #' 6. Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
-#'    [simulate()][gan_methods] keeps each draw with a chance proportional to their odds.
+#'    [simulate()][gan_methods] keeps each draw with a chance proportional to their odds. The
+#'    lowest odds count for less still, which removes impossible rows but thins the tails a little.
 #'
 #' @section What a fit reveals:
 #' A fit holds no training rows, no call and no environment. It does hold the column names and

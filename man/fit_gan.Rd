@@ -54,7 +54,8 @@ masses. Draws that break a rule that every row keeps are drawn again: an end bef
 a Sunday among working days, or two common levels that never meet. Where the calendar would
 leave too few draws, as with monthly dates, they move to a nearby time that can occur.
 \item Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
-\link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds.
+\link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds. The
+lowest odds count for less still, which removes impossible rows but thins the tails a little.
 }
 }
 
