@@ -13,6 +13,7 @@ install:
 	R CMD INSTALL .
 
 document:
+	Rscript tools/makevars.R
 	Rscript -e 'Rcpp::compileAttributes(); roxygen2::roxygenise()'
 
 lint:

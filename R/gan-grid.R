@@ -40,7 +40,7 @@ common_divisor <- function(whole) {
   }
 }
 
-# The origin, step and scale of src/gan/margins.h.
+# The origin, step and scale of src/table/margins.h.
 grid_numbers <- function(grid) {
   if (is.null(grid)) double(3) else c(grid$range[1], grid$step, sum(10^grid$digits))
 }

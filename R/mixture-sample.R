@@ -11,7 +11,7 @@ search_rows <- function(x, size) {
   x[sort(unique(c(spread, core_extreme_rows(x)))), , drop = FALSE]
 }
 
-# Each column's centre, scale and blur (see src/density/mixture_data.h). The scale comes from the
+# Each column's centre, scale and blur (see src/mixture/mixture_data.h). The scale comes from the
 # gaps between values, so neither outliers nor the distance between clusters inflate it.
 column_scales <- function(x, schema) {
   measures <- vapply(seq_len(ncol(x)), function(j) {

@@ -11,30 +11,120 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// core_fit_boosts
-Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y, const std::vector<int>& levels, const Rcpp::List& tasks, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_boosts(SEXP xSEXP, SEXP ySEXP, SEXP levelsSEXP, SEXP tasksSEXP, SEXP jobSEXP) {
+// core_to_coordinates
+Rcpp::NumericMatrix core_to_coordinates(const Rcpp::List& coordinates, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_to_coordinates(SEXP coordinatesSEXP, SEXP xSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type coordinates(coordinatesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_boosts(x, y, levels, tasks, job));
+    rcpp_result_gen = Rcpp::wrap(core_to_coordinates(coordinates, x, job));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_predict_boost
-Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& job);
-RcppExport SEXP _discern_core_predict_boost(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
+// core_find_blocks
+std::vector<std::size_t> core_find_blocks(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const std::vector<double>& critical, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_blocks(SEXP zSEXP, SEXP levelsSEXP, SEXP criticalSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type critical(criticalSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_boost(model, x, rows, job));
+    rcpp_result_gen = Rcpp::wrap(core_find_blocks(z, levels, critical, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_trends
+Rcpp::List core_fit_trends(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& columns, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_trends(SEXP zSEXP, SEXP columnsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_trends(z, columns, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_proposal
+Rcpp::List core_fit_proposal(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const Rcpp::List& groups, const Rcpp::List& splits, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_proposal(SEXP zSEXP, SEXP levelsSEXP, SEXP groupsSEXP, SEXP splitsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type splits(splitsSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_proposal(z, levels, groups, splits, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_proposal_log_density
+Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_proposal_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_proposal_log_density(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_proposal_draws
+Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_proposal_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP widthSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_proposal_draws(fit, rows, width, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_permuted_sums
+Rcpp::NumericMatrix core_permuted_sums(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, int shuffles, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_permuted_sums(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_permuted_sums(x, y, shuffles, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_settle_tilts
+Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::NumericMatrix& held_out, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP held_outSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type pool(poolSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type held_out(held_outSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_settle_tilts(pool, held_out, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_apply_tilt
+Rcpp::NumericVector core_apply_tilt(const Rcpp::List& round, const Rcpp::NumericVector& log_weights, const Rcpp::NumericVector& log_ratios);
+RcppExport SEXP _discern_core_apply_tilt(SEXP roundSEXP, SEXP log_weightsSEXP, SEXP log_ratiosSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type round(roundSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_weights(log_weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratios(log_ratiosSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_apply_tilt(round, log_weights, log_ratios));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -74,51 +164,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_train_mixture(target, start, ends, options, job));
     return rcpp_result_gen;
-END_RCPP
-}
-// core_design_features
-Rcpp::List core_design_features(const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& kinds, const Rcpp::List& job);
-RcppExport SEXP _discern_core_design_features(SEXP xSEXP, SEXP rowsSEXP, SEXP kindsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type kinds(kindsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_design_features(x, rows, kinds, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_feature_matrix
-Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows);
-RcppExport SEXP _discern_core_feature_matrix(SEXP featuresSEXP, SEXP xSEXP, SEXP rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_feature_matrix(features, x, rows));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_digests
-Rcpp::IntegerVector core_digests(const Rcpp::List& parts);
-RcppExport SEXP _discern_core_digests(SEXP partsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_digests(parts));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_check_digests
-void core_check_digests(const Rcpp::List& fit, const Rcpp::RObject& digests);
-RcppExport SEXP _discern_core_check_digests(SEXP fitSEXP, SEXP digestsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type digests(digestsSEXP);
-    core_check_digests(fit, digests);
-    return R_NilValue;
 END_RCPP
 }
 // core_new_network
@@ -419,6 +464,82 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_deal_folds
+std::vector<int> core_deal_folds(const std::vector<int>& strata, int folds, double seed);
+RcppExport SEXP _discern_core_deal_folds(SEXP strataSEXP, SEXP foldsSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
+    Rcpp::traits::input_parameter< int >::type folds(foldsSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_deal_folds(strata, folds, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_pick_places
+std::vector<int> core_pick_places(const std::vector<int>& strata, const std::vector<int>& wanted, double seed);
+RcppExport SEXP _discern_core_pick_places(SEXP strataSEXP, SEXP wantedSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type wanted(wantedSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_places(strata, wanted, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_design_features
+Rcpp::List core_design_features(const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& kinds, const Rcpp::List& job);
+RcppExport SEXP _discern_core_design_features(SEXP xSEXP, SEXP rowsSEXP, SEXP kindsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type kinds(kindsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_design_features(x, rows, kinds, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_feature_matrix
+Rcpp::NumericMatrix core_feature_matrix(const Rcpp::List& features, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows);
+RcppExport SEXP _discern_core_feature_matrix(SEXP featuresSEXP, SEXP xSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_feature_matrix(features, x, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_boosts
+Rcpp::List core_fit_boosts(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y, const std::vector<int>& levels, const Rcpp::List& tasks, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_boosts(SEXP xSEXP, SEXP ySEXP, SEXP levelsSEXP, SEXP tasksSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_boosts(x, y, levels, tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_boost
+Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& job);
+RcppExport SEXP _discern_core_predict_boost(SEXP modelSEXP, SEXP xSEXP, SEXP rowsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_boost(model, x, rows, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_fit_logistic
 Rcpp::List core_fit_logistic(const Rcpp::List& tasks, const Rcpp::List& job);
 RcppExport SEXP _discern_core_fit_logistic(SEXP tasksSEXP, SEXP jobSEXP) {
@@ -460,6 +581,69 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type tasks(tasksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_screen_columns(tasks, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_log_ratios
+Rcpp::List core_log_ratios(const Rcpp::List& models, const Rcpp::NumericMatrix& x, const Rcpp::List& row_sets, const Rcpp::List& job);
+RcppExport SEXP _discern_core_log_ratios(SEXP modelsSEXP, SEXP xSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type models(modelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_log_ratios(models, x, row_sets, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_shuffled_log_ratios
+Rcpp::NumericMatrix core_shuffled_log_ratios(const Rcpp::List& blend, const Rcpp::NumericMatrix& x, const Rcpp::RObject& order, const Rcpp::List& job);
+RcppExport SEXP _discern_core_shuffled_log_ratios(SEXP blendSEXP, SEXP xSEXP, SEXP orderSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type blend(blendSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_shuffled_log_ratios(blend, x, order, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_log_losses
+std::vector<double> core_log_losses(const Rcpp::NumericVector& log_odds, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights);
+RcppExport SEXP _discern_core_log_losses(SEXP log_oddsSEXP, SEXP ySEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_odds(log_oddsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_log_losses(log_odds, y, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_nonnegative_regression
+std::vector<double> core_nonnegative_regression(const Rcpp::NumericVector& design, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights, const Rcpp::List& options);
+RcppExport SEXP _discern_core_nonnegative_regression(SEXP designSEXP, SEXP ySEXP, SEXP weightsSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nonnegative_regression(design, y, weights, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_cross_products
+Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const std::vector<double>& weights, const Rcpp::List& job);
+RcppExport SEXP _discern_core_cross_products(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cross_products(x, weights, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -524,32 +708,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_log_ratios
-Rcpp::List core_log_ratios(const Rcpp::List& models, const Rcpp::NumericMatrix& x, const Rcpp::List& row_sets, const Rcpp::List& job);
-RcppExport SEXP _discern_core_log_ratios(SEXP modelsSEXP, SEXP xSEXP, SEXP row_setsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type models(modelsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type row_sets(row_setsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_log_ratios(models, x, row_sets, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_shuffled_log_ratios
-Rcpp::NumericMatrix core_shuffled_log_ratios(const Rcpp::List& blend, const Rcpp::NumericMatrix& x, const Rcpp::RObject& order, const Rcpp::List& job);
-RcppExport SEXP _discern_core_shuffled_log_ratios(SEXP blendSEXP, SEXP xSEXP, SEXP orderSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type blend(blendSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type order(orderSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_shuffled_log_ratios(blend, x, order, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_network_output
 Rcpp::NumericMatrix core_network_output(const Rcpp::List& network, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
 RcppExport SEXP _discern_core_network_output(SEXP networkSEXP, SEXP xSEXP, SEXP jobSEXP) {
@@ -559,96 +717,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
     rcpp_result_gen = Rcpp::wrap(core_network_output(network, x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_to_coordinates
-Rcpp::NumericMatrix core_to_coordinates(const Rcpp::List& coordinates, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_to_coordinates(SEXP coordinatesSEXP, SEXP xSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type coordinates(coordinatesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_to_coordinates(coordinates, x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_find_blocks
-std::vector<std::size_t> core_find_blocks(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const std::vector<double>& critical, const Rcpp::List& job);
-RcppExport SEXP _discern_core_find_blocks(SEXP zSEXP, SEXP levelsSEXP, SEXP criticalSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type critical(criticalSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_find_blocks(z, levels, critical, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_trends
-Rcpp::List core_fit_trends(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& columns, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_trends(SEXP zSEXP, SEXP columnsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_trends(z, columns, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_proposal
-Rcpp::List core_fit_proposal(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const Rcpp::List& groups, const Rcpp::List& splits, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_proposal(SEXP zSEXP, SEXP levelsSEXP, SEXP groupsSEXP, SEXP splitsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type groups(groupsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type splits(splitsSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_proposal(z, levels, groups, splits, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_proposal_log_density
-Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_proposal_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_proposal_log_density(fit, x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_proposal_draws
-Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_proposal_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP widthSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_proposal_draws(fit, rows, width, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_cross_products
-Rcpp::NumericMatrix core_cross_products(const Rcpp::NumericMatrix& x, const std::vector<double>& weights, const Rcpp::List& job);
-RcppExport SEXP _discern_core_cross_products(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_cross_products(x, weights, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -685,101 +753,24 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_join_samples
-Rcpp::NumericMatrix core_join_samples(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
-RcppExport SEXP _discern_core_join_samples(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
+// core_digests
+Rcpp::IntegerVector core_digests(const Rcpp::List& parts);
+RcppExport SEXP _discern_core_digests(SEXP partsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_join_samples(top, bottom, job));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_digests(parts));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_first_equal_rows
-Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_first_equal_rows(SEXP xSEXP, SEXP jobSEXP) {
+// core_check_digests
+void core_check_digests(const Rcpp::List& fit, const Rcpp::RObject& digests);
+RcppExport SEXP _discern_core_check_digests(SEXP fitSEXP, SEXP digestsSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_first_equal_rows(x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_row_keys
-Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List& part);
-RcppExport SEXP _discern_core_row_keys(SEXP xSEXP, SEXP partSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type part(partSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_row_keys(x, part));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_deal_folds
-std::vector<int> core_deal_folds(const std::vector<int>& strata, int folds, double seed);
-RcppExport SEXP _discern_core_deal_folds(SEXP strataSEXP, SEXP foldsSEXP, SEXP seedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
-    Rcpp::traits::input_parameter< int >::type folds(foldsSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_deal_folds(strata, folds, seed));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_pick_places
-std::vector<int> core_pick_places(const std::vector<int>& strata, const std::vector<int>& wanted, double seed);
-RcppExport SEXP _discern_core_pick_places(SEXP strataSEXP, SEXP wantedSEXP, SEXP seedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type strata(strataSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type wanted(wantedSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_pick_places(strata, wanted, seed));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_permuted_sums
-Rcpp::NumericMatrix core_permuted_sums(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y, int shuffles, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_permuted_sums(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_permuted_sums(x, y, shuffles, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_log_losses
-std::vector<double> core_log_losses(const Rcpp::NumericVector& log_odds, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights);
-RcppExport SEXP _discern_core_log_losses(SEXP log_oddsSEXP, SEXP ySEXP, SEXP weightsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_odds(log_oddsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_log_losses(log_odds, y, weights));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_nonnegative_regression
-std::vector<double> core_nonnegative_regression(const Rcpp::NumericVector& design, const Rcpp::NumericVector& y, const Rcpp::NumericVector& weights, const Rcpp::List& options);
-RcppExport SEXP _discern_core_nonnegative_regression(SEXP designSEXP, SEXP ySEXP, SEXP weightsSEXP, SEXP optionsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_nonnegative_regression(design, y, weights, options));
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type digests(digestsSEXP);
+    core_check_digests(fit, digests);
+    return R_NilValue;
 END_RCPP
 }
 // core_double_column
@@ -847,42 +838,54 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_settle_tilts
-Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::NumericMatrix& held_out, const Rcpp::List& options, const Rcpp::List& job);
-RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP held_outSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+// core_join_samples
+Rcpp::NumericMatrix core_join_samples(const Rcpp::NumericMatrix& top, const Rcpp::NumericMatrix& bottom, const Rcpp::List& job);
+RcppExport SEXP _discern_core_join_samples(SEXP topSEXP, SEXP bottomSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type pool(poolSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type held_out(held_outSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type top(topSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type bottom(bottomSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_settle_tilts(pool, held_out, options, job));
+    rcpp_result_gen = Rcpp::wrap(core_join_samples(top, bottom, job));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_apply_tilt
-Rcpp::NumericVector core_apply_tilt(const Rcpp::List& round, const Rcpp::NumericVector& log_weights, const Rcpp::NumericVector& log_ratios);
-RcppExport SEXP _discern_core_apply_tilt(SEXP roundSEXP, SEXP log_weightsSEXP, SEXP log_ratiosSEXP) {
+// core_first_equal_rows
+Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_first_equal_rows(SEXP xSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type round(roundSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_weights(log_weightsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratios(log_ratiosSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_apply_tilt(round, log_weights, log_ratios));
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_first_equal_rows(x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_row_keys
+Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List& part);
+RcppExport SEXP _discern_core_row_keys(SEXP xSEXP, SEXP partSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type part(partSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_keys(x, part));
     return rcpp_result_gen;
 END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
-    {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 4},
+    {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
+    {"_discern_core_find_blocks", (DL_FUNC) &_discern_core_find_blocks, 4},
+    {"_discern_core_fit_trends", (DL_FUNC) &_discern_core_fit_trends, 3},
+    {"_discern_core_fit_proposal", (DL_FUNC) &_discern_core_fit_proposal, 6},
+    {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
+    {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
+    {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
+    {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 4},
+    {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},
-    {"_discern_core_design_features", (DL_FUNC) &_discern_core_design_features, 4},
-    {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
-    {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
-    {"_discern_core_check_digests", (DL_FUNC) &_discern_core_check_digests, 2},
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
@@ -907,44 +910,41 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_column_sds", (DL_FUNC) &_discern_core_column_sds, 2},
     {"_discern_core_quantiles", (DL_FUNC) &_discern_core_quantiles, 3},
     {"_discern_core_column_profiles", (DL_FUNC) &_discern_core_column_profiles, 3},
+    {"_discern_core_deal_folds", (DL_FUNC) &_discern_core_deal_folds, 3},
+    {"_discern_core_pick_places", (DL_FUNC) &_discern_core_pick_places, 3},
+    {"_discern_core_design_features", (DL_FUNC) &_discern_core_design_features, 4},
+    {"_discern_core_feature_matrix", (DL_FUNC) &_discern_core_feature_matrix, 3},
+    {"_discern_core_fit_boosts", (DL_FUNC) &_discern_core_fit_boosts, 5},
+    {"_discern_core_predict_boost", (DL_FUNC) &_discern_core_predict_boost, 4},
     {"_discern_core_fit_logistic", (DL_FUNC) &_discern_core_fit_logistic, 2},
     {"_discern_core_fit_mlp", (DL_FUNC) &_discern_core_fit_mlp, 2},
     {"_discern_core_fit_grid", (DL_FUNC) &_discern_core_fit_grid, 2},
     {"_discern_core_screen_columns", (DL_FUNC) &_discern_core_screen_columns, 2},
+    {"_discern_core_log_ratios", (DL_FUNC) &_discern_core_log_ratios, 4},
+    {"_discern_core_shuffled_log_ratios", (DL_FUNC) &_discern_core_shuffled_log_ratios, 4},
+    {"_discern_core_log_losses", (DL_FUNC) &_discern_core_log_losses, 3},
+    {"_discern_core_nonnegative_regression", (DL_FUNC) &_discern_core_nonnegative_regression, 4},
+    {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 3},
     {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
     {"_discern_core_extreme_rows", (DL_FUNC) &_discern_core_extreme_rows, 1},
     {"_discern_core_fit_mixture", (DL_FUNC) &_discern_core_fit_mixture, 4},
-    {"_discern_core_log_ratios", (DL_FUNC) &_discern_core_log_ratios, 4},
-    {"_discern_core_shuffled_log_ratios", (DL_FUNC) &_discern_core_shuffled_log_ratios, 4},
     {"_discern_core_network_output", (DL_FUNC) &_discern_core_network_output, 3},
-    {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
-    {"_discern_core_find_blocks", (DL_FUNC) &_discern_core_find_blocks, 4},
-    {"_discern_core_fit_trends", (DL_FUNC) &_discern_core_fit_trends, 3},
-    {"_discern_core_fit_proposal", (DL_FUNC) &_discern_core_fit_proposal, 6},
-    {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
-    {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
-    {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 3},
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
-    {"_discern_core_join_samples", (DL_FUNC) &_discern_core_join_samples, 3},
-    {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
-    {"_discern_core_row_keys", (DL_FUNC) &_discern_core_row_keys, 2},
-    {"_discern_core_deal_folds", (DL_FUNC) &_discern_core_deal_folds, 3},
-    {"_discern_core_pick_places", (DL_FUNC) &_discern_core_pick_places, 3},
-    {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
-    {"_discern_core_log_losses", (DL_FUNC) &_discern_core_log_losses, 3},
-    {"_discern_core_nonnegative_regression", (DL_FUNC) &_discern_core_nonnegative_regression, 4},
+    {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
+    {"_discern_core_check_digests", (DL_FUNC) &_discern_core_check_digests, 2},
     {"_discern_core_double_column", (DL_FUNC) &_discern_core_double_column, 3},
     {"_discern_core_integer_column", (DL_FUNC) &_discern_core_integer_column, 2},
     {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 1},
-    {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 4},
-    {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
+    {"_discern_core_join_samples", (DL_FUNC) &_discern_core_join_samples, 3},
+    {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
+    {"_discern_core_row_keys", (DL_FUNC) &_discern_core_row_keys, 2},
     {NULL, NULL, 0}
 };
 

@@ -11,6 +11,7 @@
 
 #include "runtime/error.h"
 #include "runtime/matrix_view.h"
+#include "runtime/rows.h"
 #include "runtime/team.h"
 
 namespace discern {
@@ -24,6 +25,9 @@ inline std::uint64_t as_seed(double seed) { return static_cast<std::uint64_t>(se
 inline MatrixView view(const Rcpp::NumericMatrix& x) {
   return {x.begin(), static_cast<std::size_t>(x.nrow()), static_cast<std::size_t>(x.ncol())};
 }
+
+// Checks R's row numbers, and points into them.
+RowList as_rows(const Rcpp::RObject& rows, const MatrixView& x);
 
 // An element of a stored fit. One that is absent or of another type means that the fit is damaged.
 template <typename T>

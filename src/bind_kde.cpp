@@ -2,12 +2,12 @@
 #include <string>
 
 #include "bind.h"
-#include "density/bandwidth_columns.h"
-#include "density/bandwidth_pairs.h"
-#include "density/bandwidth_pool.h"
-#include "density/kernel_draws.h"
-#include "density/kernel_index.h"
-#include "density/kernel_sum.h"
+#include "kde/bandwidth_columns.h"
+#include "kde/bandwidth_pairs.h"
+#include "kde/bandwidth_pool.h"
+#include "kde/kernel_draws.h"
+#include "kde/kernel_index.h"
+#include "kde/kernel_sum.h"
 #include "runtime/pages.h"
 #include "runtime/span.h"
 #include "simd/kernels.h"

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "bind.h"
-#include "density/mixture_draws.h"
-#include "density/mixture_search.h"
+#include "mixture/mixture_draws.h"
+#include "mixture/mixture_search.h"
 
 namespace {
 

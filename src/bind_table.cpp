@@ -10,6 +10,9 @@
 #include "bind.h"
 #include "runtime/pages.h"
 #include "simd/kernels.h"
+#include "table/equal_rows.h"
+
+using namespace discern;
 
 namespace {
 
@@ -98,4 +101,31 @@ Rcpp::NumericMatrix core_stack_rows(const std::vector<Rcpp::NumericMatrix>& part
     }
   }
   return stacked;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_join_samples(const Rcpp::NumericMatrix& top,
+                                      const Rcpp::NumericMatrix& bottom, const Rcpp::List& job) {
+  require_intact(top.ncol() == bottom.ncol(), "schema");
+  Rcpp::NumericMatrix result(Rcpp::no_init(top.nrow() + bottom.nrow(), top.ncol()));
+  Team team = start(job);
+  join_samples(view(top), view(bottom), team, result.begin());
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_first_equal_rows(const Rcpp::NumericMatrix& x, const Rcpp::List& job) {
+  Rcpp::IntegerVector first(Rcpp::no_init(x.nrow()));
+  Team team = start(job);
+  find_first_equal_rows(view(x), team, first.begin());
+  return first;
+}
+
+// `part` holds the `rows` and the `columns` to read.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List& part) {
+  const RowList rows = as_rows(part["rows"], view(x));
+  Rcpp::NumericVector keys(Rcpp::no_init(static_cast<R_xlen_t>(rows.count)));
+  find_row_keys(view(x), rows, as_columns(part, "columns", x.ncol()), keys.begin());
+  return keys;
 }

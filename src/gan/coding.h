@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "gan/generator.h"
-#include "gan/margins.h"
 #include "gan/relations.h"
 #include "network/pass.h"
 #include "runtime/random.h"
+#include "table/margins.h"
 
 namespace discern::gan {
 

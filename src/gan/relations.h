@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "gan/margins.h"
 #include "runtime/span.h"
+#include "table/margins.h"
 
 namespace discern::gan {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "classify/boost.h"
 #include "gan/coding.h"
+#include "learn/boost.h"
 #include "runtime/team.h"
 
 namespace discern::gan {

@@ -1,0 +1,233 @@
+#include "learn/feature_design.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "learn/curves.h"
+#include "runtime/sort.h"
+
+namespace discern {
+namespace {
+
+// Indicators for all columns of labels together, and the range of those for each.
+constexpr std::size_t kLabelBudget = 600;
+constexpr std::size_t kLeastLabels = 4;
+constexpr std::size_t kMostLabels = 64;
+// A column of numbers with no more values than this gets an indicator for each.
+constexpr std::size_t kFewValues = 8;
+constexpr std::size_t kMostRelated = 150;
+constexpr std::size_t kMostShaped = 300;
+constexpr std::size_t kLeastRelationRows = 30;
+constexpr std::size_t kLeastShapeRows = 60;
+
+struct Run {
+  double value;
+  std::size_t count;
+};
+
+struct ColumnFeatures {
+  std::optional<Feature> line;
+  Features others;
+  Features shapes;
+};
+
+// The feature's weighted sums, without NA.
+std::vector<double> sorted_sums(const Feature& feature, const MatrixView& x, RowList rows) {
+  std::vector<double> sums(rows.count);
+  feature.find_sums(x, rows, sums.data());
+  const auto missing = [](double sum) { return std::isnan(sum); };
+  sums.erase(std::remove_if(sums.begin(), sums.end(), missing), sums.end());
+  sort_numbers(sums);
+  return sums;
+}
+
+std::vector<Run> find_runs(const std::vector<double>& sorted) {
+  std::vector<Run> runs;
+  for (const double value : sorted) {
+    if (runs.empty() || runs.back().value != value) runs.push_back({value, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+// The values that get an indicator, of `total` in all. `most_labels` is 0 for numbers.
+std::vector<Run> marked_values(std::vector<Run> runs, std::size_t total, std::size_t most_labels) {
+  if (runs.size() <= 2) return {runs.begin() + (runs.empty() ? 0 : 1), runs.end()};
+  const bool discrete = most_labels > 0 || runs.size() <= kFewValues;
+  const std::size_t count = std::min(runs.size(), std::max(kFewValues, most_labels));
+  std::partial_sort(runs.begin(), runs.begin() + count, runs.end(), [](const Run& a, const Run& b) {
+    return a.count != b.count ? a.count > b.count : a.value < b.value;
+  });
+  runs.resize(count);
+  const std::size_t least =
+      discrete ? 3 : std::max({std::size_t{4}, ceil_div(3 * total, 100), 2 * runs[3].count});
+  while (!runs.empty() && runs.back().count < least) runs.pop_back();
+  return runs;
+}
+
+// A rare value is not scaled up to a standard deviation of 1, since it would swamp the rest.
+Feature indicator_feature(const Run& run, std::size_t rows) {
+  const double share = static_cast<double>(run.count) / static_cast<double>(rows);
+  const double scale = std::max(std::sqrt(share * (1 - share)), 0.3);
+  Feature indicator;
+  indicator.knots = {run.value};
+  indicator.values = {(1 - share) / scale, -share / scale};
+  indicator.knot_count = 1;
+  return indicator;
+}
+
+ColumnFeatures column_features(const MatrixView& x, RowList rows, std::size_t column, bool ordered,
+                               std::size_t most_labels) {
+  Feature whole;
+  whole.columns = {column};
+  const std::vector<double> sorted = sorted_sums(whole, x, rows);
+  const std::vector<Run> runs = find_runs(sorted);
+  ColumnFeatures found;
+  if (ordered && runs.size() > 2) found.line = line_feature(sorted);
+  if (found.line) {
+    found.line->columns = whole.columns;
+    found.shapes = shape_features(sorted, *found.line);
+    const std::optional<Feature> scores = score_feature(sorted, *found.line);
+    if (scores && runs.size() > 12) found.others.push_back(*scores);
+  }
+  for (const Run& run : marked_values(runs, sorted.size(), most_labels)) {
+    found.others.push_back(indicator_feature(run, rows.count));
+  }
+  if (!sorted.empty() && sorted.size() < rows.count) {
+    found.others.push_back(indicator_feature({NAN, rows.count - sorted.size()}, rows.count));
+  }
+  for (Feature& feature : found.others) feature.columns = whole.columns;
+  for (Feature& feature : found.shapes) feature.columns = whole.columns;
+  return found;
+}
+
+std::vector<double> find_covariance(const Features& lines, const MatrixView& x, RowList rows) {
+  std::vector<Column> columns = feature_columns(lines, x, rows);
+  const double count = static_cast<double>(rows.count);
+  for (Column& column : columns) {
+    const double mean = std::accumulate(column.begin(), column.end(), 0.0) / count;
+    for (std::size_t i = 0; i < rows.count; ++i) column[i] -= mean;
+  }
+  std::vector<double> covariance = cross(columns, columns);
+  for (double& product : covariance) product /= count;
+  return covariance;
+}
+
+// A weighted sum of variables.
+struct Relation {
+  std::vector<std::size_t> variables;
+  std::vector<double> weights;
+};
+
+// Variable j less its regression on a few others, if some leave under a fifth of its variance.
+// They are picked in turn, each adding a column to the Cholesky factor of the covariance.
+std::optional<Relation> explain(std::size_t j, const MatrixView& covariance) {
+  const std::size_t size = covariance.cols;
+  std::vector<double> variances(size);
+  for (std::size_t k = 0; k < size; ++k) variances[k] = covariance(k, k);
+  std::vector<double> shared(covariance.column(j), covariance.column(j) + size);
+  std::vector<std::size_t> set{j};
+  std::vector<std::vector<double>> factor;
+  while (set.size() < Feature::kMaxParts && variances[j] > 1e-10) {
+    std::vector<double> gains(size);
+    for (std::size_t k = 0; k < size; ++k) {
+      gains[k] = shared[k] * shared[k] / std::max(variances[k], 1e-6);
+    }
+    for (const std::size_t k : set) gains[k] = 0;
+    const std::size_t best = std::max_element(gains.begin(), gains.end()) - gains.begin();
+    if (gains[best] < 0.2 * variances[j]) break;
+    std::vector<double> next(covariance.column(best), covariance.column(best) + size);
+    for (const std::vector<double>& earlier : factor) {
+      for (std::size_t k = 0; k < size; ++k) next[k] -= earlier[best] * earlier[k];
+    }
+    const double pivot = std::sqrt(next[best]);
+    for (double& entry : next) entry /= pivot;
+    for (std::size_t k = 0; k < size; ++k) {
+      shared[k] -= next[j] * next[k];
+      variances[k] -= next[k] * next[k];
+    }
+    set.push_back(best);
+    factor.push_back(std::move(next));
+  }
+  if (!(variances[j] < 0.2 * covariance(j, j))) return std::nullopt;
+
+  std::vector<double> weights(set.size());
+  weights[0] = 1;
+  for (std::size_t place = factor.size(); place > 0; --place) {
+    const std::vector<double>& column = factor[place - 1];
+    double total = 0;
+    for (std::size_t k = 0; k < set.size(); ++k) total += weights[k] * column[set[k]];
+    weights[place] = -total / column[set[place]];
+  }
+  return Relation{set, weights};
+}
+
+std::optional<Feature> contrast_feature(const Relation& relation, const Features& lines,
+                                        const MatrixView& x, RowList rows) {
+  Feature contrast;
+  contrast.part_count = relation.variables.size();
+  for (std::size_t k = 0; k < contrast.part_count; ++k) {
+    const Feature& line = lines[relation.variables[k]];
+    const double slope = (line.values[1] - line.values[0]) / (line.knots[1] - line.knots[0]);
+    contrast.columns[k] = line.columns[0];
+    contrast.weights[k] = slope * relation.weights[k];
+  }
+  const std::vector<double> sorted = sorted_sums(contrast, x, rows);
+  const std::optional<Feature> line = sorted.size() > 2 ? line_feature(sorted) : std::nullopt;
+  // An exact relation leaves only rounding error.
+  if (!line || line->knots[1] - line->knots[0] <= 1e-5) return std::nullopt;
+  contrast.knots = line->knots;
+  contrast.values = line->values;
+  contrast.knot_count = line->knot_count;
+  return contrast;
+}
+
+void add_contrasts(Features lines, const MatrixView& x, RowList rows, Team& team, Features& all) {
+  lines.resize(std::min(lines.size(), kMostRelated));
+  const std::vector<double> covariance =
+      find_covariance(lines, x, rows.slice(0, std::min(rows.count, kRelationRows)));
+  std::set<std::set<std::size_t>> seen;
+  for (std::size_t j = 0; j < lines.size(); ++j) {
+    team.poll();
+    const std::optional<Relation> found =
+        explain(j, {covariance.data(), lines.size(), lines.size()});
+    if (!found || !seen.emplace(found->variables.begin(), found->variables.end()).second) continue;
+    const std::optional<Feature> contrast = contrast_feature(*found, lines, x, rows);
+    if (contrast) all.push_back(*contrast);
+  }
+}
+
+}  // namespace
+
+Features design_features(const MatrixView& x, RowList rows, const std::vector<ColumnKind>& kinds,
+                         Team& team) {
+  const std::size_t labelled =
+      std::count_if(kinds.begin(), kinds.end(), [](ColumnKind kind) { return kind.labelled; });
+  const std::size_t most_labels =
+      std::clamp(kLabelBudget / std::max<std::size_t>(1, labelled), kLeastLabels, kMostLabels);
+  std::vector<ColumnFeatures> by_column(x.cols);
+  team.for_each(x.cols, [&](std::size_t j, std::size_t) {
+    by_column[j] =
+        column_features(x, rows, j, kinds[j].ordered, kinds[j].labelled ? most_labels : 0);
+  });
+
+  Features all;
+  Features lines;
+  for (const ColumnFeatures& found : by_column) {
+    if (found.line) all.push_back(lines.emplace_back(*found.line));
+    all.insert(all.end(), found.others.begin(), found.others.end());
+  }
+  if (rows.count >= kLeastRelationRows) add_contrasts(lines, x, rows, team, all);
+  if (rows.count >= kLeastShapeRows && lines.size() <= kMostShaped) {
+    for (const ColumnFeatures& found : by_column) {
+      all.insert(all.end(), found.shapes.begin(), found.shapes.end());
+    }
+  }
+  return all;
+}
+
+}  // namespace discern

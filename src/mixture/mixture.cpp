@@ -1,0 +1,134 @@
+#include "mixture/mixture.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "runtime/normal.h"
+#include "simd/kernels.h"
+
+namespace discern {
+namespace {
+
+// Rows for a task of about a million operations, as a multiple of `step`.
+std::size_t task_rows(std::size_t work_per_row, std::size_t step) {
+  return round_up(ceil_div(std::size_t{1} << 20U, work_per_row + 16), step);
+}
+
+// Copies `count` rows from `first` on, and fills the block with copies of the last.
+simd::RowBlock copy_rows(MatrixView x, std::size_t first, std::size_t count, double* block) {
+  const std::size_t rows = round_up(count, simd::kMixtureRowStep);
+  for (std::size_t a = 0; a < x.cols; ++a) {
+    double* const end = std::copy_n(x.column(a) + first, count, block + a * rows);
+    std::fill_n(end, rows - count, end[-1]);
+  }
+  return {block, rows, x.cols};
+}
+
+// Densities are summed over this many components at a time, which bounds the working memory.
+constexpr std::size_t kPartSize = 2048;
+
+MixtureView components_from(const Mixture& mixture, std::size_t first) {
+  const std::size_t count = std::min(kPartSize, mixture.size() - first);
+  MixtureView part = mixture;
+  part.weights = {&mixture.weights[first], count};
+  part.means = {mixture.mean(first), count * mixture.dim};
+  part.factors = {mixture.factor(first), (mixture.shared ? 1 : count) * mixture.factor_size()};
+  return part;
+}
+
+double log_sum(double a, double b) {
+  const double top = std::max(a, b);
+  return top == -HUGE_VAL ? top : top + std::log1p(std::exp(-std::fabs(a - b)));
+}
+
+}  // namespace
+
+Posterior::Workspace::Workspace(const MixtureView& mixture, std::size_t rows)
+    : shares(rows * mixture.size()),
+      log_densities(rows),
+      scratch(mixture.diagonal ? 0 : rows * (mixture.dim + 4)) {}
+
+Posterior::Posterior(const MixtureView& mixture)
+    : mixture_(mixture), inverse_pivots_(mixture.means.size()), constants_(mixture.size()) {
+  // For one row, taking these logarithms singly would cost as much as the density.
+  for (std::size_t j = 0; j < mixture.size(); ++j) {
+    for (std::size_t a = 0; a < mixture.dim; ++a) {
+      inverse_pivots_[j * mixture.dim + a] = mixture.pivot(j, a);
+    }
+  }
+  simd::kernels().math.log(inverse_pivots_.data(), inverse_pivots_.size());
+  for (std::size_t j = 0; j < mixture.size(); ++j) {
+    double constant = std::log(mixture.weights[j]);
+    for (std::size_t a = 0; a < mixture.dim; ++a) {
+      constant -= std::exchange(inverse_pivots_[j * mixture.dim + a], 1 / mixture.pivot(j, a)) +
+                  kLogRootTwoPi;
+    }
+    constants_[j] = constant;
+  }
+}
+
+void Posterior::terms(simd::RowBlock x, Workspace& workspace) const {
+  const simd::MixtureKernels& kernels = simd::kernels().mixture;
+  for (std::size_t j = 0; j < mixture_.size(); ++j) {
+    const double* const inverse = inverse_pivots_.data() + j * x.cols;
+    double* const out = &workspace.shares[j * x.rows];
+    if (mixture_.diagonal) {
+      kernels.diagonal_terms(x, mixture_.mean(j), inverse, constants_[j], out);
+    } else {
+      kernels.full_terms(x, mixture_.mean(j), inverse, mixture_.factor(j), constants_[j],
+                         workspace.scratch.data(), out);
+    }
+  }
+}
+
+void Posterior::evaluate(simd::RowBlock x, Workspace& workspace) const {
+  terms(x, workspace);
+  simd::kernels().mixture.normalise(workspace.shares.data(), x.rows, mixture_.size(),
+                                    workspace.log_densities.data());
+}
+
+void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, double* out) {
+  const bool small_blocks = x.rows < 128 || mixture.size() + x.cols > 64;
+  const std::size_t block_rows = small_blocks ? simd::kMixtureRowStep : 128;
+  team.expect(x.rows * ceil_div(mixture.size(), kPartSize));
+  for (std::size_t first = 0; first < mixture.size(); first += kPartSize) {
+    const MixtureView part = components_from(mixture, first);
+    const Posterior posterior(part);
+    const auto add_rows = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+      Posterior::Workspace workspace(part, block_rows);
+      AlignedVector<double> block(block_rows * x.cols);
+      for (std::size_t i = begin; i < end; i += block_rows) {
+        const std::size_t count = std::min(block_rows, end - i);
+        posterior.evaluate(copy_rows(x, i, count, block.data()), workspace);
+        const double* values = workspace.log_densities.data();
+        if (first == 0) {
+          std::copy_n(values, count, out + i);
+        } else {
+          std::transform(values, values + count, out + i, out + i, log_sum);
+        }
+      }
+      team.advance(end - begin);
+    };
+    team.for_blocks(x.rows, task_rows(part.factors.size(), block_rows), add_rows);
+  }
+}
+
+void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Team& team,
+                 double* out) {
+  team.expect(count);
+  team.for_blocks(count, task_rows(16 * mixture.size(), 1),
+                  [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+                    for (std::size_t i = begin; i < end; ++i) {
+                      double sum = 0;
+                      for (std::size_t j = 0; j < mixture.size(); ++j) {
+                        const double z = (x[i] - mixture.means[j]) / mixture.factors[j];
+                        sum += mixture.weights[j] * standard_normal_cdf(z);
+                      }
+                      out[i] = std::min(sum, 1.0);
+                    }
+                    team.advance(end - begin);
+                  });
+}
+
+}  // namespace discern

@@ -1,0 +1,66 @@
+#pragma once
+
+// One step of EM for a Gaussian mixture whose components borrow strength from each other.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "mixture/mixture.h"
+#include "mixture/mixture_data.h"
+#include "mixture/mixture_shrinkage.h"
+
+namespace discern {
+
+enum class Covariance : std::uint8_t { kDiagonal, kShared, kFull };
+
+struct MixtureState {
+  Covariance covariance = Covariance::kDiagonal;
+  std::vector<Moments> moments;
+  // For a shared covariance, the components' average one, where `moments` hold none of their own.
+  std::vector<double> within;
+  std::vector<Pull> pulls;
+  Pull pooled_pull;
+
+  Mixture mixture;
+  // The effective number of parameters, and the log-likelihood that fitting them is expected to add
+  // on the training rows alone.
+  double parameters = 0;
+  double optimism = 0;
+  // The factor by which each covariance understates the spread of new rows about its mean.
+  std::vector<double> stretches;
+  // The expected log-likelihood of the blurred rows.
+  double log_likelihood = 0;
+};
+
+// The E step: from `mixture` to `moments` and `log_likelihood`.
+void expect(const MixtureData& data, Team& team, MixtureState& state);
+
+// Takes weight * offset offset' off the upper triangle of a covariance.
+inline void remove_spread(std::vector<double>& covariance, double weight,
+                          const std::vector<double>& offset) {
+  for (std::size_t b = 0; b < offset.size(); ++b) {
+    double* const column = &covariance[b * offset.size()];
+    const double factor = weight * offset[b];
+    for (std::size_t a = 0; a < b; ++a) column[a] -= factor * offset[a];
+    // What is lost to rounding must not leave a variance below 0.
+    column[b] = std::max(column[b] - factor * offset[b], 0.0) + 1e-13 * column[b];
+  }
+}
+
+// The M step: from `moments` to `mixture`, `parameters` and `optimism`. Choosing the pulls costs
+// many factorisations, so they are kept unless `retune` is set.
+void maximise(const std::vector<double>& blurs, bool retune, Team& team, MixtureState& state);
+
+struct Membership {
+  // The rows for which each component is the likeliest.
+  std::vector<std::vector<std::size_t>> rows;
+  // Its posterior probability at each of them.
+  std::vector<std::vector<double>> shares;
+  // The log-likelihood lost by deleting each component, before any refitting.
+  std::vector<double> worth;
+};
+
+Membership assign_rows(const MixtureData& data, const Mixture& mixture, Team& team);
+
+}  // namespace discern
