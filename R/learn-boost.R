@@ -9,17 +9,18 @@
 #   min_leaf      the least curvature of a leaf, in rows of its parent's mean curvature
 #   ridge         added to a leaf's curvature
 #   bins          the most intervals into which a column of numbers is cut
+#   weights       NULL, or each row's part in the training and validation losses, with a mean near 1
 boost_task <- function(train, valid = integer(), offset = NULL, columns = NULL, leaves = 12,
                        rate = 0.1, rounds = if (length(valid) > 0) 1000 else 100, patience = 15,
                        min_leaf = min(20, ceiling(length(train) / 20)), ridge = 1,
-                       bins = min(255, 16 + floor(sqrt(length(train))))) {
+                       bins = min(255, 16 + floor(sqrt(length(train)))), weights = NULL) {
   stopifnot(length(train) > 0)
   list(
     train = as.integer(train), valid = as.integer(valid), offset = as.double(offset),
     columns = columns, leaves = check_count(leaves, 2, 255), rate = check_number(rate, 0, 1),
     rounds = check_count(rounds), patience = check_count(patience, 1),
     min_leaf = check_number(min_leaf, 0), ridge = check_number(ridge, 0),
-    bins = check_count(bins, 2, 255)
+    bins = check_count(bins, 2, 255), weights = as.double(weights)
   )
 }
 

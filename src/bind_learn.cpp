@@ -155,11 +155,13 @@ bool all_within(const Numbers& numbers, int low, std::size_t high) {
 Problem read_problem(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
                      const std::vector<int>& levels, const Rcpp::List& task) {
   const Rcpp::NumericVector offset = task["offset"];
+  const Rcpp::NumericVector weights = task["weights"];
   const Rcpp::RObject chosen = task["columns"];
   std::vector<int> columns(x.ncol());
   std::iota(columns.begin(), columns.end(), 1);
   if (!chosen.isNULL()) columns = Rcpp::as<std::vector<int>>(chosen);
-  if (y.size() != x.nrow() || (offset.size() > 1 && offset.size() != x.nrow())) {
+  if (y.size() != x.nrow() || (offset.size() > 1 && offset.size() != x.nrow()) ||
+      (weights.size() > 0 && weights.size() != x.nrow())) {
     discern::fail("Each row of the table needs one value.");
   }
   if (levels.size() != discern::view(x).cols || !all_within(columns, 1, x.ncol())) {
@@ -168,7 +170,8 @@ Problem read_problem(const Rcpp::NumericMatrix& x, const Rcpp::NumericVector& y,
   const auto number = [&](const char* name) { return Rcpp::as<double>(task[name]); };
   const auto count = [&](const char* name) { return Rcpp::as<std::size_t>(task[name]); };
   return {discern::view(x),
-          {y.begin(), offset.begin(), static_cast<std::size_t>(offset.size())},
+          {y.begin(), offset.begin(), static_cast<std::size_t>(offset.size()),
+           weights.size() > 0 ? weights.begin() : nullptr},
           discern::as_rows(task["train"], discern::view(x)),
           discern::as_rows(task["valid"], discern::view(x)),
           columns,

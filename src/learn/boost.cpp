@@ -13,14 +13,14 @@ constexpr std::size_t kPredictionBlock = 8 * kTreeTile;
 constexpr std::size_t kTreesAtOnce = 4;
 
 // Joins the trees, keeping only the features that they use.
-void assemble(const std::vector<Tree>& trees, const std::vector<Feature>& features, double rows,
+void assemble(const std::vector<Tree>& trees, const std::vector<Feature>& features, double mass,
               Fit& fit) {
   Forest& forest = fit.forest;
   std::vector<std::size_t> places(features.size(), features.size());
   for (const Tree& tree : trees) {
     for (std::size_t i = 0; i < tree.moves.size(); ++i) {
       Move move = tree.moves[i];
-      fit.gains[features[move.feature].column] += tree.gains[i] / rows;
+      fit.gains[features[move.feature].column] += tree.gains[i] / mass;
       if (places[move.feature] == features.size()) {
         places[move.feature] = forest.features.size();
         forest.features.push_back(features[move.feature]);
@@ -66,9 +66,9 @@ Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
   fit.forest.intercept = problem.targets.offset_count > 0 ? 0 : train.log_odds();
   train.add({fit.forest.intercept});
   valid.add({fit.forest.intercept});
-  const bool validating = valid.count > 0;
+  const bool validating = valid.mass > 0;
   if (validating) fit.losses.push_back(valid.loss());
-  if (features.empty()) return fit;
+  if (features.empty() || train.mass == 0) return fit;
 
   Residuals residuals(train);
   PairSearch pairs(train, residuals, features.size());
@@ -89,7 +89,7 @@ Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
     team.advance();
   }
   trees.resize(best);
-  assemble(trees, features, static_cast<double>(train.count), fit);
+  assemble(trees, features, train.mass, fit);
   return fit;
 }
 

@@ -17,6 +17,7 @@ namespace {
 // a cut, where rounding, and hence the units, would choose its side.
 constexpr double kGapFraction = 0.4971498726941338;
 constexpr std::size_t kSamplePerBin = 24;
+constexpr double kLargest = std::numeric_limits<double>::max();
 
 // One row from each of equal stretches, at a scrambled place so that no period can hide a value.
 std::vector<std::size_t> sample_rows(RowList rows, std::size_t bins) {
@@ -35,7 +36,8 @@ std::vector<double> sorted_sample(const double* column, const std::vector<std::s
   sample.reserve(rows.size());
   for (const std::size_t row : rows) {
     const double value = column[row];
-    if (std::isfinite(value)) sample.push_back(value);
+    // An infinite value is the end of the line, and the cut before it is finite.
+    if (!std::isnan(value)) sample.push_back(std::clamp(value, -kLargest, kLargest));
   }
   sort_numbers(sample);
   return sample;

@@ -23,7 +23,9 @@ CodedRows::CodedRows(MatrixView x, const Targets& targets, RowList rows,
       scores(padded) {
   std::fill_n(leaves.begin(), count, 0);
   for (std::size_t i = 0; i < count; ++i) {
-    signs[i] = targets.y[rows[i]] > 0 ? 1 : -1;
+    const double weight = targets.weights != nullptr ? targets.weights[rows[i]] : 1;
+    signs[i] = static_cast<float>(targets.y[rows[i]] > 0 ? weight : -weight);
+    mass += std::abs(signs[i]);
     if (targets.offset_count == 0) continue;
     scores[i] = static_cast<float>(targets.offset[targets.offset_count > 1 ? rows[i] : 0]);
   }
@@ -34,7 +36,7 @@ CodedRows::CodedRows(MatrixView x, const Targets& targets, RowList rows,
 
 double CodedRows::log_odds() const {
   const double excess = std::accumulate(signs.begin(), signs.end(), 0.0);
-  const double total = static_cast<double>(count) + 1;
+  const double total = mass + 1;
   return std::log((total + excess) / (total - excess));
 }
 
@@ -44,7 +46,7 @@ double CodedRows::loss() {
     const std::size_t i = block * kBlock;
     losses[block] = simd::kernels().tree.loss(&scores[i], &signs[i], block_size(block));
   });
-  return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(count);
+  return std::accumulate(losses.begin(), losses.end(), 0.0) / mass;
 }
 
 void CodedRows::route(const Move* moves, std::size_t moves_count, std::size_t block) {

@@ -33,6 +33,8 @@ struct Targets {
   // The log odds to start from: none, one for all rows, or one for each.
   const double* offset;
   std::size_t offset_count;
+  // Each row's part in the loss, or null for 1. The ridge is in these units.
+  const double* weights = nullptr;
 };
 
 struct CodedRows {
@@ -56,11 +58,13 @@ struct CodedRows {
 
   std::size_t count;
   std::size_t padded;
+  // The sum of the weights.
+  double mass = 0;
   // Of the blocks.
   Shares shares;
   AlignedVector<std::uint8_t> codes;
   AlignedVector<std::uint8_t> leaves;
-  // 1 for class 1, -1 for class 0, and 0 for the rows that fill out the last tile.
+  // A row's weight, negated for class 0. The rows that fill out the last tile have 0.
   AlignedVector<float> signs;
   AlignedVector<float> scores;
 };

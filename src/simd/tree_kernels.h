@@ -37,7 +37,7 @@ struct CutRule {
   double ridge;
 };
 
-// A sign is 1 for class 1, -1 for class 0 and 0 for filler. A score is log odds.
+// A sign is a row's weight, negated for class 0, and 0 for filler. A score is log odds.
 struct TreeKernels {
   // Feature j's codes start at codes + j * stride.
   void (*route)(const TreeMove* moves, std::size_t count, const std::uint8_t* codes,

@@ -207,3 +207,22 @@ test_that("a damaged model is refused", {
   }
   expect_refusal(predict_boost(model, data$x, 501), "`rows`")
 })
+
+test_that("a row's weight counts as that many rows", {
+  set.seed(1)
+  x <- cbind(sample(6, 400, TRUE), sample(5, 400, TRUE)) + 0
+  y <- rbinom(400, 1, plogis(x[, 1] - x[, 2]))
+  weights <- sample(0:3, 400, TRUE)
+  copies <- rep(1:400, weights)
+  grow <- function(x, y, ...) fit_boost(x, y, rounds = 10, leaves = 3, min_leaf = 0, ...)
+  weighted <- grow(x, y, weights = weights, valid = 1:400)
+  repeated <- grow(x[copies, ], y[copies], valid = seq_along(copies))
+  expect_equal(predict_boost(weighted, x), predict_boost(repeated, x), tolerance = 1e-4)
+  expect_equal(weighted$losses, repeated$losses, tolerance = 1e-4)
+})
+
+test_that("an infinite value can be split from the largest finite ones", {
+  x <- cbind(rep(c(-Inf, 1, 2, Inf), 50))
+  y <- as.double(is.infinite(x))
+  expect_equal(predict_boost(fit_boost(x, y), x) > 0, y == 1)
+})
