@@ -285,3 +285,15 @@ core_row_keys <- function(x, part) {
     .Call(`_discern_core_row_keys`, x, part)
 }
 
+core_profile <- function(column, min_count, with_margin) {
+    .Call(`_discern_core_profile`, column, min_count, with_margin)
+}
+
+core_hide_lone_values <- function(column, min_count) {
+    .Call(`_discern_core_hide_lone_values`, column, min_count)
+}
+
+core_snap_values <- function(x, grid) {
+    .Call(`_discern_core_snap_values`, x, grid)
+}
+

@@ -872,6 +872,40 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_profile
+Rcpp::List core_profile(const Rcpp::List& column, int min_count, bool with_margin);
+RcppExport SEXP _discern_core_profile(SEXP columnSEXP, SEXP min_countSEXP, SEXP with_marginSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< int >::type min_count(min_countSEXP);
+    Rcpp::traits::input_parameter< bool >::type with_margin(with_marginSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_profile(column, min_count, with_margin));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_hide_lone_values
+std::vector<double> core_hide_lone_values(const Rcpp::List& column, int min_count);
+RcppExport SEXP _discern_core_hide_lone_values(SEXP columnSEXP, SEXP min_countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< int >::type min_count(min_countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_hide_lone_values(column, min_count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_snap_values
+Rcpp::NumericVector core_snap_values(const Rcpp::NumericVector& x, const std::vector<double>& grid);
+RcppExport SEXP _discern_core_snap_values(SEXP xSEXP, SEXP gridSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type grid(gridSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_snap_values(x, grid));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
@@ -945,6 +979,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_join_samples", (DL_FUNC) &_discern_core_join_samples, 3},
     {"_discern_core_first_equal_rows", (DL_FUNC) &_discern_core_first_equal_rows, 2},
     {"_discern_core_row_keys", (DL_FUNC) &_discern_core_row_keys, 2},
+    {"_discern_core_profile", (DL_FUNC) &_discern_core_profile, 3},
+    {"_discern_core_hide_lone_values", (DL_FUNC) &_discern_core_hide_lone_values, 2},
+    {"_discern_core_snap_values", (DL_FUNC) &_discern_core_snap_values, 2},
     {NULL, NULL, 0}
 };
 

@@ -11,6 +11,8 @@
 #include "runtime/pages.h"
 #include "simd/kernels.h"
 #include "table/equal_rows.h"
+#include "table/histogram.h"
+#include "table/masses.h"
 
 using namespace discern;
 
@@ -128,4 +130,113 @@ Rcpp::NumericVector core_row_keys(const Rcpp::NumericMatrix& x, const Rcpp::List
   Rcpp::NumericVector keys(Rcpp::no_init(static_cast<R_xlen_t>(rows.count)));
   find_row_keys(view(x), rows, as_columns(part, "columns", x.ncol()), keys.begin());
   return keys;
+}
+
+namespace {
+
+// From R's as_core_column(), which it points into.
+table::Column as_table_column(const Rcpp::List& list) {
+  const Rcpp::NumericVector x = stored_doubles(list, "x");
+  const Rcpp::NumericVector weights = stored_doubles(list, "weights");
+  const Rcpp::IntegerVector units = list["units"];
+  const auto fits = [&](int unit) { return unit >= 1 && unit <= x.size(); };
+  if ((weights.size() > 0 && weights.size() != x.size()) ||
+      (units.size() > 0 && units.size() != x.size()) ||
+      !std::all_of(units.begin(), units.end(), fits)) {
+    fail("Each row needs one weight and one unit.");
+  }
+  // Units that are all distinct say nothing, and cost time.
+  const bool shared = units.size() > 0 && *std::max_element(units.begin(), units.end()) < x.size();
+  return {{x.begin(), static_cast<std::size_t>(x.size())},
+          {weights.begin(), static_cast<std::size_t>(weights.size())},
+          {units.begin(), shared ? static_cast<std::size_t>(units.size()) : 0}};
+}
+
+// The stream depends on every value, so that no one who lacks the data can retrace it.
+Random stream_of(const table::Tally& tally) {
+  std::uint64_t seed = tally.size();
+  const double span = tally.values.back() - tally.values.front();
+  for (std::size_t i = 0; i < tally.size(); ++i) {
+    // Places are coarse enough that a change of units seldom moves them.
+    const double place = span > 0 ? 997 * ((tally.values[i] - tally.values[0]) / span) + 0.3 : 0;
+    seed = mix_bits(seed + (std::isfinite(place) ? static_cast<std::uint64_t>(place) : 0));
+  }
+  return {seed, "profile"};
+}
+
+// A fraction or a percentage is known by values that come close to its top.
+std::vector<double> natural_bounds(const table::Tally& tally, const std::vector<bool>& masses) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  if (tally.size() == 0 || tally.values[0] < 0) return {-kNone, kNone};
+  const double near_top = tally.values[tally.reach(tally.size() - 1, -1, 10)];
+  for (const double top : {1.0, 100.0}) {
+    const double gap = top - tally.values.back();
+    const bool close =
+        gap == 0 ? masses.back() || near_top > 0.9 * top
+                 : gap > 0 && gap < tally.values.back() - near_top && near_top > 0.9 * top;
+    if (close) return {0, top};
+  }
+  return {0, kNone};
+}
+
+}  // namespace
+
+// See R/table-profile.R.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_profile(const Rcpp::List& column, int min_count, bool with_margin) {
+  using Rcpp::Named;
+  const table::Column read = as_table_column(column);
+  const table::Tally tally(read);
+  const std::vector<bool> masses = table::find_masses(tally, min_count);
+  const double total = std::accumulate(tally.weights.begin(), tally.weights.end(), 0.0);
+  std::vector<double> values;
+  std::vector<double> shares;
+  for (std::size_t i = 0; i < tally.size(); ++i) {
+    if (!masses[i]) continue;
+    values.push_back(tally.values[i]);
+    shares.push_back(tally.weights[i] / total);
+  }
+  Rcpp::RObject margin;
+  if (with_margin && tally.size() > 0) {
+    Random random = stream_of(tally);
+    const table::Quantiles knots = table::fit_margin(tally, masses, min_count, random);
+    margin = Rcpp::List::create(Named("prob") = knots.prob, Named("value") = knots.value);
+  }
+  const table::Grid grid = tally.grid;
+  return Rcpp::List::create(
+      Named("grid") = Rcpp::NumericVector::create(
+          Named("origin") = grid.origin, Named("step") = grid.step, Named("scale") = grid.scale),
+      Named("masses") = Rcpp::List::create(Named("value") = values, Named("share") = shares),
+      Named("coded") = table::holds_codes(tally), Named("bounds") = natural_bounds(tally, masses),
+      Named("margin") = margin,
+      Named("rows") = static_cast<double>(
+          std::count_if(read.x.begin(), read.x.end(), [](double x) { return std::isfinite(x); })));
+}
+
+// The column, with others in place of the values that tell of fewer than `min_count` units.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_hide_lone_values(const Rcpp::List& column, int min_count) {
+  const table::Column read = as_table_column(column);
+  std::vector<double> x(read.x.begin(), read.x.end());
+  const table::Tally tally(read);
+  if (tally.size() == 0) return x;
+  Random random = stream_of(tally);
+  const std::vector<double> replacements = table::replace_lone_values(tally, min_count, random);
+  if (replacements == tally.values) return x;
+  for (double& value : x) {
+    if (!std::isfinite(value)) continue;
+    const double on_grid = tally.grid.scale > 0 ? tally.grid(value) : value;
+    const std::size_t i = std::max<std::size_t>(count_up_to(tally.values, on_grid), 1) - 1;
+    if (replacements[i] != tally.values[i]) value = replacements[i];
+  }
+  return x;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_snap_values(const Rcpp::NumericVector& x,
+                                     const std::vector<double>& grid) {
+  require_intact(grid.size() == 3, "grid");
+  Rcpp::NumericVector result(Rcpp::no_init(x.size()));
+  std::transform(x.begin(), x.end(), result.begin(), table::Grid{grid[0], grid[1], grid[2]});
+  return result;
 }
