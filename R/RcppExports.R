@@ -29,12 +29,24 @@ core_permuted_sums <- function(x, y, shuffles, seed, job) {
     .Call(`_discern_core_permuted_sums`, x, y, shuffles, seed, job)
 }
 
-core_settle_tilts <- function(pool, held_out, options, job) {
-    .Call(`_discern_core_settle_tilts`, pool, held_out, options, job)
+core_settle_tilts <- function(pool, options, job) {
+    .Call(`_discern_core_settle_tilts`, pool, options, job)
 }
 
 core_apply_tilt <- function(round, log_weights, log_ratios) {
     .Call(`_discern_core_apply_tilt`, round, log_weights, log_ratios)
+}
+
+core_rake <- function(candidates, log_weights, real, weights, knots, limits, job) {
+    .Call(`_discern_core_rake`, candidates, log_weights, real, weights, knots, limits, job)
+}
+
+core_raking_terms <- function(raking, x, job) {
+    .Call(`_discern_core_raking_terms`, raking, x, job)
+}
+
+core_add_pairs <- function(x, rows, pairs) {
+    .Call(`_discern_core_add_pairs`, x, rows, pairs)
 }
 
 core_optimal_intervals <- function(p, q, threshold, job) {

@@ -103,17 +103,23 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
     own <- fit_proposal(x, schema, folds)
     fit[[if (fit$own_proposal) "proposal" else "guide"]] <- own$trial
   }
-  real <- list(train = x[folds != 1, , drop = FALSE], valid = x[folds == 1, , drop = FALSE])
-  fit$proposal_score <- mean(proposal_log_density(fit, real$valid))
-  fit <- add_rounds(fit, real, classifier, if (fit$held_out >= 3) rounds else 0)
+  real <- list(values = x, schema = schema, held = folds == 1)
+  valid <- x[real$held, , drop = FALSE]
+  fit$proposal_score <- mean(proposal_log_density(fit, valid))
+  # The package's own proposal gains again from its other folds, so it is the harder to beat.
+  correction <- fit_correction(
+    base_generator(fit), real, classifier, if (fit$held_out >= 3) rounds else 0,
+    level = if (fit$own_proposal) 0.99 else 0.95
+  )
+  fit[names(correction)] <- correction
   if (fit$own_proposal) {
     fit$proposal <- own$final
   } else if (!fit$lattice && rounds > 0) {
-    warn_if_behind(seal_fit(fit), real$valid)
+    warn_if_behind(seal_fit(fit), valid)
   }
   if (length(fit$rounds) == 0) {
     fit$guide <- NULL
     return(seal_fit(fit))
   }
-  seal_fit(normalise(fit))
+  seal_fit(normalise(fit, base_generator(fit)))
 }

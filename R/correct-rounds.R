@@ -1,40 +1,57 @@
-# The rounds of fit_classifier_density(). Each tells the real rows from draws of the density so far,
-# and multiplies that density by the classifier's odds if held-out rows bear it out.
-# See correct-density.R for the density itself.
+# Fitting a correction (see correct.R). Each round tells the real rows from the corrected draws so
+# far, and multiplies the weights by a power of the classifier's odds if held-out rows bear it out.
+#
+# `real` is a list of the encoded `values`, their `schema`, `weights` and `units` (NULL for equal
+# weights, and for a unit a row), and `held`: which rows stop the learners and judge the rounds.
 
-# `real` is a list of the matrices `train` and `valid`. Adds `rounds` and their `log_normaliser`.
-add_rounds <- function(fit, real, classifier, most) {
-  sizes <- vapply(real, nrow, 0L)
-  sizes <- ceiling(sizes * fakes_per_row(sum(sizes), dimension(fit)))
-  fake_pools <- list(train = list(), valid = list())
-  # No classifier is shown the draws that judge it.
+# The most candidates that a draw may cost on average.
+max_candidates <- 200
+
+# In nats a row. A smaller gain would not repay the time that a round adds to every draw.
+least_round_gain <- 0.002
+
+# `classifier` is as in check_classifier(), or a function of the samples and a split that gives a
+# model for round_log_ratio(), or NULL if it finds nothing.
+#   rounds      the most to run
+#   level       the confidence with which a round must gain; at 0 any model is kept
+#   candidates  the most that a draw may cost on average
+#   lost_mass   the share of the mass that may be cut off the largest weights, to speed the draws
+#   rake        whether to restore the margins afterwards, if any round is kept
+fit_correction <- function(generator, real, classifier, rounds, level = 0.95,
+                           candidates = max_candidates, lost_mass = 0.002, rake = FALSE) {
+  correction <- new_correction()
+  limits <- list(most_candidates = candidates, lost_mass = lost_mass)
+  sizes <- c(train = sum(!real$held), valid = sum(real$held))
+  sizes <- ceiling(sizes * fakes_per_row(sum(sizes), generator$width))
+  pools <- list(train = list(), valid = list())
+  # No classifier is shown the candidates that judge it.
   judges <- list()
-  while (length(fit$rounds) < most) {
-    if (length(fit$rounds) == 0) {
-      fake <- lapply(sizes, draw_from_proposal, fit = fit)
-    } else {
-      fake_pools <- Map(function(pool, n) fill_pool(pool, fit, 2 * n, least = n), fake_pools, sizes)
-      fake <- Map(resample, fake_pools, sizes, list(fit))
-    }
-    model <- learn_round(real, fake, fit$schema, classifier)
-    if (!any(model$stack$weights > 0)) {
+  while (length(correction$rounds) < rounds) {
+    even <- length(correction$rounds) == 0 && is.null(generator$log_weight)
+    pools <- Map(pools, sizes, f = function(pool, n) {
+      fill_pool(pool, correction, generator, if (even) n else 2 * n, least = n)
+    })
+    model <- learn_round(real, Map(resample, pools, sizes), classifier)
+    if (is.null(model)) {
       break
     }
-    judges <- fill_pool(judges, fit, 15000)
-    round <- settle_round(fit, model, judges, real$valid)
-    if (!is_clear_gain(fit, round)) {
+    judges <- fill_pool(judges, correction, generator, 15000, least = if (even) 15000 else 30000)
+    round <- settle_round(correction, generator, model, judges, real, limits)
+    if (level > 0 && !is_clear_gain(round, real, level)) {
       break
     }
-    fit$rounds <- c(fit$rounds, list(round))
-    fit$log_normaliser <- round$log_normaliser
+    correction$rounds <- c(correction$rounds, list(round))
+    correction$log_normaliser <- round$log_normaliser
   }
-  fit
+  if (rake && is_corrected(correction)) {
+    correction <- add_raking(correction, generator, real, limits, judges)
+  }
+  correction
 }
 
-# The package's own proposal gains again from its other folds, so it is the harder to beat.
-is_clear_gain <- function(fit, round) {
-  level <- if (fit$own_proposal) 0.99 else 0.95
-  round$gain > max(0.002, stats::qt(level, fit$held_out - 1) * round$gain_se)
+is_clear_gain <- function(round, real, level) {
+  units <- if (is.null(real$units)) sum(real$held) else length(unique(real$units[real$held]))
+  units > 1 && round$gain > max(least_round_gain, stats::qt(level, units - 1) * round$gain_se)
 }
 
 # Ten fake rows for each real one, and fewer once that would be many.
@@ -43,27 +60,59 @@ fakes_per_row <- function(rows, columns) {
 }
 
 # The held-out rows both stop the learners and weigh them.
-learn_round <- function(real, fake, schema, classifier) {
-  parts <- list(real$train, fake$train, real$valid, fake$valid)
-  part <- rep(1:4, vapply(parts, nrow, 0L))
-  samples <- list(x = core_stack_rows(parts), y = part %% 2L, schema = schema)
-  split <- list(rows = which(part <= 2), train = which(part <= 2), valid = which(part > 2))
-  fit_on_split(samples, split, classifier)
+learn_round <- function(real, fake, classifier) {
+  valid <- c(real$held, rep(c(FALSE, TRUE), vapply(fake, nrow, 0L)))
+  fakes <- length(valid) - length(real$held)
+  samples <- list(
+    x = core_stack_rows(c(list(real$values), fake)), y = rep(1:0, c(length(real$held), fakes)),
+    schema = real$schema,
+    weights = if (!is.null(real$weights)) c(real$weights / mean(real$weights), rep(1, fakes))
+  )
+  split <- list(rows = which(!valid), train = which(!valid), valid = which(valid))
+  if (is.function(classifier)) {
+    return(classifier(samples, split))
+  }
+  model <- fit_on_split(samples, split, classifier)
+  if (any(model$stack$weights > 0)) model
 }
 
-# Chooses how much of the classifier's log ratio to take, and measures what that gains; see
-# settle_tilt() in the core.
-settle_round <- function(fit, model, judges, valid) {
-  pool <- do.call(rbind, lapply(judges, function(batch) {
-    cbind(batch$log_weights, predict_log_ratio(model, batch$x))
-  }))
-  held_out <- cbind(log_weights(fit, valid), predict_log_ratio(model, valid))
-  peaks <- c(max_log_ratio, stats::quantile(held_out[, 2], c(0.997, 0.98), names = FALSE))
-  steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
-  options <- list(
-    steps = steps, ceilings = steps * peaks[c(1, 2, 3, 1, 2, 1, 1)],
-    most_candidates = max_candidates, least_kept = 1 / (5 * nrow(valid))
+round_log_ratio <- function(model, x, rows = seq_len(nrow(x))) {
+  if (is.null(model[["pairs"]])) predict_log_ratio(model, x, rows) else predict_oblique(model, x, rows)
+}
+
+# Chooses by the held-out rows how much of the classifier's log ratio to take: a `step`, and a
+# `ceiling` on the product. See settle_tilt() in the core for the floor and the cap.
+settle_round <- function(correction, generator, model, judges, real, limits) {
+  pool <- cbind(
+    pool_log_weights(judges), unlist(lapply(judges, function(batch) round_log_ratio(model, batch$x)))
   )
-  rounds <- core_settle_tilts(pool, held_out, options, new_job("Weighing the round"))
+  held <- real$values[real$held, , drop = FALSE]
+  before <- log_weights(correction, held, first_log_weights(generator, held))
+  log_ratios <- round_log_ratio(model, held)
+  peaks <- c(max(pool[, 2], log_ratios), stats::quantile(log_ratios, c(0.997, 0.98), names = FALSE))
+  steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
+  options <- c(limits, list(
+    steps = steps, ceilings = steps * peaks[c(1, 2, 3, 1, 2, 1, 1)],
+    least_kept = 1 / (5 * nrow(held))
+  ))
+  rounds <- lapply(core_settle_tilts(pool, options, new_job("Weighing the round")), function(tilt) {
+    gains <- core_apply_tilt(tilt, before, log_ratios) - before - tilt$log_change
+    gain <- mean_by_unit(gains, real$weights[real$held], real$units[real$held])
+    c(
+      tilt[c("step", "ceiling", "floor", "cap", "log_normaliser", "cost")],
+      gain = gain[["mean"]], gain_se = sqrt(gain[["variance"]] + tilt$change_variance)
+    )
+  })
   c(list(model = model), rounds[[which.max(vapply(rounds, .subset2, 0, "gain"))]])
+}
+
+# A weighted mean, and its cluster-robust variance.
+mean_by_unit <- function(values, weights = NULL, units = NULL) {
+  shares <- if (is.null(weights)) 1 / length(values) else weights / sum(weights)
+  mean <- sum(shares * values)
+  errors <- shares * (values - mean)
+  if (!is.null(units)) {
+    errors <- rowsum(errors, units)
+  }
+  c(mean = mean, variance = sum(errors^2) * length(errors) / max(length(errors) - 1, 1))
 }

@@ -12,7 +12,7 @@ fit_refiner <- function(model, data, refine) {
   }
   data$train <- utils::head(data$train, 20000)
   size <- min(max(5 * nrow(data$train), 5000), 30000)
-  pairs <- choose_pairs(data$train, model$coding)
+  pairs <- choose_refiner_pairs(data$train, model$coding)
   learn <- function(size, before) {
     fit_stage(data, draw_rows(model, size + spare_draws, before), model$schema, pairs)
   }
@@ -35,7 +35,7 @@ fit_refiner <- function(model, data, refine) {
 # The draws' margins are already right, so a tree's first cut along a column gains nothing, and it
 # misses clusters in the wrong places. Cuts along the sum and the difference of two columns find
 # them. These are more columns for the six most correlated pairs, as linear relations.
-choose_pairs <- function(values, coding) {
+choose_refiner_pairs <- function(values, coding) {
   columns <- coding$numbers
   x <- values[spaced_rows(nrow(values), 2000), columns, drop = FALSE]
   spreads <- vapply(seq_along(columns), function(j) {

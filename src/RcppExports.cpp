@@ -104,15 +104,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_settle_tilts
-Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::NumericMatrix& held_out, const Rcpp::List& options, const Rcpp::List& job);
-RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP held_outSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type pool(poolSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type held_out(held_outSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_settle_tilts(pool, held_out, options, job));
+    rcpp_result_gen = Rcpp::wrap(core_settle_tilts(pool, options, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -125,6 +124,46 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_weights(log_weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type log_ratios(log_ratiosSEXP);
     rcpp_result_gen = Rcpp::wrap(core_apply_tilt(round, log_weights, log_ratios));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rake
+Rcpp::List core_rake(const Rcpp::NumericMatrix& candidates, const std::vector<double>& log_weights, const Rcpp::NumericMatrix& real, const std::vector<double>& weights, const Rcpp::List& knots, const Rcpp::List& limits, const Rcpp::List& job);
+RcppExport SEXP _discern_core_rake(SEXP candidatesSEXP, SEXP log_weightsSEXP, SEXP realSEXP, SEXP weightsSEXP, SEXP knotsSEXP, SEXP limitsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type candidates(candidatesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type log_weights(log_weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type real(realSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type knots(knotsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type limits(limitsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rake(candidates, log_weights, real, weights, knots, limits, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_raking_terms
+Rcpp::NumericVector core_raking_terms(const Rcpp::List& raking, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_raking_terms(SEXP rakingSEXP, SEXP xSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type raking(rakingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_raking_terms(raking, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_add_pairs
+Rcpp::NumericMatrix core_add_pairs(const Rcpp::NumericMatrix& x, const Rcpp::RObject& rows, const Rcpp::List& pairs);
+RcppExport SEXP _discern_core_add_pairs(SEXP xSEXP, SEXP rowsSEXP, SEXP pairsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type pairs(pairsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_add_pairs(x, rows, pairs));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -915,8 +954,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
-    {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 4},
+    {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 3},
     {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
+    {"_discern_core_rake", (DL_FUNC) &_discern_core_rake, 7},
+    {"_discern_core_raking_terms", (DL_FUNC) &_discern_core_raking_terms, 3},
+    {"_discern_core_add_pairs", (DL_FUNC) &_discern_core_add_pairs, 3},
     {"_discern_core_optimal_intervals", (DL_FUNC) &_discern_core_optimal_intervals, 4},
     {"_discern_core_interval_mass", (DL_FUNC) &_discern_core_interval_mass, 2},
     {"_discern_core_train_mixture", (DL_FUNC) &_discern_core_train_mixture, 5},

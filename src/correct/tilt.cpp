@@ -12,8 +12,6 @@ namespace discern {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// The share of the mass that a lower cap must leave.
-constexpr double kLeastMass = 0.998;
 
 double mean_of(const std::vector<double>& x) {
   return std::reduce(x.begin(), x.end()) / static_cast<double>(x.size());
@@ -33,24 +31,19 @@ std::vector<double> apply_tilt(const Tilt& tilt, ScoredRows rows) {
   return tilted;
 }
 
-// Weights over their mean, and the logarithm of that mean.
-struct Weights {
-  explicit Weights(Span<double> log_weights) : values(log_weights.begin(), log_weights.end()) {
-    const double top = *std::max_element(values.begin(), values.end());
-    // The bound keeps squares clear of subnormal numbers, which are slow.
-    for (double& value : values) value = std::max(value - top, -300.0);
-    simd::kernels().math.exp(values.data(), values.size());
-    const double mean = mean_of(values);
-    for (double& value : values) value /= mean;
-    log_mean = top + std::log(mean);
-  }
+}  // namespace
 
-  std::vector<double> values;
-  double log_mean;
-};
+Weights::Weights(Span<double> log_weights) : values(log_weights.begin(), log_weights.end()) {
+  const double top = *std::max_element(values.begin(), values.end());
+  // The bound keeps squares clear of subnormal numbers, which are slow.
+  for (double& value : values) value = std::max(value - top, -300.0);
+  simd::kernels().math.exp(values.data(), values.size());
+  const double mean = mean_of(values);
+  for (double& value : values) value /= mean;
+  log_mean = top + std::log(mean);
+}
 
-// A cap of at most `most_candidates` times the mean weight, lowered while it costs next to no mass.
-double lowest_cap(std::vector<double> log_weights, double most_candidates) {
+double lowest_cap(std::vector<double> log_weights, const CapLimits& limits) {
   sort_numbers(log_weights);
   const std::size_t count = log_weights.size();
   const std::vector<double> weights = Weights(log_weights).values;
@@ -60,22 +53,20 @@ double lowest_cap(std::vector<double> log_weights, double most_candidates) {
   for (std::size_t i = 0; i < count; ++i)
     masses[i] += static_cast<double>(count - 1 - i) * weights[i];
   std::size_t cap = count - 1;
-  while (cap > 0 && weights[cap] * static_cast<double>(count) > most_candidates * masses[cap])
+  while (cap > 0 &&
+         weights[cap] * static_cast<double>(count) > limits.most_candidates * masses[cap])
     --cap;
-  const double needed = kLeastMass * masses[cap];
+  const double needed = (1 - limits.lost_mass) * masses[cap];
   while (cap > 0 && masses[cap - 1] >= needed) --cap;
   return log_weights[cap];
 }
 
-}  // namespace
-
-SettledTilt settle_tilt(double step, double ceiling, ScoredRows pool, ScoredRows held_out,
-                        const TiltLimits& limits) {
+SettledTilt settle_tilt(double step, double ceiling, ScoredRows pool, const CapLimits& limits,
+                        double least_kept) {
   const Weights before(pool.log_weights);
   Tilt tilt{step, ceiling, -kInfinity, kInfinity};
-  tilt.cap = lowest_cap(apply_tilt(tilt, pool), limits.most_candidates);
-  tilt.floor =
-      Weights(apply_tilt(tilt, pool)).log_mean - before.log_mean + std::log(limits.least_kept);
+  tilt.cap = lowest_cap(apply_tilt(tilt, pool), limits);
+  tilt.floor = Weights(apply_tilt(tilt, pool)).log_mean - before.log_mean + std::log(least_kept);
 
   const Weights after(apply_tilt(tilt, pool));
   std::vector<double> changes(after.values.size());
@@ -84,12 +75,8 @@ SettledTilt settle_tilt(double step, double ceiling, ScoredRows pool, ScoredRows
     changes[i] = after.values[i] - before.values[i];
     squares += after.values[i] * after.values[i];
   }
-  std::vector<double> gains = apply_tilt(tilt, held_out);
-  for (std::size_t i = 0; i < gains.size(); ++i) {
-    gains[i] -= held_out.log_weights[i] + after.log_mean - before.log_mean;
-  }
-  return {tilt, after.log_mean, squares / static_cast<double>(changes.size()), mean_of(gains),
-          std::sqrt(squared_standard_error(gains) + squared_standard_error(changes))};
+  return {tilt, after.log_mean, squares / static_cast<double>(changes.size()),
+          after.log_mean - before.log_mean, squared_standard_error(changes)};
 }
 
 }  // namespace discern

@@ -1,8 +1,9 @@
 #pragma once
 
-// A round of a classifier density multiplies each row's weight by a power of the classifier's odds.
+// A round of a correction multiplies each row's weight by a power of the classifier's odds.
 
 #include <algorithm>
+#include <vector>
 
 #include "runtime/span.h"
 
@@ -11,7 +12,7 @@ namespace discern {
 struct Tilt {
   double step;
   // The bounds on step * log ratio. A classifier can extrapolate to huge odds where there are rows
-  // of neither kind, and the floor lets the proposal's tails survive.
+  // of neither kind, and the floor lets the generator's tails survive.
   double ceiling;
   double floor;
   // The bound on the new log weight, which makes rejection sampling exact.
@@ -28,25 +29,37 @@ struct ScoredRows {
   Span<double> log_ratios;
 };
 
-struct TiltLimits {
-  // The most by which a weight may pass the mean, and the least share that a density must keep.
-  double most_candidates;
-  double least_kept;
+// Weights over their mean, and the logarithm of that mean.
+struct Weights {
+  explicit Weights(Span<double> log_weights);
+
+  std::vector<double> values;
+  double log_mean;
 };
+
+struct CapLimits {
+  // The most by which a weight may pass the mean.
+  double most_candidates;
+  // The share of the mass that a lower cap may cut off.
+  double lost_mass;
+};
+
+// The lowest cap on the log weights that these limits call for.
+double lowest_cap(std::vector<double> log_weights, const CapLimits& limits);
 
 struct SettledTilt {
   Tilt tilt;
   // The log of the mean weight, and the mean square of the weights over it.
   double log_normaliser;
   double cost;
-  // In the mean log density of the held-out rows.
-  double gain;
-  double gain_se;
+  // The tilt's change to the log normaliser, and the Monte Carlo variance of that.
+  double log_change;
+  double change_variance;
 };
 
-// Finds the floor and the cap that go with a step and a ceiling, from a `pool` of base draws, and
-// measures what they gain.
-SettledTilt settle_tilt(double step, double ceiling, ScoredRows pool, ScoredRows held_out,
-                        const TiltLimits& limits);
+// Finds the floor and the cap that go with a step and a ceiling, from a `pool` of candidates. The
+// density keeps at least the share `least_kept` everywhere.
+SettledTilt settle_tilt(double step, double ceiling, ScoredRows pool, const CapLimits& limits,
+                        double least_kept);
 
 }  // namespace discern

@@ -48,10 +48,10 @@ test_that("a proposal that is right is left alone", {
 
 test_that("rounds bridge the gap from a proposal that barely overlaps the data", {
   withr::local_seed(4)
-  fit <- fit_classifier_density(rnorm(5000, 6), gaussian_mixture(0), "logistic")
-  fresh <- rnorm(5000, 6)
+  fit <- fit_classifier_density(rnorm(5000, 8), gaussian_mixture(0), "logistic")
+  fresh <- rnorm(5000, 8)
   expect_gt(glance(fit)$rounds, 1)
-  expect_lt(abs(mean(dnorm(fresh, 6, log = TRUE) - log_density_of(fit, fresh))), 0.05)
+  expect_lt(abs(mean(dnorm(fresh, 8, log = TRUE) - log_density_of(fit, fresh))), 0.05)
 })
 
 test_that("a proposal that the rounds cannot carry to the data is reported", {

@@ -1,0 +1,48 @@
+# A quick learner for the rounds of a generator whose margins are already right. A tree's first cut
+# along a column then gains nothing, so it misses clusters in the wrong places. These boosted trees
+# can also cut along the sum and the difference of strongly correlated columns.
+
+# Twelve more columns about double the time of trees on a typical table.
+oblique_pairs <- 6
+
+# A model for round_log_ratio(): the `trees`, whose intercept makes them a log ratio, and the `pairs`.
+# A leaf spans the curvature of `least_rows` real rows, so that it cannot single one out.
+learn_oblique <- function(samples, split, least_rows = 6) {
+  y <- samples$y
+  real <- split$train[y[split$train] == 1]
+  pairs <- choose_pairs(samples$x[real[spaced_rows(length(real), 2000)], , drop = FALSE], samples$schema)
+  trees <- fit_boost(
+    core_add_pairs(samples$x, seq_along(y), pairs), y,
+    levels = c(label_counts(samples$schema), integer(length(pairs$slopes))),
+    train = split$train, valid = split$valid, weights = samples$weights,
+    leaves = min(max(length(real) %/% 20, 16), 64), rate = 0.2, rounds = 150, bins = 255,
+    min_leaf = least_rows * length(split$train) / length(real)
+  )
+  if (trees$rounds > 0) {
+    trees$intercept <- 0
+    list(trees = trees[c("intercept", "features", "trees")], pairs = pairs)
+  }
+}
+
+predict_oblique <- function(model, x, rows) {
+  predict_boost(model$trees, core_add_pairs(x, rows, model$pairs))
+}
+
+# Each new column is column `first` plus `slopes` times column `second`.
+choose_pairs <- function(x, schema) {
+  columns <- which(!is_discrete(schema))
+  spreads <- vapply(columns, function(j) {
+    diff(stats::quantile(x[, j], c(0.05, 0.95), na.rm = TRUE, names = FALSE))
+  }, 0)
+  usable <- which(spreads > 0 & spreads < Inf)
+  ranks <- vapply(columns[usable], function(j) rank(x[, j]), double(nrow(x)))
+  strength <- if (length(usable) > 1) abs(correlation_of(ranks)) else diag(1)
+  pairs <- which(upper.tri(strength), arr.ind = TRUE)
+  pairs <- pairs[utils::head(order(-strength[pairs]), oblique_pairs), , drop = FALSE]
+  first <- rep(usable[pairs[, 1]], 2)
+  second <- rep(usable[pairs[, 2]], 2)
+  list(
+    first = columns[first], second = columns[second],
+    slopes = rep(c(1, -1), each = nrow(pairs)) * spreads[first] / spreads[second]
+  )
+}
