@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "learn/curves.h"
+#include "linalg/cholesky.h"
 #include "runtime/sort.h"
 
 namespace discern {
@@ -124,14 +125,14 @@ struct Relation {
 };
 
 // Variable j less its regression on a few others, if some leave under a fifth of its variance.
-// They are picked in turn, each adding a column to the Cholesky factor of the covariance.
+// They are picked by forward selection.
 std::optional<Relation> explain(std::size_t j, const MatrixView& covariance) {
   const std::size_t size = covariance.cols;
   std::vector<double> variances(size);
   for (std::size_t k = 0; k < size; ++k) variances[k] = covariance(k, k);
   std::vector<double> shared(covariance.column(j), covariance.column(j) + size);
   std::vector<std::size_t> set{j};
-  std::vector<std::vector<double>> factor;
+  const auto picked = [&] { return Span<std::size_t>(set.data() + 1, set.size() - 1); };
   while (set.size() < Feature::kMaxParts && variances[j] > 1e-10) {
     std::vector<double> gains(size);
     for (std::size_t k = 0; k < size; ++k) {
@@ -141,8 +142,9 @@ std::optional<Relation> explain(std::size_t j, const MatrixView& covariance) {
     const std::size_t best = std::max_element(gains.begin(), gains.end()) - gains.begin();
     if (gains[best] < 0.2 * variances[j]) break;
     std::vector<double> next(covariance.column(best), covariance.column(best) + size);
-    for (const std::vector<double>& earlier : factor) {
-      for (std::size_t k = 0; k < size; ++k) next[k] -= earlier[best] * earlier[k];
+    const std::vector<double> slopes = regress(covariance, picked(), best);
+    for (std::size_t i = 0; i < slopes.size(); ++i) {
+      for (std::size_t k = 0; k < size; ++k) next[k] -= slopes[i] * covariance(k, set[i + 1]);
     }
     const double pivot = std::sqrt(next[best]);
     for (double& entry : next) entry /= pivot;
@@ -151,18 +153,11 @@ std::optional<Relation> explain(std::size_t j, const MatrixView& covariance) {
       variances[k] -= next[k] * next[k];
     }
     set.push_back(best);
-    factor.push_back(std::move(next));
   }
   if (!(variances[j] < 0.2 * covariance(j, j))) return std::nullopt;
 
-  std::vector<double> weights(set.size());
-  weights[0] = 1;
-  for (std::size_t place = factor.size(); place > 0; --place) {
-    const std::vector<double>& column = factor[place - 1];
-    double total = 0;
-    for (std::size_t k = 0; k < set.size(); ++k) total += weights[k] * column[set[k]];
-    weights[place] = -total / column[set[place]];
-  }
+  std::vector<double> weights{1};
+  for (const double slope : regress(covariance, picked(), j)) weights.push_back(-slope);
   return Relation{set, weights};
 }
 

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "linalg/cholesky.h"
+
 namespace discern {
 namespace {
 
@@ -32,12 +34,12 @@ Regression::Regression(const Response& response, const std::vector<Column>& desi
     : ridge_(ridge), coefficients_(std::move(start)) {
   evaluate(response, design);
   for (int iteration = 0; iteration < kMaxSteps; ++iteration) {
-    factorise(design);
+    factorise_hessian(design);
     std::vector<double> step = cross(loss_.residual, design);
     for (std::size_t j = 0; j < step.size(); ++j) step[j] -= ridge_ * coefficients_[j];
-    solve_lower(step);
+    solve_lower(factor_.data(), step.size(), step.data());
     if (sum_of_squares(step) < kTolerance) break;
-    solve_upper(step);
+    solve_upper(factor_.data(), step.size(), step.data());
 
     const std::vector<double> from = coefficients_;
     const double before = objective_;
@@ -59,7 +61,7 @@ void Regression::evaluate(const Response& response, const std::vector<Column>& d
   objective_ = loss_.value + ridge_ / 2 * sum_of_squares(coefficients_);
 }
 
-void Regression::factorise(const std::vector<Column>& design) {
+void Regression::factorise_hessian(const std::vector<Column>& design) {
   constexpr std::size_t strip = 4;
   const std::size_t size = design.size();
   factor_.assign(size * size, 0);
@@ -71,34 +73,15 @@ void Regression::factorise(const std::vector<Column>& design) {
     }
     const std::vector<double> hessian = cross({weighted.data(), end - first}, {design.data(), end});
     for (std::size_t i = first; i < end; ++i) {
-      double* row = &factor_[i * size];
-      for (std::size_t j = 0; j <= i; ++j) {
-        const double* above = &factor_[j * size];
-        const double rest =
-            hessian[(i - first) * end + j] - std::inner_product(row, row + j, above, 0.0);
-        row[j] = j < i ? rest / above[j] : std::sqrt(std::max(rest, 0.0) + ridge_);
-      }
+      std::copy_n(&hessian[(i - first) * end], i + 1, &factor_[i * size]);
+      factor_[i * size + i] += ridge_;
     }
   }
-}
-
-void Regression::solve_lower(std::vector<double>& v) const {
-  for (std::size_t i = 0; i < v.size(); ++i) {
-    const double* row = &factor_[i * v.size()];
-    v[i] = (v[i] - std::inner_product(row, row + i, v.begin(), 0.0)) / row[i];
-  }
-}
-
-void Regression::solve_upper(std::vector<double>& v) const {
-  for (std::size_t i = v.size(); i-- > 0;) {
-    const double* row = &factor_[i * v.size()];
-    v[i] /= row[i];
-    for (std::size_t j = 0; j < i; ++j) v[j] -= row[j] * v[i];
-  }
+  factorise(factor_.data(), size);
 }
 
 double Regression::inverse_form(std::vector<double> v) const {
-  solve_lower(v);
+  solve_lower(factor_.data(), v.size(), v.data());
   return sum_of_squares(v);
 }
 

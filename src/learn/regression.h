@@ -44,16 +44,14 @@ class Regression {
 
  private:
   void evaluate(const Response& response, const std::vector<Column>& design);
-  void factorise(const std::vector<Column>& design);
-  void solve_lower(std::vector<double>& v) const;
-  void solve_upper(std::vector<double>& v) const;
+  void factorise_hessian(const std::vector<Column>& design);
 
   double ridge_;
   std::vector<double> coefficients_;
   Column log_odds_;
   LogLoss loss_;
   double objective_ = 0;
-  // The lower Cholesky factor of H, row by row.
+  // The Cholesky factor of H.
   std::vector<double> factor_;
 };
 

@@ -1,18 +1,28 @@
-// Each routine works down a panel of rows at a time. One call of a vector kernel takes off what the
-// rows above contribute, and only the sums within the panel are left to plain loops.
+// The one file that includes Eigen. R's stock flags leave Eigen at SSE2, so a large matrix goes by
+// panels of rows: a vector kernel takes off what the rows above contribute, and Eigen does the
+// rest.
 
 #include "linalg/cholesky.h"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <limits>
 
 #include "simd/kernels.h"
 
 namespace discern {
 namespace {
 
+using Matrix = Eigen::Map<Eigen::MatrixXd>;
+using Factor = Eigen::Map<const Eigen::MatrixXd>;
+using Vector = Eigen::Map<Eigen::VectorXd>;
+
 constexpr std::size_t kPanel = simd::kInnerProductStep;
+// The first raise of a failed diagonal, a few dozen roundings; each failure multiplies it by 16.
+constexpr double kFirstRaise = 1e-14;
+
+Eigen::Index index(std::size_t n) { return static_cast<Eigen::Index>(n); }
 
 double dot(const double* a, const double* b, std::size_t begin, std::size_t end) {
   double sum = 0;
@@ -20,32 +30,76 @@ double dot(const double* a, const double* b, std::size_t begin, std::size_t end)
   return sum;
 }
 
+bool try_to_factorise(double* matrix, std::size_t dim) {
+  Matrix all(matrix, index(dim), index(dim));
+  for (std::size_t first = 0; first < dim; first += 2 * kPanel) {
+    const std::size_t rows = std::min(dim - first, 2 * kPanel);
+    double* const panel = matrix + first * dim;
+    if (first > 0) {
+      simd::kernels().mixture.add_inner_products({panel, dim, rows}, {panel, dim, dim - first},
+                                                 first, -1, panel + first, dim);
+    }
+    Eigen::Ref<Eigen::MatrixXd> corner =
+        all.block(index(first), index(first), index(rows), index(rows));
+    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper> factor(corner);
+    if (factor.info() != Eigen::Success) return false;
+    if (first + rows < dim) {
+      factor.matrixL().solveInPlace(
+          all.block(index(first), index(first + rows), index(rows), index(dim - first - rows)));
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 double factorise(double* matrix, std::size_t dim) {
-  double log_determinant = 0;
-  for (std::size_t first = 0; first < dim; first += kPanel) {
-    const std::size_t last = std::min(dim, first + kPanel);
-    std::array<double, kPanel> floors{};
-    for (std::size_t a = first; a < last; ++a) floors[a - first] = 1e-14 * matrix[a * dim + a];
-    double* const panel = matrix + first * dim;
-    if (first > 0) {
-      simd::kernels().mixture.add_inner_products(
-          {panel, dim, last - first}, {panel, dim, dim - first}, first, -1, panel + first, dim);
-    }
-    for (std::size_t a = first; a < last; ++a) {
-      double* const own = matrix + a * dim;
-      const double pivot = std::max(own[a] - dot(own, own, first, a), floors[a - first]);
-      own[a] = std::sqrt(pivot);
-      std::fill(own + a + 1, own + dim, 0.0);
-      log_determinant += std::log(pivot);
-      const double inverse = 1 / own[a];
-      for (double* other = own + dim; other < matrix + dim * dim; other += dim) {
-        other[a] = (other[a] - dot(own, other, first, a)) * inverse;
-      }
+  const std::vector<double> original(matrix, matrix + dim * dim);
+  for (double raise = kFirstRaise; !try_to_factorise(matrix, dim) && std::isfinite(raise);
+       raise *= 16) {
+    std::copy(original.begin(), original.end(), matrix);
+    for (std::size_t a = 0; a < dim; ++a) {
+      double& own = matrix[a * dim + a];
+      own = std::max(own, std::numeric_limits<double>::min()) * (1 + raise);
     }
   }
+  double log_determinant = 0;
+  for (std::size_t a = 0; a < dim; ++a) {
+    std::fill(matrix + a * dim + a + 1, matrix + (a + 1) * dim, 0.0);
+    log_determinant += 2 * std::log(matrix[a * dim + a]);
+  }
   return log_determinant;
+}
+
+void solve_lower(const double* factor, std::size_t dim, double* x) {
+  Factor(factor, index(dim), index(dim))
+      .transpose()
+      .triangularView<Eigen::Lower>()
+      .solveInPlace(Vector(x, index(dim)));
+}
+
+void solve_upper(const double* factor, std::size_t dim, double* x) {
+  Factor(factor, index(dim), index(dim))
+      .triangularView<Eigen::Upper>()
+      .solveInPlace(Vector(x, index(dim)));
+}
+
+void solve(const double* factor, std::size_t dim, double* x) {
+  solve_lower(factor, dim, x);
+  solve_upper(factor, dim, x);
+}
+
+std::vector<double> regress(MatrixView covariance, Span<std::size_t> predictors,
+                            std::size_t response) {
+  std::vector<double> factor;
+  std::vector<double> slopes;
+  for (const std::size_t b : predictors) {
+    slopes.push_back(covariance(b, response));
+    for (const std::size_t a : predictors) factor.push_back(covariance(a, b));
+  }
+  factorise(factor.data(), slopes.size());
+  solve(factor.data(), slopes.size(), slopes.data());
+  return slopes;
 }
 
 Precision::Precision(const double* factor, std::size_t dim)

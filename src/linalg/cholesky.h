@@ -1,20 +1,30 @@
 #pragma once
 
-// Factorisations of the covariance matrices of EM. Matrices are column-major, and only their upper
-// triangles are read.
+// Cholesky factors A = R'R. Matrices are column-major, and only their upper triangles are read.
 
 #include <cstddef>
 #include <vector>
 
 #include "runtime/aligned.h"
+#include "runtime/matrix_view.h"
+#include "runtime/span.h"
 
 namespace discern {
 
-// Overwrites a covariance with the R of R'R, and returns its log determinant. A pivot lost to
-// rounding is replaced by the size of that rounding, so the result is always a valid factor.
+// Overwrites A with R, and returns the log determinant of A. Where rounding has cost A its
+// definiteness, its diagonal is first raised by about that rounding, so R is always a valid factor.
 double factorise(double* matrix, std::size_t dim);
 
-// The inverse of the covariance R'R.
+// Each replaces x by the solution y of its equation.
+void solve_lower(const double* factor, std::size_t dim, double* x);  // R'y = x
+void solve_upper(const double* factor, std::size_t dim, double* x);  // R y = x
+void solve(const double* factor, std::size_t dim, double* x);        // A y = x
+
+// The least-squares slopes of one variable on others, from both triangles of their covariance.
+std::vector<double> regress(MatrixView covariance, Span<std::size_t> predictors,
+                            std::size_t response);
+
+// The inverse of A.
 class Precision {
  public:
   Precision(const double* factor, std::size_t dim);
