@@ -11,12 +11,13 @@ reference:
     contents:
       [discern, discern_methods, fit_discriminator, classifier, tv_distance, discern_estimate]
   - title: Given distributions
-    contents: [gaussian_mixture, categorical, distribution]
+    contents: [gaussian_mixture, categorical, distribution, as_distribution]
   - title: Exact theory
     contents:
       [optimal_discriminator, interval_discriminator, gan_objective, plot_discriminator, mixture_gan]
   - title: Verbs that all fits share
-    contents: [distribution_verbs, plot.discern_distribution, discriminator_verbs]
+    contents:
+      [distribution_verbs, marginal, density_region, plot.discern_distribution, discriminator_verbs]
   - title: Settings and limits
     contents: [discern_info, discern_limits]
 

@@ -34,6 +34,14 @@ categorical <- function(prob) {
   new_distribution(list(prob = prob), describe_table(column, "prob"), "discern_categorical")
 }
 
+# The same on distinct numbers, which stay numbers in draws, quantiles and the CDF.
+categorical_numbers <- function(values, prob) {
+  whole <- all(values == round(values) & abs(values) <= .Machine$integer.max)
+  values <- if (whole) as.integer(values) else values
+  prob <- stats::setNames(as_probabilities(prob, "x"), values)[order(values)]
+  new_distribution(list(prob = prob), describe_table(values[0], "x"), "discern_categorical")
+}
+
 is_categorical_distribution <- function(x) {
   inherits(x, "discern_categorical")
 }
@@ -41,7 +49,14 @@ is_categorical_distribution <- function(x) {
 # The number that stands for each value in an encoded table.
 category_codes <- function(object) {
   labels <- object$schema$columns[[1]]$labels
-  if (is.null(labels)) seq_along(object$prob) else match(names(object$prob), labels)
+  values <- names(object$prob)
+  if (is.null(values)) {
+    seq_along(object$prob)
+  } else if (is.null(labels)) {
+    as.double(values)
+  } else {
+    match(values, labels)
+  }
 }
 
 category_values <- function(object) {
@@ -53,7 +68,13 @@ category_values <- function(object) {
 as_values_of <- function(x, distribution) {
   values <- if (is_categorical_distribution(distribution)) names(distribution$prob)
   column <- if (is.data.frame(x) && ncol(x) == 1) x[[1]] else x
-  if (is.null(values) || NCOL(column) != 1 || !(is.numeric(column) || inherits(column, "Date"))) {
+  if (is.null(values) || NCOL(column) != 1) {
+    return(x)
+  }
+  if (!is_discrete(distribution$schema)) {
+    return(if (is.factor(column) || is.character(column)) text_as_numbers(column, x) else x)
+  }
+  if (!is.numeric(column) && !inherits(column, "Date")) {
     return(x)
   }
   text <- as.character(column)
@@ -61,6 +82,12 @@ as_values_of <- function(x, distribution) {
   places <- match(unclass(column), suppressWarnings(as.double(values)), incomparables = c(NA, NaN))
   respelt <- !is.na(places) & !text %in% values
   replace(text, respelt, values[places[respelt]])
+}
+
+# The numbers that the text spells, or `otherwise` if some of it spells none.
+text_as_numbers <- function(text, otherwise = NULL) {
+  numbers <- suppressWarnings(as.double(as.character(text)))
+  if (identical(is.na(numbers), as.vector(is.na(text)))) numbers else otherwise
 }
 
 #' @export
@@ -85,7 +112,7 @@ draw.discern_categorical <- function(object, n, ...) {
 #' @export
 cdf.discern_categorical <- function(object, x) {
   codes <- category_codes(object)
-  places <- if (is.null(names(object$prob))) findInterval(x, codes) else match(x, codes)
+  places <- if (is_discrete(object$schema)) match(x, codes) else findInterval(x, codes)
   pmin(1, c(0, cumsum(unname(object$prob)))[places + 1])
 }
 
@@ -110,7 +137,9 @@ print.discern_categorical <- function(x, ...) {
 
 #' @export
 tidy.discern_categorical <- function(x, ...) {
-  data.frame(value = category_values(check_fit(x)), prob = unname(x$prob))
+  x <- check_fit(x)
+  values <- if (is_discrete(x$schema)) category_values(x) else category_codes(x)
+  data.frame(value = values, prob = unname(x$prob))
 }
 
 #' @export
@@ -122,6 +151,10 @@ glance.discern_categorical <- function(x, ...) {
 #' @export
 plot.discern_categorical <- function(x, ...) {
   table <- tidy(x)
+  if (!is_discrete(x$schema) && !is.null(names(x$prob))) {
+    ends <- inverse_cdf(x, c(1e-4, 1 - 1e-4))
+    table <- table[table$value >= ends[1] & table$value <= ends[2], ]
+  }
   plot_probability_bars(table$value, list(fake = table$prob), ...)
   invisible(x)
 }

@@ -153,6 +153,9 @@ cdf.discern_custom <- function(object, x) {
 
 #' @export
 inverse_cdf.discern_custom <- function(object, probs) {
+  if (!is.null(object[["quantile"]])) {
+    return(object$quantile(probs))
+  }
   result <- object$support[1 + (probs == 1)]
   inside <- probs > 0 & probs < 1
   if (any(inside)) {
@@ -179,10 +182,13 @@ invert_given_cdf <- function(object, probs) {
 #' @export
 landmarks.discern_custom <- function(object) {
   support <- as.vector(object$support)
-  breaks <- if (!is.null(object$sampler)) {
+  probs <- c(10^(-9:-3), 1:255 / 256, 1 - 10^(-3:-9))
+  breaks <- if (!is.null(object[["quantile"]])) {
+    sort(unique(c(object$quantile(probs), object$corners)))
+  } else if (!is.null(object$sampler)) {
     breaks_from_draws(object)
   } else if (!is.null(object$cdf)) {
-    invert_given_cdf(object, c(10^(-9:-3), 1:255 / 256, 1 - 10^(-3:-9)))
+    invert_given_cdf(object, probs)
   } else {
     breaks_from_peaks(function(x) unchecked_log_density(object, matrix(x)), support)
   }
@@ -194,7 +200,7 @@ print.discern_custom <- function(x, ...) {
   given <- unlist(glance(x)[-1])
   ranges <- tidy(x)
   print_fields(paste("Distribution in", count_of(dimension(x), "dimension")), c(
-    Given = enumerate(names(given)[given]),
+    Family = x[["label"]], Given = enumerate(names(given)[given]),
     Support = enumerate(paste(format_number(ranges$lower), "to", format_number(ranges$upper)))
   ))
   invisible(x)

@@ -45,8 +45,7 @@ NULL
 #' @export
 simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, given = NULL, ...) {
   check_dots_empty(...)
-  given <- check_given(given, check_fit(object)$schema)
-  simulate_table(object, nsim, seed, refine = check_flag(refine), given = given)
+  simulate_table(object, if (!missing(nsim)) nsim, seed, given, refine = check_flag(refine))
 }
 
 #' @export

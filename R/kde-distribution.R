@@ -64,7 +64,7 @@ as_mixture.discern_kde <- function(object) {
 
 # Reflection acts on each column alone, and only the Gaussian kernel is its own margin.
 #' @export
-marginal.discern_kde <- function(object, columns) {
+exact_margin.discern_kde <- function(object, columns) {
   if (object$kernel != "gaussian") {
     return(NULL)
   }

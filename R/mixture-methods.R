@@ -16,7 +16,7 @@ as_mixture.discern_mixture <- function(object) {
 }
 
 #' @export
-marginal.discern_mixture <- function(object, columns) {
+exact_margin.discern_mixture <- function(object, columns) {
   k <- length(object$weights)
   factors <- if (!is.null(object$factors)) {
     margins <- lapply(seq_len(k), function(j) marginal_factor(object$factors[, , j], columns))
@@ -97,4 +97,43 @@ glance.discern_mixture <- function(x, ...) {
     components = length(x$weights), dimensions = dimension(x),
     covariance = if (is.null(x$factors)) "diagonal" else "full"
   )
+}
+
+#' @export
+exact_mean.discern_mixture <- function(object) {
+  drop(object$weights %*% as.matrix(object$mean))
+}
+
+# With the given columns first, the factor of a covariance is [A B; 0 C]. The others then have the
+# factor C and the mean mu + B'z, where A'z is the given values less their mean.
+#' @export
+exact_conditional.discern_mixture <- function(object, columns, values) {
+  k <- length(object$weights)
+  free <- seq_len(dimension(object))[-columns]
+  mean <- object$mean[, free, drop = FALSE]
+  gaps <- values - t(object$mean[, columns, drop = FALSE])
+  factors <- NULL
+  if (is.null(object$factors)) {
+    pivots <- t(object$sd[, columns, drop = FALSE])
+    z <- gaps / pivots
+  } else {
+    factors <- array(0, c(length(free), length(free), k))
+    z <- pivots <- gaps
+    first <- seq_along(columns)
+    for (j in seq_len(k)) {
+      factor <- marginal_factor(object$factors[, , j], c(columns, free))
+      pivots[, j] <- diag(factor)[first]
+      z[, j] <- backsolve(factor, gaps[, j], length(first), transpose = TRUE)
+      mean[j, ] <- mean[j, ] + z[, j] %*% factor[first, -first, drop = FALSE]
+      factors[, , j] <- factor[-first, -first]
+    }
+  }
+  terms <- log(object$weights) - colSums(z^2 / 2 + log(pivots))
+  if (max(terms) > -Inf) {
+    weights <- exp(terms - max(terms))
+    new_mixture(
+      weights / sum(weights), mean, object$sd[, free, drop = FALSE], factors,
+      marginal_schema(object$schema, free)
+    )
+  }
 }

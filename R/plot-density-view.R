@@ -11,7 +11,7 @@ density_scene <- function(object, columns, data) {
     names = object$schema$names[columns], descriptions = object$schema$columns[columns],
     data = data[, columns, drop = FALSE], object = object, places = columns
   )
-  margin <- if (length(columns) < dimension(object)) marginal(object, columns)
+  margin <- if (length(columns) < dimension(object)) exact_margin(object, columns)
   if (!is.null(margin)) {
     scene[c("object", "places")] <- list(margin, seq_along(columns))
   }
@@ -26,22 +26,27 @@ density_view <- function(scene, columns) {
     names = scene$names[columns], descriptions = scene$descriptions[columns],
     draws = scene$draws[, columns, drop = FALSE], data = scene$data[, columns, drop = FALSE]
   )
+  view$draws <- view$draws[stats::complete.cases(view$draws), , drop = FALSE]
   object <- scene$object
   places <- scene$places[columns]
   if (length(places) == dimension(object) && has_density(object)) {
     view$log_density <- function(x) log_density(object, x[, order(places), drop = FALSE])
     return(view)
   }
-  margin <- marginal(object, places)
+  margin <- exact_margin(object, places)
   if (is.null(margin)) {
     bounds <- if (inherits(object, "discern_kde")) object$bounds[places, , drop = FALSE]
-    margin <- new_kde(
-      view$draws, marginal_schema(object$schema, places), "plugin",
-      shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
-    )
+    margin <- smooth_draws(view$draws, marginal_schema(object$schema, places), bounds)
   }
   view$log_density <- function(x) log_density(margin, x)
   view
+}
+
+smooth_draws <- function(draws, schema, bounds = NULL) {
+  new_kde(
+    draws[stats::complete.cases(draws), , drop = FALSE], schema, "plugin",
+    shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
+  )
 }
 
 # Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.

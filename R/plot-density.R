@@ -1,7 +1,8 @@
 #' Plot a density
 #'
 #' Draws a curve in one dimension, contours in two, and above that a grid with each column's curve
-#' on the diagonal and each pair's contours below it.
+#' on the diagonal and each pair's contours below it. `lines()` adds the curve or the contours to
+#' the current plot, such as a histogram or a scatter plot.
 #'
 #' The contour labelled 50% bounds the smallest region that holds half of the probability. Its level
 #' \eqn{c} solves \eqn{P(f(X) \ge c) = 0.5}, estimated from 20,000 draws, which puts the probability
@@ -20,19 +21,20 @@
 #' @param columns `NULL`, or the names or numbers of the columns to show, at most 10. The default is
 #'   the first six that hold numbers or dates.
 #' @param ... Graphical parameters for a single panel, such as `main`, `xlab` or `xlim`. A grid
-#'   takes `main`.
+#'   takes `main`. For `lines()`, those of the lines, such as `col`.
 #' @return `x`, invisibly.
 #' @examples
 #' plot(fit_kde(faithful$eruptions))
 #' plot(fit_kde(faithful), probs = c(0.5, 0.9))
 #' plot(fit_kde(trees))
+#'
+#' hist(faithful$waiting, freq = FALSE)
+#' lines(fit_mixture(faithful$waiting), lwd = 2)
 #' @export
 plot.discern_distribution <- function(x, data = NULL, probs = c(0.25, 0.5, 0.75, 0.95),
                                       columns = NULL, ...) {
-  check_fit(x)
-  if (!is.numeric(probs) || length(probs) == 0 || !isTRUE(all(probs > 0 & probs < 1))) {
-    abort_expected("probs", "probabilities between 0 and 1", probs)
-  }
+  x <- check_fit(x)
+  check_open_probs(probs)
   columns <- plotted_columns(columns, x$schema)
   if (!is.null(data)) {
     data <- encode_table(data, x$schema, "data")
@@ -48,6 +50,37 @@ plot.discern_distribution <- function(x, data = NULL, probs = c(0.25, 0.5, 0.75,
     plot_density_panel(view, probs, list(), ...)
   }
   invisible(x)
+}
+
+#' @rdname plot.discern_distribution
+#' @importFrom graphics lines
+#' @export
+lines.discern_distribution <- function(x, ..., probs = c(0.25, 0.5, 0.75, 0.95), columns = NULL) {
+  x <- check_fit(x)
+  columns <- plotted_columns(columns, x$schema)
+  if (!length(columns) %in% 1:2) {
+    abort("lines() draws one or two columns of numbers or dates. Choose them with `columns`.")
+  }
+  if (is_categorical_distribution(x)) {
+    graphics::lines(category_codes(x), x$prob, type = "h", ...)
+  } else if (length(columns) == 1) {
+    view <- density_view(density_scene(x, columns, NULL), 1)
+    ends <- graphics::grconvertX(0:1, "npc")
+    graphics::lines(curve_points(view, ends), ...)
+  } else {
+    outlines <- density_region(marginal_to_plot(x, columns), probs)
+    for (piece in split(outlines[3:4], outlines$piece)) graphics::lines(piece[[1]], piece[[2]], ...)
+  }
+  invisible(x)
+}
+
+marginal_to_plot <- function(object, columns) {
+  is_whole <- identical(columns, seq_len(dimension(object)))
+  margin <- if (is_whole) object else exact_margin(object, columns)
+  if (!is.null(margin)) {
+    return(margin)
+  }
+  smooth_draws(draws_to_plot(object)[, columns], marginal_schema(object$schema, columns))
 }
 
 plotted_columns <- function(columns, schema) {
@@ -78,12 +111,18 @@ axis_values <- function(view, j, values) {
   decode_column(values, view$descriptions[[j]], round = FALSE)
 }
 
-plot_density_curve <- function(view, xlim, ylim, look, ...) {
-  # Draws gather in narrow peaks that an even grid would step over.
+# Draws gather in narrow peaks that an even grid would step over.
+curve_points <- function(view, xlim) {
   inside <- view$draws[view$draws > min(xlim) & view$draws < max(xlim)]
   x <- sort(c(seq(xlim[1], xlim[2], length.out = 512), utils::head(inside, 512)))
   y <- exp(view$log_density(matrix(x)))
-  y <- pmin(y, max(0, y[is.finite(y)]))
+  list(x = x, y = pmin(y, max(0, y[is.finite(y)])))
+}
+
+plot_density_curve <- function(view, xlim, ylim, look, ...) {
+  points <- curve_points(view, xlim)
+  x <- points$x
+  y <- points$y
   defaults <- utils::modifyList(list(xlab = view$names, ylab = "", xlim = xlim, ylim = ylim), look)
   # The tick labels of a small density fit only along the axis.
   defaults$las <- if (max(y) < 0.02) 0

@@ -2,9 +2,12 @@
 % Please edit documentation in R/plot-density.R
 \name{plot.discern_distribution}
 \alias{plot.discern_distribution}
+\alias{lines.discern_distribution}
 \title{Plot a density}
 \usage{
 \method{plot}{discern_distribution}(x, data = NULL, probs = c(0.25, 0.5, 0.75, 0.95), columns = NULL, ...)
+
+\method{lines}{discern_distribution}(x, ..., probs = c(0.25, 0.5, 0.75, 0.95), columns = NULL)
 }
 \arguments{
 \item{x}{A distribution that can be drawn from, such as the result of \code{\link[=fit_kde]{fit_kde()}}. One without
@@ -19,14 +22,15 @@ a density is smoothed from its draws.}
 the first six that hold numbers or dates.}
 
 \item{...}{Graphical parameters for a single panel, such as \code{main}, \code{xlab} or \code{xlim}. A grid
-takes \code{main}.}
+takes \code{main}. For \code{lines()}, those of the lines, such as \code{col}.}
 }
 \value{
 \code{x}, invisibly.
 }
 \description{
 Draws a curve in one dimension, contours in two, and above that a grid with each column's curve
-on the diagonal and each pair's contours below it.
+on the diagonal and each pair's contours below it. \code{lines()} adds the curve or the contours to
+the current plot, such as a histogram or a scatter plot.
 }
 \details{
 The contour labelled 50\% bounds the smallest region that holds half of the probability. Its level
@@ -42,4 +46,7 @@ draws, of which there are fewer above 100 columns.
 plot(fit_kde(faithful$eruptions))
 plot(fit_kde(faithful), probs = c(0.5, 0.9))
 plot(fit_kde(trees))
+
+hist(faithful$waiting, freq = FALSE)
+lines(fit_mixture(faithful$waiting), lwd = 2)
 }

@@ -21,7 +21,7 @@ test_that("draws have the right shares and levels", {
   draws <- simulate(categorical(c(z = 0.05, a = 0, m = 0.95)), 1e4, seed = 1)
   expect_identical(levels(draws), c("z", "a", "m"))
   expect_near(table(draws) / 1e4, c(0.05, 0, 0.95), 0.01)
-  expect_identical(simulate(categorical(c(0, 1)), 2), c(2L, 2L))
+  expect_identical(as.vector(simulate(categorical(c(0, 1)), 2)), c(2L, 2L))
 })
 
 test_that("bad probabilities are refused by name", {

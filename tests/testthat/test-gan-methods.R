@@ -12,7 +12,6 @@ test_that("`given` conditions the draws", {
 test_that("a condition that cannot be met is refused with the cause", {
   expect_refusal(simulate(gan, given = list(Species = "rose")), "\"rose\".*`Species`")
   expect_refusal(simulate(gan, given = list(kind = "a")), "column `kind`")
-  expect_refusal(simulate(gan, given = list(Sepal.Length = 5)), "`Sepal.Length` holds numbers")
   expect_refusal(simulate(gan, given = list("setosa")), "`given`.*named list")
   expect_refusal(simulate(gan, given = list(code = NA)), "too rare")
 })

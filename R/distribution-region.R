@@ -1,0 +1,181 @@
+#' Highest-density regions
+#'
+#' The smallest region that holds the probability \eqn{\alpha}: the set
+#' \eqn{\{x : p(x) \ge c\}}, where \eqn{c} solves \eqn{P(p(X) \ge c) = \alpha} (Hyndman, 1996).
+#'
+#' In one dimension \eqn{c} comes from quadrature where the distribution has a plain density, which
+#' puts the probability within 0.001. Otherwise it is a quantile of the density at 20,000 draws with
+#' a fixed seed, which puts it within about 0.005. Point masses enter a region first, the largest
+#' first. A distribution without a density, such as a GAN, is smoothed from its draws.
+#'
+#' @param fit A distribution of one or two columns of numbers or dates, or what [as_distribution()]
+#'   takes. For more columns, take a [marginal()] first.
+#' @param probs A numeric vector of probabilities between 0 and 1.
+#' @return A data frame. In one dimension it has a row for each interval: `prob`, `lower` and
+#'   `upper`. In two it has a row for each vertex of a closed outline: `prob`, `piece` (a number for
+#'   each outline) and the two columns. An outline inside another of the same `prob` is a hole.
+#' @references Hyndman, R. J. (1996). Computing and graphing highest density regions.
+#'   *The American Statistician*, 50, 120-126.
+#' @examples
+#' density_region(fit_kde(faithful$eruptions), c(0.5, 0.9))
+#'
+#' outlines <- density_region(fit_mixture(faithful), 0.9)
+#' plot(faithful)
+#' for (piece in split(outlines, outlines$piece)) lines(piece$eruptions, piece$waiting)
+#' @export
+density_region <- function(fit, probs = c(0.5, 0.95)) {
+  fit <- read_distribution(fit, "fit")
+  check_open_probs(probs)
+  if (dimension(fit) > 2 || any(is_discrete(fit$schema))) {
+    abort(
+      "`fit` must have one or two columns of numbers or dates, but has ",
+      name_columns(fit$schema$names), if (any(is_discrete(fit$schema))) ", with labels or logicals",
+      ". Choose some with marginal()."
+    )
+  }
+  if (!has_density(fit)) {
+    fit <- smooth_draws(draws_to_plot(fit), fit$schema)
+  }
+  table <- height_table(fit)
+  levels <- table$heights[pmax(1, findInterval(1 - probs + 1e-12, c(0, table$below)))]
+  find <- if (dimension(fit) == 1) region_intervals else region_outlines
+  find(fit, table, probs, levels)
+}
+
+check_open_probs <- function(probs) {
+  if (!is.numeric(probs) || length(probs) == 0 || !isTRUE(all(probs > 0 & probs < 1))) {
+    abort_expected("probs", "probabilities between 0 and 1", probs)
+  }
+}
+
+# Draws, or cells of the line, for the law of the density at a draw. With draws, the standard error
+# of a probability is at most 0.0035.
+height_count <- 20000
+# Added to the log of a point mass, to rank it above any log density.
+mass_height <- 1e6
+
+# The order in which rows enter a region: their log density, with point masses above all.
+height_of <- function(object, x) {
+  heights <- log_density_anywhere(object, x)
+  masses <- if (ncol(x) == 1) point_masses(object)
+  if (length(masses$value) > 0) {
+    place <- match(x, masses$value)
+    heights[!is.na(place)] <- mass_height + log(masses$share[place[!is.na(place)]])
+  }
+  heights
+}
+
+# The law of the height of a draw: the rising `heights` of some `points`, and the probability
+# `below` or at each. `exact` is FALSE where the points are draws.
+height_table <- function(object) {
+  exact <- TRUE
+  if (is_categorical_distribution(object)) {
+    points <- matrix(as.double(category_codes(object)))
+    heights <- height_of(object, points)
+    shares <- unname(object$prob)
+  } else if (has_plain_density(object)) {
+    breaks <- tabulate_cdf(object)$breaks
+    places <- seq(1, length(breaks), by = 1 / ceiling(height_count / length(breaks)))
+    breaks <- stats::approx(seq_along(breaks), breaks, places)$y
+    points <- matrix(breaks[-1] / 2 + breaks[-length(breaks)] / 2)
+    heights <- height_of(object, points)
+    shares <- ifelse(is.finite(heights), exp(heights) * diff(breaks), 0)
+  } else {
+    exact <- FALSE
+    points <- with_seed(1, draw(object, height_count))
+    heights <- height_of(object, points)
+    shares <- rep(1, height_count)
+  }
+  sorted <- order(heights, na.last = NA)
+  list(
+    points = points[sorted, , drop = FALSE], heights = heights[sorted],
+    below = cumsum(shares[sorted]) / sum(shares[sorted]), exact = exact
+  )
+}
+
+has_plain_density <- function(object) {
+  inherits(object, c("discern_mixture", "discern_kde", "discern_custom")) && is_on_line(object) &&
+    length(point_masses(object)$value) == 0
+}
+
+# The lowest draws, from which the tail of the heights is extrapolated.
+tail_count <- 20
+
+# P(height of a draw <= `heights`). Below the lowest draws the heights have about an exponential
+# tail, so far rows keep their order and do not tie at 0.
+tail_probs <- function(object, heights) {
+  table <- height_table(object)
+  probs <- c(0, table$below)[findInterval(heights + 1e-12, table$heights) + 1]
+  if (!is_categorical_distribution(object)) {
+    first <- match(TRUE, table$below > 0)
+    edge <- if (table$exact) first else tail_count
+    scale <- if (table$exact) 1 else mean(table$heights[edge] - table$heights[seq_len(edge - 1)])
+    far <- which(heights + 1e-12 < table$heights[edge])
+    if (!isTRUE(scale > 0 && scale < Inf)) scale <- 1
+    probs[far] <- table$below[edge] * exp((heights[far] - table$heights[edge]) / scale)
+  }
+  probs
+}
+
+region_intervals <- function(object, table, probs, levels) {
+  x <- sort(unique(as.vector(table$points)))
+  # Where nearly every draw repeats a value, there is nothing between the values.
+  is_lattice <- is_categorical_distribution(object) ||
+    (!table$exact && mean(table$points %in% table$points[duplicated(table$points)]) > 0.9)
+  if (!is_lattice) {
+    x <- sort(unique(c(x, region_axis(x, 2048))))
+  }
+  heights <- height_of(object, matrix(x))
+  intervals <- lapply(levels - 1e-12, function(level) {
+    steps <- diff(c(FALSE, heights >= level, FALSE))
+    runs <- list(lower = which(steps > 0), upper = which(steps < 0) - 1)
+    edge <- function(inner, outer) {
+      outer <- x[pmin(pmax(outer, 1), length(x))]
+      if (is_lattice) x[inner] else find_edges(object, x[inner], outer, level)
+    }
+    cbind(edge(runs$lower, runs$lower - 1), edge(runs$upper, runs$upper + 1))
+  })
+  ends <- do.call(rbind, intervals)
+  shown <- function(j) decode_column(ends, object$schema$columns[[1]], round = FALSE, j)
+  list2DF(list(prob = rep(probs, vapply(intervals, nrow, 0)), lower = shown(1), upper = shown(2)))
+}
+
+# Bisection between points inside and outside a region, to a trillionth of their distance.
+find_edges <- function(object, inner, outer, level) {
+  for (step in 1:40) {
+    middle <- inner / 2 + outer / 2
+    inside <- height_of(object, matrix(middle)) >= level
+    inner[inside] <- middle[inside]
+    outer[!inside] <- middle[!inside]
+  }
+  ifelse(abs(inner) <= 2 * abs(outer - inner) & inner * outer <= 0, 0, inner)
+}
+
+# Points that are evenly spaced, and as many again that crowd where the `values` do.
+region_axis <- function(values, count) {
+  ends <- grDevices::extendrange(values, f = 0.1)
+  crowded <- stats::quantile(values, seq(0, 1, length.out = count), names = FALSE)
+  sort(unique(c(seq(ends[1], ends[2], length.out = count), crowded)))
+}
+
+region_outlines <- function(object, table, probs, levels) {
+  held <- table$points[table$heights >= min(levels), , drop = FALSE]
+  axes <- lapply(1:2, function(j) region_axis(held[, j], 128))
+  heights <- matrix(height_of(object, as.matrix(expand.grid(axes))), length(axes[[1]]))
+  # A low rim closes every outline.
+  floor <- min(levels) - 50
+  heights <- pmin(pmax(heights, floor), max(levels) + 50)
+  heights[c(1, nrow(heights)), ] <- floor
+  heights[, c(1, ncol(heights))] <- floor
+  outlines <- lapply(levels - 1e-9, function(level) {
+    grDevices::contourLines(axes[[1]], axes[[2]], heights, levels = level)
+  })
+  pieces <- unlist(outlines, recursive = FALSE)
+  sizes <- vapply(pieces, function(piece) length(piece$x), 0)
+  vertices <- do.call(rbind, lapply(pieces, function(piece) cbind(piece$x, piece$y)))
+  frame <- c(
+    list(prob = rep(rep(probs, lengths(outlines)), sizes), piece = rep(seq_along(sizes), sizes)),
+    decode_frame(vertices, object$schema)
+  )
+  list2DF(stats::setNames(frame, make.unique(names(frame))))
+}
