@@ -253,14 +253,6 @@ core_elementary <- function(x, logarithm, single) {
     .Call(`_discern_core_elementary`, x, logarithm, single)
 }
 
-core_digests <- function(parts) {
-    .Call(`_discern_core_digests`, parts)
-}
-
-core_check_digests <- function(fit, digests) {
-    invisible(.Call(`_discern_core_check_digests`, fit, digests))
-}
-
 core_double_column <- function(values, j, round) {
     .Call(`_discern_core_double_column`, values, j, round)
 }

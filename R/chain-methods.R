@@ -34,7 +34,8 @@ round_columns <- function(round) {
 
 #' @export
 tidy.discern_classifier_density <- function(x, ...) {
-  rounds <- check_fit(x)$rounds
+  x <- check_fit(x)
+  rounds <- x$rounds
   numbers <- function(name) vapply(rounds, .subset2, 0, name)
   data.frame(
     round = seq(0, length(rounds)),

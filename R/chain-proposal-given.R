@@ -6,7 +6,7 @@ check_proposal <- function(fit, x) {
   if (!is_distribution(proposal)) {
     abort_expected("proposal", "NULL or a distribution, such as gaussian_mixture()", proposal)
   }
-  if (!has_density(check_fit(proposal))) {
+  if (!has_density(proposal)) {
     abort("`proposal` must have a density as well as a sampler, but this one has none.")
   }
   if (dimension(proposal) != dimension(fit)) {

@@ -21,7 +21,8 @@ describe_proposal <- function(proposal) {
 
 #' @export
 tidy.discern_proposal <- function(x, ...) {
-  blocks <- check_fit(x)$blocks
+  x <- check_fit(x)
+  blocks <- x$blocks
   by_block <- function(values, counts) unname(split(values, rep(seq_along(counts), counts)))
   columns <- lapply(by_block(blocks$columns, blocks$sizes), sort)
   data.frame(

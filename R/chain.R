@@ -85,6 +85,7 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
                                    rounds = 12) {
   classifier <- check_classifier(classifier)
   rounds <- check_count(rounds, max = 100)
+  proposal <- check_if_fit(proposal)
   table <- read_complete_table(x, "x", na.rm, min_rows = 5, discrete = TRUE)
   schema <- table$schema
   check_limit(ncol(table$values), limits$density_columns, "`x` has", "columns")
@@ -115,11 +116,11 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
   if (fit$own_proposal) {
     fit$proposal <- own$final
   } else if (!fit$lattice && rounds > 0) {
-    warn_if_behind(seal_fit(fit), valid)
+    warn_if_behind(fit, valid)
   }
   if (length(fit$rounds) == 0) {
     fit$guide <- NULL
-    return(seal_fit(fit))
+    return(fit)
   }
-  seal_fit(normalise(fit, base_generator(fit)))
+  normalise(fit, base_generator(fit))
 }

@@ -27,7 +27,7 @@ NULL
 #' @rdname discern_methods
 #' @export
 print.discern <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   level <- attr(x$conf.int, "conf.level")
   differ <- x$p.value <= 1 - level
   shown <- sprintf("%.3f (SE %.3f)", x$estimate, x$se)
@@ -68,7 +68,7 @@ summary.discern <- function(object, ...) {
 #' @rdname discern_methods
 #' @export
 tidy.discern <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   others <- rep(NA, length(x$estimate) - 1)
   data.frame(
     measure = names(x$estimate), estimate = unname(x$estimate), std.error = unname(x$se),
@@ -79,7 +79,7 @@ tidy.discern <- function(x, ...) {
 #' @rdname discern_methods
 #' @export
 glance.discern <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   data.frame(
     as.list(x$estimate),
     conf.low = x$conf.int[1], p.value = x$p.value,
@@ -91,7 +91,8 @@ glance.discern <- function(x, ...) {
 #' @export
 augment.discern <- function(x, ...) {
   check_dots_empty(...)
-  sizes <- check_fit(x)$discriminator$sizes
+  x <- check_fit(x)
+  sizes <- x$discriminator$sizes
   schema <- x$discriminator$schema
   # A column of integers in one sample may hold fractions in the other.
   columns <- lapply(seq_along(schema$names), function(j) {

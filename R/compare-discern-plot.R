@@ -1,7 +1,8 @@
 #' @rdname discern_methods
 #' @export
 plot.discern <- function(x, columns = NULL, ...) {
-  sizes <- check_fit(x)$discriminator$sizes
+  x <- check_fit(x)
+  sizes <- x$discriminator$sizes
   schema <- x$discriminator$schema
   if (is.null(columns)) {
     matters <- x$importance$importance > 0

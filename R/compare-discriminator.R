@@ -105,7 +105,7 @@ log_ratio.discern_fitted_discriminator <- function(object, x) {
 
 #' @export
 print.discern_fitted_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   print_fields("Fitted discriminator", c(
     Samples = format_samples(x),
     Classifier = format_classifier(x),
@@ -148,7 +148,7 @@ tidy.discern_fitted_discriminator <- function(x, ...) {
 #' @rdname fit_discriminator
 #' @export
 glance.discern_fitted_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   data.frame(
     classifier = x$classifier, n_real = x$sizes[["real"]], n_fake = x$sizes[["fake"]],
     log_loss = x$log_loss, auc = x$auc
@@ -158,7 +158,7 @@ glance.discern_fitted_discriminator <- function(x, ...) {
 #' @rdname fit_discriminator
 #' @export
 plot.discern_fitted_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   local_par()
   plot_scores(x$histogram, ...)
   invisible(x)

@@ -58,7 +58,9 @@ js_divergence <- function(p, q, halved = TRUE) {
 }
 
 divergence <- function(p, q, measure) {
-  is_density <- function(side) is_distribution(side) && has_density(check_fit(side))
+  p <- check_if_fit(p)
+  q <- check_if_fit(q)
+  is_density <- function(side) is_distribution(side) && has_density(side)
   if (!is_density(p) || !is_density(q)) {
     return(sample_divergence(as_values_of(p, q), as_values_of(q, p), measure))
   }

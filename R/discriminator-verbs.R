@@ -37,7 +37,7 @@ predict.discern_discriminator <- function(object, newdata,
                                           type = c("prob", "ratio", "log_ratio", "class"),
                                           threshold = 0.5, ...) {
   check_dots_empty(...)
-  check_fit(object)
+  object <- check_fit(object)
   type <- check_choice(type, c("prob", "ratio", "log_ratio", "class"))
   check_number(threshold, 0, 1)
   if (missing(newdata)) {

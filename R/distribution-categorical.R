@@ -92,8 +92,9 @@ text_as_numbers <- function(text, otherwise = NULL) {
 
 #' @export
 predict.discern_categorical <- function(object, newdata, ...) {
+  object <- check_fit(object)
   if (!missing(newdata)) {
-    newdata <- as_values_of(newdata, check_fit(object))
+    newdata <- as_values_of(newdata, object)
   }
   predict.discern_distribution(object, newdata, ...)
 }

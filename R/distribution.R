@@ -208,13 +208,14 @@ print.discern_custom <- function(x, ...) {
 
 #' @export
 tidy.discern_custom <- function(x, ...) {
-  support <- check_fit(x)$support
+  x <- check_fit(x)
+  support <- x$support
   data.frame(variable = x$schema$names, lower = support[1, ], upper = support[2, ])
 }
 
 #' @export
 glance.discern_custom <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   data.frame(
     dimensions = dimension(x), log_density = !is.null(x$log_density),
     sampler = !is.null(x$sampler), cdf = !is.null(x$cdf)

@@ -94,7 +94,8 @@ log_ratio.discern_interval_discriminator <- function(object, x) {
 
 #' @export
 print.discern_interval_discriminator <- function(x, ...) {
-  print_fields("Interval discriminator", c("Real on" = format_intervals(check_fit(x)$intervals)))
+  x <- check_fit(x)
+  print_fields("Interval discriminator", c("Real on" = format_intervals(x$intervals)))
   invisible(x)
 }
 

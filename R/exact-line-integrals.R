@@ -48,7 +48,6 @@ whole_line <- function(sides, breaks = NULL) {
 sharpen <- function(object) {
   if (inherits(object, "discern_kde")) {
     object$tolerance <- min(object$tolerance, 1e-12)
-    object <- seal_fit(object)
   }
   object
 }

@@ -54,6 +54,8 @@ mixture_gan <- function(target, start, dynamics = c("optimal", "first_order", "u
                         steps = 3000, step_size = 0.3, intervals = NULL, unroll = 5) {
   real <- require_mixture(target, "target")
   fake <- require_mixture(start, "start")
+  target <- check_fit(target)
+  start <- check_fit(start)
   common_schema(target, start, c("target", "start"))
   kinds <- c("optimal", "first_order", "unrolled")
   dynamics <- check_choice(dynamics, kinds)
@@ -144,7 +146,8 @@ summary.discern_mixture_gan <- function(object, ...) {
 
 #' @export
 tidy.discern_mixture_gan <- function(x, ...) {
-  k <- ncol(check_fit(x)$means)
+  x <- check_fit(x)
+  k <- ncol(x$means)
   data.frame(
     step = rep(seq_along(x$tv) - 1L, each = k), component = seq_len(k),
     mean = as.vector(t(x$means)), tv = rep(x$tv, each = k), objective = rep(x$objective, each = k)
@@ -153,7 +156,8 @@ tidy.discern_mixture_gan <- function(x, ...) {
 
 #' @export
 glance.discern_mixture_gan <- function(x, ...) {
-  last <- length(check_fit(x)$tv)
+  x <- check_fit(x)
+  last <- length(x$tv)
   data.frame(
     dynamics = x$dynamics, steps = last - 1L, step_size = x$step_size, unroll = x$unroll,
     first_tv = x$tv[1], least_tv = min(x$tv), tv = x$tv[last], objective = x$objective[last]
@@ -168,7 +172,8 @@ glance.discern_mixture_gan <- function(x, ...) {
 #' @export
 plot.discern_mixture_gan <- function(x, type = c("paths", "tv"), ...) {
   type <- check_choice(type, c("paths", "tv"))
-  steps <- seq_along(check_fit(x)$tv) - 1
+  x <- check_fit(x)
+  steps <- seq_along(x$tv) - 1
   local_par()
   if (type == "tv") {
     curves <- cbind(x$objective - 1, x$tv)

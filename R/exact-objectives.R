@@ -37,6 +37,7 @@
 #' classification_rate(function(x) plogis(1 - x), p, q)
 #' @export
 gan_objective <- function(d, p, q) {
+  d <- check_discriminator(d)
   sides <- objective_sides(d, p, q)
   add_estimates(
     expect_score(d, sides, "p", function(r) stats::plogis(r, log.p = TRUE)),
@@ -47,6 +48,7 @@ gan_objective <- function(d, p, q) {
 #' @rdname gan_objective
 #' @export
 wgan_objective <- function(d, p, q, threshold = 0.5) {
+  d <- check_discriminator(d)
   sides <- objective_sides(d, p, q)
   rule <- stats::plogis
   if (!is.null(threshold)) {
@@ -79,8 +81,9 @@ check_discriminator <- function(d) {
 
 # `p` and `q`, each a distribution or a result of read_table(), and the `schema` in which `d` reads.
 objective_sides <- function(d, p, q) {
-  check_discriminator(d)
-  read <- function(side, arg) if (is_distribution(side)) check_fit(side) else read_table(side, arg)
+  p <- check_if_fit(p)
+  q <- check_if_fit(q)
+  read <- function(side, arg) if (is_distribution(side)) side else read_table(side, arg)
   sides <- list(p = read(as_values_of(p, q), "p"), q = read(as_values_of(q, p), "q"))
   if (is.function(d)) {
     column_places(sides$q$schema, sides$p$schema, "q", "p")

@@ -47,8 +47,8 @@
 #' optimal_discriminator(gaussian_mixture(0), gaussian_mixture(1, sd = 1.001))$crossings
 #' @export
 optimal_discriminator <- function(p, q) {
-  check_has_density(p, "p")
-  check_has_density(q, "q")
+  p <- check_has_density(p, "p")
+  q <- check_has_density(q, "q")
   fields <- list(p = p, q = q, schema = common_schema(p, q))
   solution <- solve_mixtures(p, q, 0.5)
   if (!is.null(solution)) {
@@ -60,9 +60,11 @@ optimal_discriminator <- function(p, q) {
 }
 
 check_has_density <- function(x, arg) {
-  if (!has_density(check_distribution(x, arg))) {
+  x <- check_distribution(x, arg)
+  if (!has_density(x)) {
     abort(code(arg), " has no density. fit_discriminator() learns a discriminator from its draws.")
   }
+  x
 }
 
 # Where p / (p + q) >= threshold, or NULL unless both are univariate Gaussian mixtures.
@@ -86,7 +88,7 @@ log_ratio.discern_optimal_discriminator <- function(object, x) {
 
 #' @export
 print.discern_optimal_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   fields <- if (is.null(x$intervals)) {
     c(Rule = "p / (p + q)", Columns = enumerate(x$schema$names))
   } else {
@@ -103,7 +105,7 @@ print.discern_optimal_discriminator <- function(x, ...) {
 
 #' @export
 tidy.discern_optimal_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   if (is_categorical_distribution(x$p)) {
     pair <- pair_categories(x$p, x$q)
     prob <- stats::plogis(log_ratio(x, matrix(pair$codes)))
@@ -119,7 +121,7 @@ tidy.discern_optimal_discriminator <- function(x, ...) {
 
 #' @export
 glance.discern_optimal_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   solved <- !is.null(x$intervals)
   tv <- if (solved) x$tv else with_seed(1, tv_distance(x$p, x$q))
   data.frame(

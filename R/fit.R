@@ -1,34 +1,38 @@
-# The layout of stored fits. Raise it, and migrate in check_fit(), when a released layout changes.
-format_version <- 1L
+# A fit is a plain list that holds a model, and nothing of how the core computes with it.
+
+# The layout of stored fits. Raise it, and extend R/migrate.R, when a released layout changes.
+format_version <- 2L
 
 new_fit <- function(fields, class) {
   fields$format <- format_version
   class(fields) <- class
-  seal_fit(fields)
+  fields
 }
 
-# Stores a digest of each field, so that one check covers every part. Code that changes a fit seals
-# it again. Users may add fields of their own, and may change the captions of a test.
-seal_fit <- function(fit) {
-  free <- match(names(fit), c("digests", "method", "data.name"), 0L)
-  fit$digests <- core_digests(.subset(fit, free == 0L))
-  fit
-}
-
-# Every method calls this first, so the R code behind it can trust the fit. The bindings do not.
+# The fit in today's layout. Every function that takes a fit from a user starts with
+# `object <- check_fit(object)`. The bindings check the shapes and indices that the core reads.
 check_fit <- function(object) {
   version <- if (is.list(object)) .subset2(object, "format")
-  if (!identical(version, format_version)) {
-    check_intact(is_number(version) && version >= 1, "format")
-    if (version > format_version) {
-      abort(
-        "This fit has format ", version, ", and this version of discern reads format ",
-        format_version, ". Update discern to open it."
-      )
-    }
+  if (identical(version, format_version)) {
+    return(object)
   }
-  core_check_digests(object, .subset2(object, "digests"))
-  object
+  check_intact(is_number(version) && version >= 1 && version == round(version), "format")
+  if (version > format_version) {
+    abort(
+      "This fit has format ", version, ", and this version of discern reads format ",
+      format_version, ". Update discern to open it."
+    )
+  }
+  migrate_fit(object)
+}
+
+# For an argument that is a fit or something else, such as a sample.
+check_if_fit <- function(x) {
+  if (is_fit(x)) check_fit(x) else x
+}
+
+is_fit <- function(x) {
+  inherits(x, c("discern_distribution", "discern_discriminator", "discern", "discern_mixture_gan"))
 }
 
 check_intact <- function(intact, part) {

@@ -21,7 +21,7 @@ new_gan_discriminator <- function(network, model, data, control) {
   d$histogram <- cbind(
     real = score_histogram(log_ratios[y == 1]), fake = score_histogram(log_ratios[y == 0])
   )
-  seal_fit(d)
+  d
 }
 
 network_scores <- function(object, x) {
@@ -40,7 +40,7 @@ format_widths <- function(network) {
 
 #' @export
 print.discern_gan_discriminator <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   print_fields("Discriminator of a GAN", c(
     Network = paste0(
       format_widths(x$network), if (x$loss == "wasserstein") ", a calibrated critic"
@@ -58,14 +58,15 @@ tidy.discern_gan_discriminator <- function(x, ...) {
 
 #' @export
 glance.discern_gan_discriminator <- function(x, ...) {
+  x <- check_fit(x)
   data.frame(
-    loss = check_fit(x)$loss, weights = length(x$network$parameters), log_loss = x$log_loss
+    loss = x$loss, weights = length(x$network$parameters), log_loss = x$log_loss
   )
 }
 
 #' @export
 plot.discern_gan_discriminator <- function(x, main = "Scores", ...) {
-  check_fit(x)
+  x <- check_fit(x)
   local_par()
   plot_scores(x$histogram, main = main, ...)
   invisible(x)

@@ -82,7 +82,7 @@ inverse_cdf.discern_gan <- function(object, probs) {
 
 #' @export
 print.discern_gan <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   print_fields("Generative adversarial network", c(
     Data = paste0(
       count_of(x$rows, "row"), " of ", count_of(dimension(x), "column"), ", ",
@@ -116,7 +116,8 @@ format_quality <- function(quality) {
 #' @rdname gan_methods
 #' @export
 tidy.discern_gan <- function(x, ...) {
-  checks <- check_fit(x)$checks
+  x <- check_fit(x)
+  checks <- x$checks
   objective <- x$trace$objective[findInterval(checks$step, x$trace$step, left.open = TRUE) + 1]
   data.frame(checks[1], objective = objective, checks[-1], kept = checks$step == x$kept_step)
 }
@@ -124,7 +125,7 @@ tidy.discern_gan <- function(x, ...) {
 #' @rdname gan_methods
 #' @export
 glance.discern_gan <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   data.frame(
     nobs = x$rows, held_out = x$held_out, steps = x$steps, kept_step = x$kept_step, x$quality,
     acceptance = if (is.null(x$refiner)) 1 else x$refiner$acceptance

@@ -1,7 +1,8 @@
 #' @rdname gan_methods
 #' @export
 plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
-  names <- check_fit(x)$schema$names
+  x <- check_fit(x)
+  names <- x$schema$names
   if (is.null(columns)) {
     columns <- utils::head(names, 3)
   }

@@ -65,7 +65,7 @@
 #' @export
 fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), init = NULL) {
   if (!is.null(init)) {
-    check_init(init, hidden)
+    init <- check_init(init, hidden)
     control <- if (missing(control)) init$control else control
   }
   if (!inherits(control, "discern_gan_control")) {
@@ -114,10 +114,10 @@ check_init <- function(init, hidden) {
   if (!inherits(init, "discern_gan")) {
     abort_expected("init", "NULL or the result of fit_gan()", init)
   }
-  check_fit(init)
   if (!is.null(hidden)) {
     abort("`hidden` must be NULL when `init` is given, since the networks come from `init`.")
   }
+  check_fit(init)
 }
 
 check_hidden <- function(hidden) {

@@ -71,7 +71,7 @@ bandwidth <- function(object, type = c("sd", "covariance")) {
   if (!inherits(object, "discern_kde")) {
     abort_expected("object", "the result of fit_kde()", object)
   }
-  check_fit(object)
+  object <- check_fit(object)
   names <- if (!is.null(object$schema$given)) object$schema$names
   if (check_choice(type, c("sd", "covariance")) == "sd") {
     return(stats::setNames(object$bandwidth, names))

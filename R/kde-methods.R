@@ -34,7 +34,8 @@
 NULL
 
 fitted_rows <- function(object) {
-  decode_table(check_fit(object)$values, object$schema, round = FALSE)
+  object <- check_fit(object)
+  decode_table(object$values, object$schema, round = FALSE)
 }
 
 #' @rdname kde_methods
@@ -73,7 +74,8 @@ nobs.discern_kde <- function(object, ...) {
 #' @rdname kde_methods
 #' @export
 tidy.discern_kde <- function(x, ...) {
-  bounds <- if (is.null(check_fit(x)$bounds)) cbind(-Inf, Inf) else x$bounds
+  x <- check_fit(x)
+  bounds <- if (is.null(x$bounds)) cbind(-Inf, Inf) else x$bounds
   data.frame(
     variable = x$schema$names, bandwidth = x$bandwidth, lower = bounds[, 1], upper = bounds[, 2]
   )

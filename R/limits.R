@@ -24,9 +24,9 @@
 #'
 #' @section Saved fits:
 #' A fit is a plain list with a format version. One saved by a released version of the package opens
-#' in every later version. A fit from a newer format, or a damaged one, is an error. To know damage,
-#' a fit holds a digest of the shape of each part, and of up to 256 values of each vector. You can
-#' add elements to a fit, but not change those that it came with.
+#' in every later version, with the same predictions; its draws follow the same distribution, but
+#' may differ for a given seed. A fit from a newer format is an error. You can add elements to a
+#' fit. Changes to those that it came with are refused only where they leave it unreadable.
 #' @name discern_limits
 NULL
 

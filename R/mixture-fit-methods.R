@@ -6,7 +6,7 @@ logLik.discern_fitted_mixture <- function(object, newdata, ...) {
     return(NextMethod())
   }
   check_dots_empty(...)
-  check_fit(object)
+  object <- check_fit(object)
   new_log_likelihood(object$log_likelihood, object$nobs, object$df)
 }
 
@@ -31,7 +31,8 @@ plot.discern_fitted_mixture <- function(x, type = c("density", "search"), ...) {
   if (check_choice(type, c("density", "search")) == "density") {
     return(plot.discern_distribution(x, ...))
   }
-  tried <- check_fit(x)$search
+  x <- check_fit(x)
+  tried <- x$search
   local_par()
   # The scores that matter are near the best, and the first ones can be thousands below.
   height <- function(score) -log10(1 - score)

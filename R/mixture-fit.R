@@ -73,7 +73,7 @@ fit_mixture <- function(x, k = NULL, na.rm = FALSE,
   fit <- as_fitted_mixture(core_fit_mixture(x, sample, options, new_job("Fitting")), schema)
   fit$nobs <- nrow(x)
   fit$log_likelihood <- sum(log_density(fit, x))
-  seal_fit(fit)
+  fit
 }
 
 # In the order of the core's `Covariance`.

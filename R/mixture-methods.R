@@ -82,7 +82,7 @@ print.discern_mixture <- function(x, ...) {
 
 #' @export
 tidy.discern_mixture <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   p <- dimension(x)
   data.frame(
     component = rep(seq_along(x$weights), each = p), weight = rep(x$weights, each = p),
@@ -92,7 +92,7 @@ tidy.discern_mixture <- function(x, ...) {
 
 #' @export
 glance.discern_mixture <- function(x, ...) {
-  check_fit(x)
+  x <- check_fit(x)
   data.frame(
     components = length(x$weights), dimensions = dimension(x),
     covariance = if (is.null(x$factors)) "diagonal" else "full"

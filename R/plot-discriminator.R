@@ -23,9 +23,11 @@
 #' plot_discriminator(function(x) plogis(1 - x), p, q)
 #' @export
 plot_discriminator <- function(d, p, q, threshold = 0.5, xlim = NULL, ...) {
-  check_discriminator(d)
+  d <- check_discriminator(d)
   check_number(threshold, 0, 1)
-  schema <- common_schema(check_distribution(p, "p"), check_distribution(q, "q"))
+  p <- check_distribution(p, "p")
+  q <- check_distribution(q, "q")
+  schema <- common_schema(p, q)
   cut <- stats::qlogis(min(max(threshold, 1e-300), 1 - 1e-16))
   odds <- function(x) log_odds(d, x, schema, "p") - cut
   local_par()
@@ -60,7 +62,8 @@ plot.discern_interval_discriminator <- function(x, p = NULL, q = NULL, ...) {
   if (!is.null(p) || !is.null(q)) {
     return(plot_discriminator(x, p, q, ...))
   }
-  ends <- interval_ends(check_fit(x)$intervals)
+  x <- check_fit(x)
+  ends <- interval_ends(x$intervals)
   finite <- ends[is.finite(ends)]
   span <- if (length(unique(finite)) > 1) range(finite) else c(finite, 0)[1] + c(-1, 1)
   local_par()

@@ -792,26 +792,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_digests
-Rcpp::IntegerVector core_digests(const Rcpp::List& parts);
-RcppExport SEXP _discern_core_digests(SEXP partsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_digests(parts));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_check_digests
-void core_check_digests(const Rcpp::List& fit, const Rcpp::RObject& digests);
-RcppExport SEXP _discern_core_check_digests(SEXP fitSEXP, SEXP digestsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type digests(digestsSEXP);
-    core_check_digests(fit, digests);
-    return R_NilValue;
-END_RCPP
-}
 // core_double_column
 Rcpp::NumericVector core_double_column(const Rcpp::NumericVector& values, int j, bool round);
 RcppExport SEXP _discern_core_double_column(SEXP valuesSEXP, SEXP jSEXP, SEXP roundSEXP) {
@@ -1010,8 +990,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_simd", (DL_FUNC) &_discern_core_simd, 0},
     {"_discern_core_normal_draws", (DL_FUNC) &_discern_core_normal_draws, 3},
     {"_discern_core_elementary", (DL_FUNC) &_discern_core_elementary, 3},
-    {"_discern_core_digests", (DL_FUNC) &_discern_core_digests, 1},
-    {"_discern_core_check_digests", (DL_FUNC) &_discern_core_check_digests, 2},
     {"_discern_core_double_column", (DL_FUNC) &_discern_core_double_column, 3},
     {"_discern_core_integer_column", (DL_FUNC) &_discern_core_integer_column, 2},
     {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},

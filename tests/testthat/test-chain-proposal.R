@@ -121,7 +121,7 @@ test_that("a damaged proposal is refused", {
     for (value in list(NULL, stored[-1], if (is.integer(stored)) stored * NA, "text")) {
       broken <- proposal
       broken$blocks[[name]] <- value
-      expect_refusal(predict(seal_fit(broken), data), "damaged")
+      expect_refusal(predict(broken, data), "damaged")
     }
   }
   changes <- list(
@@ -130,7 +130,7 @@ test_that("a damaged proposal is refused", {
     list(trends = list(columns = 1L, parents = 9L, scales = 0L, knots = 1, values = 1))
   )
   for (change in changes) {
-    expect_refusal(simulate(seal_fit(utils::modifyList(proposal, change)), 2), "damaged")
+    expect_refusal(simulate(utils::modifyList(proposal, change), 2), "damaged")
   }
 })
 

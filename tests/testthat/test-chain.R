@@ -211,16 +211,6 @@ test_that("bad input is refused by name", {
   expect_refusal(fit_classifier_density(1:9 / 6, uniform), "3 rows")
 })
 
-test_that("a damaged fit is refused", {
-  for (name in c("proposal", "rounds", "log_normaliser", "own_proposal", "guide")) {
-    broken <- replace(tilted, name, "text")
-    expect_refusal(predict(broken, 0), "damaged")
-    expect_refusal(simulate(broken, 1), "damaged")
-  }
-  broken <- tilted
-  broken$rounds[[length(broken$rounds)]]$cap <- 100
-  expect_refusal(simulate(broken, 1), "damaged")
-})
 
 test_that("the methods describe the fit", {
   rounds <- tidy(tilted)

@@ -42,10 +42,8 @@ test_that("plot() draws every kind of column and leaves the random stream alone"
   expect_refusal(plot(result, columns = "size"), "`columns`")
 })
 
-test_that("a damaged result is refused", {
+test_that("a result from a newer format is refused", {
   broken <- result
-  broken$values <- broken$values[-1, ]
-  expect_refusal(augment(broken), "damaged")
   broken$format <- 99
   expect_refusal(print(broken), "format 99")
 })

@@ -60,7 +60,7 @@ test_that("a damaged model gives an error or a number, never a crash", {
     inner <- if (is.list(x)) lapply(seq_along(x), function(k) paths(x[[k]], c(at, k)))
     c(if (length(at) > 0) list(at), unlist(inner, recursive = FALSE))
   }
-  # The digests would refuse them all, so these go straight to the bindings.
+  # These go straight to the bindings.
   predict_core <- function(model) {
     core_log_ratios(list(model), diag(2), list(1:2), new_job(""))[[1]]
   }

@@ -85,6 +85,4 @@ test_that("a run describes and draws itself", {
   expect_output(print(summary(run)), "unrolled for 5 steps")
   expect_clean_plot(plot(run))
   expect_clean_plot(plot(run, type = "tv"))
-  run$tv <- 1
-  expect_refusal(print(run), "damaged")
 })

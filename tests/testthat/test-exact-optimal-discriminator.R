@@ -113,11 +113,8 @@ test_that("unsuitable and damaged inputs are refused", {
   expect_refusal(optimal_discriminator(p, categorical(1:2)), "categorical")
   d <- optimal_discriminator(p, gaussian_mixture(3))
   expect_identical(predict(unserialize(serialize(d, NULL)), 1:3), predict(d, 1:3))
-  d$intervals$lower <- NA
-  expect_refusal(predict(d, 0), "damaged")
   p$sd[2] <- NaN
   expect_refusal(optimal_discriminator(p, gaussian_mixture(3)), "damaged")
-  expect_refusal(kl_divergence(p, gaussian_mixture(3)), "damaged")
 })
 
 test_that("the summary shows the crossings and the intervals' probabilities", {

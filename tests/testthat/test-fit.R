@@ -33,8 +33,7 @@ harms <- list(
 
 # Copies of an example, each with one part changed.
 damaged_copies <- function(example, count) {
-  sealed <- which(names(example$fit) %in% names(example$fit$digests) & lengths(example$fit) > 0)
-  paths <- Filter(function(path) path[1] %in% sealed, leaf_paths(example$fit))
+  paths <- leaf_paths(example$fit)
   copies <- lapply(sample(paths, min(length(paths), count)), function(path) {
     fit <- unclass(example$fit)
     harm <- sample(harms, 1)[[1]]
@@ -44,39 +43,19 @@ damaged_copies <- function(example, count) {
   Filter(function(fit) !identical(fit, example$fit), copies)
 }
 
-test_that("damage to any part of a fit is refused by every method", {
-  withr::local_seed(1)
-  withr::local_pdf(NULL)
-  for (example in examples) {
-    methods <- list(print, summary, tidy, glance, plot)
-    if (inherits(example$fit, c("discern_distribution", "discern_discriminator"))) {
-      methods <- c(methods, lapply(c(predict, augment), function(f) function(x) f(x, example$rows)))
-    }
-    if (is_distribution(example$fit)) {
-      methods <- c(methods, simulate, quantile, function(x) tv_distance(x, example$fit))
-    }
-    outcomes <- lapply(damaged_copies(example, 25), function(fit) {
-      lapply(methods, function(method) {
-        tryCatch(class(method(fit)), discern_error = function(e) substr(conditionMessage(e), 1, 19))
-      })
-    })
-    expect_identical(setdiff(unlist(outcomes), "This fit has format"), "This fit is damaged")
-  }
-})
-
 # Reading past an array would crash R here, or stop the sanitizers. A damaged part that is not read,
 # or that is still a possible value, gives no error.
-test_that("no damage that gets past the digests crashes R", {
+test_that("no damage to a fit crashes R", {
   withr::local_seed(2)
   errors <- 0
   for (example in examples) {
     for (fit in damaged_copies(example, 40)) {
-      example$fit <- seal_fit(fit)
+      example$fit <- fit
       outcome <- try(suppressWarnings(answers(example)), silent = TRUE)
       errors <- errors + inherits(outcome, "try-error")
     }
   }
-  expect_gt(errors, 100)
+  expect_gt(errors, 50)
 })
 
 test_that("a fit stays whole when it is annotated, or saved as text", {
@@ -103,9 +82,15 @@ test_that("a fit stays whole when data.table changes its data or its draws in pl
   }
 })
 
-test_that("digests do not depend on the encoding of text", {
-  text <- c("caf\u00e9", "tea")
-  expect_identical(core_digests(list(text)), core_digests(list(iconv(text, "UTF-8", "latin1"))))
+test_that("a fit works after dput(), which rounds its numbers", {
+  withr::local_seed(1)
+  path <- withr::local_tempfile()
+  for (example in examples[names(examples) != "custom"]) {
+    expected <- answers(example)
+    dput(example$fit, path)
+    example$fit <- dget(path)
+    expect_equal(answers(example), expected, tolerance = 1e-5)
+  }
 })
 
 test_that("fits work in forked processes after threads have run", {

@@ -62,8 +62,8 @@ test_that("plots work with and without data", {
   expect_refusal(plot(gan, columns = "none"), "`columns`")
 })
 
-test_that("the bindings refuse damage that got past the digests", {
-  damage <- function(...) simulate(seal_fit(modifyList(gan, list(...))), 5)
+test_that("the bindings refuse a damaged fit", {
+  damage <- function(...) simulate(modifyList(gan, list(...)), 5)
   expect_refusal(damage(generator = list(parameters = 1:3)), "damaged")
   expect_refusal(damage(design = list(levels = c(3L, 200L))), "damaged")
   expect_refusal(damage(design = list(normals = -1)), "damaged")

@@ -98,7 +98,7 @@ test_that("the discriminator can be used like any other, and a critic is calibra
     hidden <- list(generator = integer(), discriminator = 8)
     start <- withr::with_seed(1, fit_gan(x, steps = 1, hidden = hidden, control = control))
     start$generator$parameters <- c(1, 0)
-    d <- withr::with_seed(1, fit_gan(x, steps = 1000, init = seal_fit(start)))$discriminator
+    d <- withr::with_seed(1, fit_gan(x, steps = 1000, init = start))$discriminator
     expect_near(predict(d, c(-0.5, 0.5, 1.5), type = "log_ratio"), -1:1, 0.2)
   }
   expect_near(classification_rate(d, gaussian_mixture(1), gaussian_mixture(0)), pnorm(0.5), 0.005)

@@ -145,7 +145,7 @@ test_that("a fit survives saving, and the core refuses a damaged one", {
   for (p in 2:3) {
     x <- matrix(runif(4000 * p), ncol = p)
     fit <- fit_kde(x, diag(0.02, p) + 0.01, weights = runif(4000), bounds = c(0, 1))
-    evaluate <- function(fit) predict(seal_fit(fit), x[1:9, ])
+    evaluate <- function(fit) predict(fit, x[1:9, ])
     expect_identical(predict(unserialize(serialize(fit, NULL)), x[1:9, ]), evaluate(fit))
     parts <- c(
       "centre", "bandwidth", "mix", "unmix", "bounds", "index", "kernel", "values", "weights"
@@ -154,7 +154,7 @@ test_that("a fit survives saving, and the core refuses a damaged one", {
       for (damage in list("a", c(1, 2, 3, 4, 5))) {
         broken <- replace(fit, part, list(damage))
         expect_refusal(evaluate(broken), "damaged")
-        expect_refusal(simulate(seal_fit(broken), 2), "damaged")
+        expect_refusal(simulate(broken, 2), "damaged")
       }
     }
     for (part in names(fit$index)) {

@@ -10,7 +10,7 @@ test_that("heavy joint tails are found from the distance to the centre", {
 
   broken <- result$discriminator
   broken$model$members$logistic_radial[[1]]$whitening <- diag(3)
-  expect_refusal(predict(seal_fit(broken), diag(12)), "damaged")
+  expect_refusal(predict(broken, diag(12)), "damaged")
 })
 
 test_that("radii are Mahalanobis distances on every instruction set", {

@@ -77,7 +77,6 @@ test_that("a damaged mixture gives an error", {
     damaged[[part]] <- c(p[[part]], NA)
     expect_refusal(predict(damaged, c(0, 0)), "damaged")
     expect_refusal(simulate(damaged), "damaged")
-    expect_refusal(print(damaged), "damaged")
   }
 })
 
