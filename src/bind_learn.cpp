@@ -291,6 +291,12 @@ Rcpp::List write_fit(const discern::boost::Fit& fit) {
 
 }  // namespace
 
+Rcpp::List discern::write_forest(const Forest& forest) {
+  return Rcpp::List::create(Rcpp::Named("intercept") = forest.intercept,
+                            Rcpp::Named("features") = write_features(forest.features),
+                            Rcpp::Named("trees") = write_trees(forest));
+}
+
 Forest discern::as_forest(const Rcpp::List& model, std::size_t width) {
   Forest forest;
   forest.intercept = field<double>(model, "intercept");

@@ -20,6 +20,7 @@ Labelled as_labelled(const Rcpp::NumericMatrix& x, const Rcpp::IntegerVector& y)
 // See R/learn-features.R.
 Features as_features(const Rcpp::List& stored, std::size_t width);
 
+Rcpp::List write_forest(const boost::Forest& forest);
 // Checks stored trees, which are to read a table of `width` columns.
 boost::Forest as_forest(const Rcpp::List& model, std::size_t width);
 

@@ -63,7 +63,8 @@ Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
   CodedRows valid(problem.x, problem.targets, problem.valid, features, team, threads);
   Fit fit;
   fit.gains.resize(problem.x.cols);
-  fit.forest.intercept = problem.targets.offset_count > 0 ? 0 : train.log_odds();
+  fit.forest.intercept =
+      problem.targets.offset_count > 0 || train.regression ? 0 : train.log_odds();
   train.add({fit.forest.intercept});
   valid.add({fit.forest.intercept});
   const bool validating = valid.mass > 0;

@@ -14,6 +14,10 @@ struct Residuals {
   explicit Residuals(const CodedRows& rows) : moments(rows.padded), misses(rows.padded) {}
 
   void update(CodedRows& rows) {
+    if (rows.regression) {
+      update_regression(rows);
+      return;
+    }
     const simd::TreeKernels& kernels = simd::kernels().tree;
     std::vector<simd::ResidualSums> sums(rows.blocks());
     rows.shares.for_items([&](std::size_t block) {
@@ -37,6 +41,21 @@ struct Residuals {
           kernels.moments(&misses[i], &rows.signs[i], rows.block_size(block), scale, &moments[i]);
     });
     total = std::accumulate(totals.begin(), totals.end(), Moments{0});
+  }
+
+  void update_regression(const CodedRows& rows) {
+    scale = 0x1p30 / (kHuberBend * rows.mass);
+    total = 0;
+    double square = 0;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      const double curvature = scale * rows.signs[i];
+      const double gradient = -curvature * std::clamp(rows.scores[i], -kHuberBend, kHuberBend);
+      square += gradient * gradient;
+      moments[i] = static_cast<Moments>(static_cast<std::int64_t>(gradient)) << 32U |
+                   static_cast<std::uint32_t>(curvature);
+      total += moments[i];
+    }
+    noise = std::max(square / (scale * rows.mass), 1e-6);
   }
 
   AlignedVector<Moments> moments;

@@ -20,14 +20,16 @@ CodedRows::CodedRows(MatrixView x, const Targets& targets, RowList rows,
       codes(padded * features.size()),
       leaves(padded, kNoLeaf),
       signs(padded),
-      scores(padded) {
+      scores(padded),
+      regression(targets.regression) {
   std::fill_n(leaves.begin(), count, 0);
   for (std::size_t i = 0; i < count; ++i) {
     const double weight = targets.weights != nullptr ? targets.weights[rows[i]] : 1;
-    signs[i] = static_cast<float>(targets.y[rows[i]] > 0 ? weight : -weight);
+    signs[i] = static_cast<float>(regression || targets.y[rows[i]] > 0 ? weight : -weight);
+    if (regression) scores[i] = static_cast<float>(-targets.y[rows[i]]);
     mass += std::abs(signs[i]);
     if (targets.offset_count == 0) continue;
-    scores[i] = static_cast<float>(targets.offset[targets.offset_count > 1 ? rows[i] : 0]);
+    scores[i] += static_cast<float>(targets.offset[targets.offset_count > 1 ? rows[i] : 0]);
   }
   team.for_each(count > 0 ? features.size() : 0, [&](std::size_t j, std::size_t /*worker*/) {
     features[j].encode(x, rows, 0, count, codes.data() + j * padded);
@@ -41,6 +43,14 @@ double CodedRows::log_odds() const {
 }
 
 double CodedRows::loss() {
+  if (regression) {
+    double sum = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const float held = std::clamp(scores[i], -kHuberBend, kHuberBend);
+      sum += signs[i] * held * (scores[i] - held / 2);
+    }
+    return sum / mass;
+  }
   std::vector<double> losses(blocks());
   shares.for_items([&](std::size_t block) {
     const std::size_t i = block * kBlock;

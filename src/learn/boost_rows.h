@@ -27,6 +27,9 @@ constexpr std::uint8_t kNoLeaf = 255;
 inline double gradient_of(Moments m) { return static_cast<std::int32_t>(m >> 32U); }
 inline double curvature_of(Moments m) { return static_cast<std::uint32_t>(m); }
 
+// Huber's loss is quadratic up to this residual.
+constexpr float kHuberBend = 2.5;
+
 struct Targets {
   // The class of each row of x.
   const double* y;
@@ -35,6 +38,8 @@ struct Targets {
   std::size_t offset_count;
   // Each row's part in the loss, or null for 1. The ridge is in these units.
   const double* weights = nullptr;
+  // Whether y is instead a number on a scale near 1, to be fitted under Huber's loss.
+  bool regression = false;
 };
 
 struct CodedRows {
@@ -66,7 +71,9 @@ struct CodedRows {
   AlignedVector<std::uint8_t> leaves;
   // A row's weight, negated for class 0. The rows that fill out the last tile have 0.
   AlignedVector<float> signs;
+  // Log odds or, in a regression, the fitted value less y.
   AlignedVector<float> scores;
+  bool regression;
 };
 
 }  // namespace discern::boost
