@@ -183,7 +183,8 @@ simulate_table <- function(object, nsim, seed, given = NULL, ...) {
   values <- matrix(0, 0, dimension(object))
   if (nsim > 0) {
     values <- with_seed(
-      seed, if (is.null(given)) draw(object, nsim, ...) else draw_given(object, nsim, given, ...)
+      seed, if (is.null(given)) draw(object, nsim, ...) else draw_given(object, nsim, given, ...),
+      own_kind = TRUE
     )
   }
   with_seed_record(decode_table(values, object$schema), record)

@@ -42,20 +42,23 @@ new_seed <- function() {
   sum(floor(stats::runif(2) * 2^26) * c(2^26, 1))
 }
 
-# Evaluates `expr` after set.seed(seed), and leaves the user's random stream as it was.
-with_seed <- function(seed, expr) {
+# Evaluates `expr` after set.seed(seed), and leaves the user's random stream as it was. A seed that
+# a fit stores must mean the same under any RNGkind(); one that the user gives follows `own_kind`.
+with_seed <- function(seed, expr, own_kind = FALSE) {
   if (is.null(seed)) {
     return(expr)
   }
   check_count(seed, min = -.Machine$integer.max)
   state <- globalenv()$.Random.seed
+  kinds <- if (is.null(state)) RNGkind()
   on.exit(
     if (is.null(state)) {
+      suppressWarnings(RNGkind(kinds[1], kinds[2], kinds[3]))
       rm(".Random.seed", envir = globalenv())
     } else {
       assign(".Random.seed", state, envir = globalenv())
     }
   )
-  set.seed(seed)
+  if (own_kind) set.seed(seed) else set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
   expr
 }

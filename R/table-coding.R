@@ -6,6 +6,7 @@ encode_table <- function(x, schema, arg) {
   if (width > 1 && is.numeric(x) && is.null(dim(x)) && (length(x) == width || !is.null(names(x)))) {
     x <- t(x)
   }
+  x <- unwrap_matrix(x)
   places <- match_columns(x, schema, arg)
   height <- table_height(x)
   check_limit(as.double(height) * width, limits$cells, paste(code(arg), "has"), "cells")
@@ -21,9 +22,9 @@ encode_table <- function(x, schema, arg) {
   for (j in which(!(numbers & core_bare_numbers(columns)))) {
     column <- columns[[j]]
     description <- schema$columns[[j]]
-    has_labels <- is.null(dim(column)) && (is.character(column) || inherits(column, "factor"))
-    columns[[j]] <- if (has_labels && description$kind == "label") {
-      encode_labels(column, description$labels)
+    has_labels <- if (is.object(column)) is.factor(column) else is.character(column)
+    columns[[j]] <- if (has_labels && is.null(dim(column)) && description$kind == "label") {
+      encode_labels(column, description)
     } else {
       name <- schema$names[j]
       encode_column(table_column(x, places[j], name, arg), description, name, arg)
@@ -84,5 +85,6 @@ append_columns <- function(data, schema, ...) {
   }
   added <- list(...)
   data[names(added)] <- added
-  data
+  # data.table sorts and edits any data frame in place, so the result must share no column.
+  if (inherits(data, "data.table")) data.table::copy(data) else core_copy(data)
 }

@@ -45,10 +45,21 @@ table_height <- function(x) {
 }
 
 table_column <- function(x, j, name, arg) {
-  plain_column(if (is.data.frame(x)) .subset2(x, j) else if (is.matrix(x)) x[, j] else x, name, arg)
+  if (is.matrix(x)) {
+    x <- unwrap_matrix(x)[, j]
+  }
+  plain_column(if (is.data.frame(x)) .subset2(x, j) else x, name, arg)
 }
 
-describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
+unwrap_matrix <- function(x) {
+  if (is.matrix(x) && is.object(x) && inherits(x, wrapper_classes)) unwrap(x) else x
+}
+
+# `other` is a second table that the schema must describe too. A caller that deals with keys and
+# rare labels itself sets `most_labels` to Inf, and calls check_label_counts() on what it keeps.
+# See describe_column() for `numbers`.
+describe_table <- function(x, arg, other = NULL, other_arg = NULL, most_labels = limits$levels,
+                           numbers = FALSE) {
   container <- table_container(x, arg)
   width <- table_width(x)
   if (width == 0) {
@@ -62,13 +73,14 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
 
   places <- if (!is.null(other_arg)) match_same_columns(other, schema, other_arg, arg)
   # The columns of a numeric matrix are all alike, so none needs to be copied out.
-  if (container == "matrix" && is.numeric(x)) {
+  x <- unwrap_matrix(x)
+  if (container == "matrix" && is.numeric(x) && !is.object(x)) {
     x <- x[0, , drop = FALSE]
   }
   schema$columns <- lapply(seq_len(width), function(j) {
     column <- table_column(x, j, names[j], arg)
-    if (is.null(places) || is.numeric(column)) {
-      return(describe_column(column, names[j], arg))
+    if (is.null(places) || is.numeric(column) && !is.object(column)) {
+      return(describe_column(column, names[j], arg, numbers = numbers))
     }
     twin <- table_column(other, places[j], names[j], other_arg)
     # A column of nothing but NA has no type of its own.
@@ -78,6 +90,16 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL) {
     describe_column(column, names[j], arg, twin)
   })
   schema$kinds <- vapply(schema$columns, .subset2, "", "kind")
+  check_label_counts(schema, arg, most_labels)
+}
+
+check_label_counts <- function(schema, arg, most = limits$levels) {
+  counts <- label_counts(schema)
+  check_limit(
+    max(counts), most,
+    paste("Column", code(schema$names[which.max(counts)]), "of", code(arg), "has"),
+    "distinct values", "Drop it if it is an identifier, or pool its rare values."
+  )
   schema
 }
 
@@ -99,7 +121,7 @@ match_columns <- function(x, schema, arg) {
   if (!is.null(given)) {
     names <- fill_names(given, width)
     check_distinct_names(names, schema$names, arg)
-    places <- match(schema$names, names)
+    places <- match_text(schema$names, names)
     if (!anyNA(places)) {
       return(places)
     }
@@ -116,7 +138,8 @@ match_columns <- function(x, schema, arg) {
 match_same_columns <- function(x, schema, arg, schema_arg) {
   if (!is.null(given_names(x)) && !is.null(schema$given)) {
     names <- fill_names(given_names(x), table_width(x))
-    alone <- list(setdiff(schema$names, names), setdiff(names, schema$names))
+    lacking <- function(names, among) names[is.na(match_text(names, among))]
+    alone <- list(lacking(schema$names, names), lacking(names, schema$names))
     sides <- lengths(alone) > 0
     if (any(sides)) {
       faults <- paste("only", code(c(schema_arg, arg)), "has", lapply(alone, name_columns))[sides]

@@ -7,21 +7,11 @@ read_table <- function(x, arg, min_rows = 1) {
   list(schema = schema, values = check_sample(encode_table(x, schema, arg), schema, arg, min_rows))
 }
 
-# Reads two tables with the same columns under one `schema`. `values` is a list of two matrices.
-read_table_pair <- function(x, y, args, min_rows = 1) {
-  schema <- describe_table(x, args[1], other = y, other_arg = args[2])
-  values <- Map(
-    function(table, arg) check_sample(encode_table(table, schema, arg), schema, arg, min_rows),
-    list(x, y), args
-  )
-  list(schema = schema, values = values)
-}
-
 # read_table() for density fits: no NA, and no labels or logicals unless `discrete`. `rows` says
 # which rows were kept.
 read_complete_table <- function(x, arg, na.rm, min_rows = 1, discrete = FALSE) {
   check_flag(na.rm)
-  schema <- describe_table(x, arg)
+  schema <- describe_table(x, arg, numbers = !discrete)
   table <- list(schema = schema, values = encode_table(x, schema, arg))
   check_row_count(nrow(table$values), min_rows, arg)
   labelled <- is_discrete(table$schema)

@@ -837,6 +837,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_all_ascii
+bool core_all_ascii(const Rcpp::CharacterVector& text);
+RcppExport SEXP _discern_core_all_ascii(SEXP textSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type text(textSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_all_ascii(text));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_copy
+Rcpp::RObject core_copy(const Rcpp::RObject& x);
+RcppExport SEXP _discern_core_copy(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_copy(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_all_finite
 bool core_all_finite(const Rcpp::RObject& doubles);
 RcppExport SEXP _discern_core_all_finite(SEXP doublesSEXP) {
@@ -994,6 +1014,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_integer_column", (DL_FUNC) &_discern_core_integer_column, 2},
     {"_discern_core_label_column", (DL_FUNC) &_discern_core_label_column, 3},
     {"_discern_core_bare_numbers", (DL_FUNC) &_discern_core_bare_numbers, 1},
+    {"_discern_core_all_ascii", (DL_FUNC) &_discern_core_all_ascii, 1},
+    {"_discern_core_copy", (DL_FUNC) &_discern_core_copy, 1},
     {"_discern_core_all_finite", (DL_FUNC) &_discern_core_all_finite, 1},
     {"_discern_core_stack_rows", (DL_FUNC) &_discern_core_stack_rows, 1},
     {"_discern_core_join_samples", (DL_FUNC) &_discern_core_join_samples, 3},

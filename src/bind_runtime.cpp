@@ -9,7 +9,11 @@ discern::Team discern::start(const Rcpp::List& job) {
   simd::select();
   const Rcpp::Function progress = job["progress"];
   return {Rcpp::as<std::size_t>(job["threads"]), [progress](double fraction) {
-            Rcpp::checkUserInterrupt();
+            // Rcpp::checkUserInterrupt() would turn setTimeLimit()'s error into an interrupt.
+            Rcpp::unwindProtect([] {
+              R_CheckUserInterrupt();
+              return R_NilValue;
+            });
             progress(fraction);
           }};
 }

@@ -71,6 +71,20 @@ Rcpp::LogicalVector core_bare_numbers(const Rcpp::List& columns) {
   return bare;
 }
 
+// [[Rcpp::export(rng = false)]]
+bool core_all_ascii(const Rcpp::CharacterVector& text) {
+  const SEXP* strings = STRING_PTR_RO(text);
+  return std::all_of(strings, strings + text.size(), [](SEXP string) {
+    const char* next = CHAR(string);
+    while (*next != 0 && static_cast<unsigned char>(*next) < 128) ++next;
+    return *next == 0;
+  });
+}
+
+// A copy that shares no memory with `x`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject core_copy(const Rcpp::RObject& x) { return Rcpp::clone(x); }
+
 // x * 0 is 0 for a finite x and NaN for any other. Several sums run abreast, for speed.
 // [[Rcpp::export(rng = false)]]
 bool core_all_finite(const Rcpp::RObject& doubles) {

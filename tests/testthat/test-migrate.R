@@ -3,6 +3,10 @@
 small <- readRDS(test_path("fixtures", "fits-1.rds"))
 wide <- readRDS(test_path("fixtures", "fits-1-wide.rds"))
 
+layout_of <- function(draws) {
+  `attr<-`(utils::head(draws, 0), "seed", NULL)
+}
+
 # The least p-value of tests on each column, its missing values and each pair's product of ranks,
 # times the number of tests.
 same_law_p_value <- function(a, b) {
@@ -37,7 +41,7 @@ for (name in names(small)) {
     example <- small[[name]]
     now <- answers(example)
     expect_equal(now$values, example$answers$values, tolerance = 1e-5)
-    expect_identical(utils::head(now$draws, 0), utils::head(example$answers$draws, 0))
+    expect_identical(layout_of(now$draws), layout_of(example$answers$draws))
     expect_identical(nrow(now$glance), 1L)
     expect_output(print(example$fit))
     expect_output(print(summary(example$fit)))
@@ -55,7 +59,7 @@ for (name in names(wide)) {
     expect_near(predict(scorer, example$rows, type = type), example$values, 1e-5)
     if (!is.null(example$draws)) {
       draws <- simulate(fit, 1000, seed = 2)
-      expect_identical(utils::head(draws, 0), utils::head(example$draws, 0))
+      expect_identical(layout_of(draws), layout_of(example$draws))
       expect_gt(same_law_p_value(draws, example$draws), 1e-4)
     }
     expect_output(print(summary(fit)))

@@ -46,3 +46,31 @@ test_that("with_seed() repeats draws and leaves the user's stream alone", {
   expect_identical(with_seed(2, runif(1)), withr::with_seed(2, runif(1)))
   expect_identical(.Random.seed, before)
 })
+
+test_that("a stored seed means the same under any RNGkind(), and leaves the kind alone", {
+  expected <- with_seed(1, c(sample(100, 3), rnorm(1)))
+  withr::local_seed(1, .rng_kind = "L'Ecuyer-CMRG", .rng_normal_kind = "Box-Muller")
+  expect_identical(with_seed(1, c(sample(100, 3), rnorm(1))), expected)
+  expect_identical(RNGkind()[1:2], c("L'Ecuyer-CMRG", "Box-Muller"))
+  rm(".Random.seed", envir = globalenv())
+  with_seed(1, runif(1))
+  expect_identical(RNGkind()[1:2], c("L'Ecuyer-CMRG", "Box-Muller"))
+  set.seed(3)
+  own <- as.vector(simulate(gaussian_mixture(0), 2))
+  expect_identical(as.vector(simulate(gaussian_mixture(0), 2, seed = 3)), own)
+})
+
+test_that("a time limit gives an error that can be caught", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(1e6), ncol = 10)
+  fit <- fit_kde(x, bandwidth = 1, tolerance = 0)
+  withr::defer(setTimeLimit())
+  for (threads in 1:2) {
+    withr::local_options(discern.threads = threads)
+    limited <- function() {
+      setTimeLimit(elapsed = 0.2, transient = TRUE)
+      predict(fit, x)
+    }
+    expect_error(limited(), "time limit")
+  }
+})

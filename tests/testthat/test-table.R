@@ -9,11 +9,6 @@ mixed_table <- function() {
   )
 }
 
-round_trip <- function(x) {
-  table <- read_table(x, "x")
-  decode_table(table$values, table$schema)
-}
-
 test_that("every container and kind of column survives a round trip", {
   frame <- mixed_table()
   expect_identical(round_trip(frame), frame)
