@@ -3,10 +3,11 @@
 demo: install
 	Rscript tools/demo.R
 
+# FILTER is a pattern for the names of test files, as in `make test FILTER=kde`.
 test:
 	Rscript tools/dependencies.R test
 	R CMD INSTALL .
-	cd tests && NOT_CRAN=true Rscript testthat.R
+	cd tests && NOT_CRAN=true Rscript -e 'testthat::test_check("discern", filter = "$(FILTER)")'
 
 install:
 	Rscript tools/dependencies.R

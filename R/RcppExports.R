@@ -269,6 +269,14 @@ core_bare_numbers <- function(columns) {
     .Call(`_discern_core_bare_numbers`, columns)
 }
 
+core_all_ascii <- function(text) {
+    .Call(`_discern_core_all_ascii`, text)
+}
+
+core_copy <- function(x) {
+    .Call(`_discern_core_copy`, x)
+}
+
 core_all_finite <- function(doubles) {
     .Call(`_discern_core_all_finite`, doubles)
 }

@@ -47,6 +47,8 @@ damaged_copies <- function(example, count) {
 # or that is still a possible value, gives no error.
 test_that("no damage to a fit crashes R", {
   withr::local_seed(2)
+  # A condition of two values is an error from R 4.3. Before that, --as-cran makes it end R.
+  withr::local_envvar(`_R_CHECK_LENGTH_1_LOGIC2_` = "true", `_R_CHECK_LENGTH_1_CONDITION_` = "true")
   errors <- 0
   for (example in examples) {
     for (fit in damaged_copies(example, 40)) {
