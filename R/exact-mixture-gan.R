@@ -54,8 +54,8 @@ mixture_gan <- function(target, start, dynamics = c("optimal", "first_order", "u
                         steps = 3000, step_size = 0.3, intervals = NULL, unroll = 5) {
   real <- require_mixture(target, "target")
   fake <- require_mixture(start, "start")
-  target <- check_fit(target)
-  start <- check_fit(start)
+  target <- read_distribution(target, "target")
+  start <- read_distribution(start, "start")
   common_schema(target, start, c("target", "start"))
   kinds <- c("optimal", "first_order", "unrolled")
   dynamics <- check_choice(dynamics, kinds)
@@ -96,7 +96,7 @@ mixture_gan <- function(target, start, dynamics = c("optimal", "first_order", "u
 }
 
 require_mixture <- function(x, arg) {
-  mixture <- if (is_distribution(x)) as_mixture(check_fit(x))
+  mixture <- if (describes_distribution(x)) as_mixture(read_distribution(x, arg))
   if (is.null(mixture)) {
     abort_expected(arg, "a univariate Gaussian mixture, such as gaussian_mixture(c(-1, 1))", x)
   }

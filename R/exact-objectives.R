@@ -81,14 +81,15 @@ check_discriminator <- function(d) {
 
 # `p` and `q`, each a distribution or a result of read_table(), and the `schema` in which `d` reads.
 objective_sides <- function(d, p, q) {
-  p <- check_if_fit(p)
-  q <- check_if_fit(q)
+  if (describes_distribution(p)) p <- read_distribution(p, "p")
+  if (describes_distribution(q)) q <- read_distribution(q, "q")
   read <- function(side, arg) if (is_distribution(side)) side else read_table(side, arg)
   sides <- list(p = read(as_values_of(p, q), "p"), q = read(as_values_of(q, p), "q"))
   if (is.function(d)) {
     column_places(sides$q$schema, sides$p$schema, "q", "p")
   }
-  if (is_categorical_distribution(p) && is_categorical_distribution(q)) {
+  if (is_categorical_distribution(p) && is_categorical_distribution(q) &&
+        (is_discrete(p$schema) || is_discrete(q$schema))) {
     pair <- pair_categories(p, q)
     values <- if (is.character(pair$values)) pair$values
     sides <- lapply(pair[c("p", "q")], function(prob) categorical(stats::setNames(prob, values)))

@@ -60,7 +60,7 @@ optimal_discriminator <- function(p, q) {
 }
 
 check_has_density <- function(x, arg) {
-  x <- check_distribution(x, arg)
+  x <- read_distribution(x, arg)
   if (!has_density(x)) {
     abort(code(arg), " has no density. fit_discriminator() learns a discriminator from its draws.")
   }

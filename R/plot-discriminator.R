@@ -25,8 +25,8 @@
 plot_discriminator <- function(d, p, q, threshold = 0.5, xlim = NULL, ...) {
   d <- check_discriminator(d)
   check_number(threshold, 0, 1)
-  p <- check_distribution(p, "p")
-  q <- check_distribution(q, "q")
+  p <- read_distribution(p, "p")
+  q <- read_distribution(q, "q")
   schema <- common_schema(p, q)
   cut <- stats::qlogis(min(max(threshold, 1e-300), 1 - 1e-16))
   odds <- function(x) log_odds(d, x, schema, "p") - cut
