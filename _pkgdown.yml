@@ -4,7 +4,8 @@ template:
 reference:
   - title: Estimate a density
     contents:
-      [fit_kde, kde_methods, bandwidth, bandwidth_curve, fit_mixture, fit_classifier_density]
+      [fit_kde, kde_methods, bandwidth, bandwidth_curve, fit_mixture, mixture_methods,
+       fit_classifier_density]
   - title: Draw more rows
     contents: [fit_gan, gan_methods, gan_control]
   - title: Compare two samples

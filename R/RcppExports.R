@@ -217,8 +217,16 @@ core_cross_products <- function(x, weights, job) {
     .Call(`_discern_core_cross_products`, x, weights, job)
 }
 
-core_mixture_log_density <- function(fit, x, job) {
-    .Call(`_discern_core_mixture_log_density`, fit, x, job)
+core_mixture_log_density <- function(fit, x, has_gaps, job) {
+    .Call(`_discern_core_mixture_log_density`, fit, x, has_gaps, job)
+}
+
+core_mixture_posterior <- function(fit, x, job) {
+    .Call(`_discern_core_mixture_posterior`, fit, x, job)
+}
+
+core_mixture_draw_missing <- function(fit, x, seed, job) {
+    .Call(`_discern_core_mixture_draw_missing`, fit, x, seed, job)
 }
 
 core_mixture_cdf <- function(fit, x, job) {
@@ -233,8 +241,8 @@ core_extreme_rows <- function(x) {
     .Call(`_discern_core_extreme_rows`, x)
 }
 
-core_fit_mixture <- function(x, sample, options, job) {
-    .Call(`_discern_core_fit_mixture`, x, sample, options, job)
+core_fit_mixture <- function(rows, sample, options, job) {
+    .Call(`_discern_core_fit_mixture`, rows, sample, options, job)
 }
 
 core_network_output <- function(network, x, job) {

@@ -82,7 +82,7 @@ trimmed_correlation <- function(x, numeric) {
     covariance <- covariance_of(numbers)
     diag(covariance) <- diag(covariance) * (1 + 1e-8)
     normal <- list(weights = 1, mean = colMeans(numbers), factors = chol(covariance))
-    closeness <- core_mixture_log_density(normal, numbers, new_job("Trimming"))
+    closeness <- core_mixture_log_density(normal, numbers, FALSE, new_job("Trimming"))
     trimmed <- kept[rank(closeness) > nrow(kept) %/% 100, , drop = FALSE]
     if (all(varies(trimmed))) {
       kept <- trimmed

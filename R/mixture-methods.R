@@ -1,8 +1,98 @@
-# The verbs of `discern_mixture`, which gaussian_mixture() and fit_mixture() both return.
+#' Classes, posteriors and coefficients of a mixture
+#'
+#' The posterior of component \eqn{j} at a row is
+#' \eqn{w_j N(x; \mu_j, \Sigma_j) / p(x)}, and the row's class is the component with the greatest.
+#' A row with `NA` is classified by the values that it has.
+#'
+#' @param object,x The result of [fit_mixture()] or [gaussian_mixture()].
+#' @param newdata,data A vector, matrix or data frame with the mixture's columns.
+#' @param type A string: `"class"`, `"posterior"`, or one of the types in [distribution_verbs].
+#' @param ... Unused; a misspelt argument is an error.
+#' @return
+#' * `predict()`: for `"class"`, a factor with a level for each component, numbered as in `tidy()`.
+#'   For `"posterior"`, a matrix with a column for each. A row with an infinite value gets `NA`.
+#' * `augment()`: the data with `.density`, `.log_density`, `.class` and `.posterior`, the
+#'   probability of that class.
+#' * `coef()`: a named numeric vector of each component's weight, means, standard deviations and,
+#'   unless the covariances are diagonal, correlations.
+#' @examples
+#' fit <- fit_mixture(iris[1:4], k = 3)
+#' table(predict(fit, iris, type = "class"), iris$Species)
+#' head(augment(fit, iris))
+#' coef(fit_mixture(faithful$waiting))
+#' @name mixture_methods
+NULL
+
+#' @rdname mixture_methods
+#' @export
+predict.discern_mixture <- function(object, newdata, type = "density", ...) {
+  type <- check_choice(type, c(density_types, "class", "posterior"))
+  if (type %in% density_types) {
+    return(predict.discern_distribution(object, newdata, type, ...))
+  }
+  check_dots_empty(...)
+  shares <- mixture_posterior(check_fit(object), newdata)
+  if (type == "class") likeliest_class(shares) else shares
+}
+
+mixture_posterior <- function(object, newdata) {
+  if (missing(newdata)) {
+    abort("`newdata` is missing: give the rows to classify, since a mixture keeps none.")
+  }
+  x <- encode_table(newdata, object$schema, "newdata")
+  shares <- core_mixture_posterior(object, x, new_job("Evaluating"))
+  shares[rowSums(is.infinite(x)) > 0, ] <- NA
+  `colnames<-`(shares, seq_along(object$weights))
+}
+
+likeliest_class <- function(shares) {
+  structure(max.col(shares, "first"), levels = colnames(shares), class = "factor")
+}
+
+#' @rdname mixture_methods
+#' @export
+augment.discern_mixture <- function(x, data, newdata = data, ...) {
+  table <- NextMethod()
+  shares <- mixture_posterior(check_fit(x), newdata)
+  class <- likeliest_class(shares)
+  posterior <- shares[cbind(seq_along(class), as.integer(class))]
+  append_columns(table, x$schema, .class = class, .posterior = posterior)
+}
+
+#' @rdname mixture_methods
+#' @importFrom stats coef
+#' @export
+coef.discern_mixture <- function(object, ...) {
+  check_dots_empty(...)
+  object <- check_fit(object)
+  p <- dimension(object)
+  names <- object$schema$names
+  values <- cbind(object$weights, object$mean, object$sd)
+  terms <- c("weight", paste0(rep(c("mean", "sd"), each = p), if (p > 1) paste0(".", names)))
+  if (!is.null(object$factors)) {
+    pairs <- which(upper.tri(diag(p)), arr.ind = TRUE)
+    correlations <- lapply(seq_along(object$weights), function(j) {
+      cross_products(object$factors[, , j] / rep(object$sd[j, ], each = p))[pairs]
+    })
+    values <- cbind(values, do.call(rbind, correlations))
+    terms <- c(terms, paste("cor", names[pairs[, 1]], names[pairs[, 2]], sep = "."))
+  }
+  stats::setNames(c(t(values)), c(outer(terms, seq_len(nrow(values)), paste, sep = ".")))
+}
 
 #' @export
 log_density.discern_mixture <- function(object, x) {
-  core_mixture_log_density(object, x, new_job("Evaluating"))
+  core_mixture_log_density(object, x, FALSE, new_job("Evaluating"))
+}
+
+#' @export
+draw_missing.discern_mixture <- function(object, x, ...) {
+  if (all(is.na(x))) {
+    return(draw(object, nrow(x)))
+  }
+  draws <- core_mixture_draw_missing(object, x, new_seed(), new_job("Drawing"))
+  # No draw has an infinite value, so a row that asks for one is rejected.
+  replace(draws, is.infinite(draws), NA)
 }
 
 #' @export

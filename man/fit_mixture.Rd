@@ -11,7 +11,9 @@ fit_mixture(
   x,
   k = NULL,
   na.rm = FALSE,
-  covariance = c("auto", "diagonal", "shared", "full")
+  covariance = c("auto", "diagonal", "shared", "full"),
+  weights = NULL,
+  cluster = NULL
 )
 }
 \arguments{
@@ -26,10 +28,16 @@ that were tried. For \code{plot()}, \code{x} is the fit.}
 numbers to choose from the least to the greatest of them. A choice stops at one component for
 every three rows.}
 
-\item{na.rm}{A logical: drop the rows that have \code{NA}? Otherwise they are an error.}
+\item{na.rm}{A logical: drop the rows that have \code{NA}? Otherwise what they hold is used.}
 
 \item{covariance}{A string: \code{"auto"} to choose among \code{"diagonal"} (independent columns within a
 component), \code{"shared"} (one matrix for all components) and \code{"full"} (a matrix each).}
+
+\item{weights}{\code{NULL}, or sampling weights: a non-negative number for each row, or the name of a
+column, which is then not modelled. Only their ratios matter.}
+
+\item{cluster}{\code{NULL}, or which rows belong to one person or site: a value for each row, or the
+name of a column, which is then not modelled.}
 }
 \value{
 A \code{\link[=gaussian_mixture]{gaussian_mixture()}} of class \code{discern_fitted_mixture}, with its components in order of
@@ -38,12 +46,14 @@ their first mean. It also holds \code{covariance}, \code{df} (the effective numb
 
 \code{logLik()} without \code{newdata} gives the log-likelihood of the training rows, so \code{\link[=AIC]{AIC()}} and
 \code{\link[=BIC]{BIC()}} work. \code{glance()} reports all three. \code{plot(fit, type = "search")} draws the scores.
+\link{mixture_methods} has each row's class and posterior, and \code{coef()}.
 }
 \description{
 Estimates the density
 \deqn{p(x) = \sum_{j=1}^k w_j \, N(x; \mu_j, \Sigma_j)}
 by EM, choosing the number of components and the structure of their covariances so as to predict
-new rows well. The fit uses no random numbers and does not depend on the columns' units.
+new rows well. The fit does not depend on R's random stream, on the columns' units or, up to
+10,000 rows, on the rows' order.
 }
 \section{Method}{
 
@@ -64,10 +74,17 @@ where \eqn{m} is the effective number of parameters, raised for components with 
 in a small table, a covariance counts only as far as its own rows determine it. This asks less of
 a new component than BIC does, since the aim is the density and not a count of clusters.
 
-A column with ties is treated as rounded. Where its distinct values are \eqn{\delta} apart, up to
-\eqn{\delta^2 / 12} is added to its variance in every component, so that none collapses onto a
-tie. Where whole rows of continuous columns are repeated, as after resampling, the sample counts
-as that much smaller. Collinear columns get a tiny variance across their line or plane.
+A column that is recorded in steps of \eqn{\delta} gets \eqn{\delta^2 / 12} added to its variance
+in every component, so that none collapses onto a tie; a point mass is blurred likewise.
+Collinear columns get a tiny variance across their line or plane.
+
+Missing values are integrated out in the E step, which is right if they are missing at random.
+
+Under \code{weights} or \code{cluster}, or where whole rows are repeated as after resampling, \eqn{n} is
+the effective sample size
+\deqn{\frac{(\sum_i w_i)^2}{\rho \sum_c W_c^2 + (1 - \rho) \sum_i w_i^2},}
+where \eqn{W_c} is the weight of a cluster, or of a row with its repeats, and \eqn{\rho} is the
+greatest intraclass correlation of a column's ranks.
 
 With over 10,000 rows, or 50 for each of \code{k} components if that is more, the search runs on that
 many, and its winner is refined on all.
@@ -81,6 +98,7 @@ At most 1,000 columns and 1,000 components. A constant column has no density, an
 \examples{
 fit <- fit_mixture(faithful)
 summary(fit)
+table(predict(fit, faithful, type = "class"))
 plot(fit, type = "search")
 
 # Univariate fits have an exact optimal discriminator.

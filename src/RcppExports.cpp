@@ -687,14 +687,40 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_mixture_log_density
-Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
+Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, bool has_gaps, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP has_gapsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type has_gaps(has_gapsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixture_log_density(fit, x, has_gaps, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixture_posterior
+Rcpp::NumericMatrix core_mixture_posterior(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_posterior(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_mixture_log_density(fit, x, job));
+    rcpp_result_gen = Rcpp::wrap(core_mixture_posterior(fit, x, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixture_draw_missing
+Rcpp::NumericMatrix core_mixture_draw_missing(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_mixture_draw_missing(SEXP fitSEXP, SEXP xSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixture_draw_missing(fit, x, seed, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -735,15 +761,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_fit_mixture
-Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample, const Rcpp::List& options, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_mixture(SEXP xSEXP, SEXP sampleSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+Rcpp::List core_fit_mixture(const Rcpp::List& rows, const Rcpp::List& sample, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_mixture(SEXP rowsSEXP, SEXP sampleSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type sample(sampleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sample(sampleSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_mixture(x, sample, options, job));
+    rcpp_result_gen = Rcpp::wrap(core_fit_mixture(rows, sample, options, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1001,7 +1027,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_log_losses", (DL_FUNC) &_discern_core_log_losses, 3},
     {"_discern_core_nonnegative_regression", (DL_FUNC) &_discern_core_nonnegative_regression, 4},
     {"_discern_core_cross_products", (DL_FUNC) &_discern_core_cross_products, 3},
-    {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 3},
+    {"_discern_core_mixture_log_density", (DL_FUNC) &_discern_core_mixture_log_density, 4},
+    {"_discern_core_mixture_posterior", (DL_FUNC) &_discern_core_mixture_posterior, 3},
+    {"_discern_core_mixture_draw_missing", (DL_FUNC) &_discern_core_mixture_draw_missing, 4},
     {"_discern_core_mixture_cdf", (DL_FUNC) &_discern_core_mixture_cdf, 3},
     {"_discern_core_mixture_draws", (DL_FUNC) &_discern_core_mixture_draws, 5},
     {"_discern_core_extreme_rows", (DL_FUNC) &_discern_core_extreme_rows, 1},

@@ -42,15 +42,44 @@ Mixture read_mixture(const Rcpp::List& fit, std::size_t dim) {
   return mixture;
 }
 
+// Points into a list of `values` and `weights`.
+discern::MixtureTable read_table(const Rcpp::List& rows) {
+  const Rcpp::NumericMatrix values(discern::stored_doubles(rows, "values"));
+  const Rcpp::NumericVector weights = discern::stored_doubles(rows, "weights");
+  require_intact(weights.size() == 0 || weights.size() == values.nrow(), "weights");
+  return {discern::view(values), {weights.begin(), static_cast<std::size_t>(weights.size())}};
+}
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_mixture_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
-                                             const Rcpp::List& job) {
+                                             bool has_gaps, const Rcpp::List& job) {
   Rcpp::NumericVector values(Rcpp::no_init(x.nrow()));
   discern::Team team = discern::start(job);
-  discern::mixture_log_density(read_mixture(fit, x.ncol()), discern::view(x), team, values.begin());
+  discern::mixture_log_density(read_mixture(fit, x.ncol()), discern::view(x), has_gaps, team,
+                               values.begin());
   return values;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_mixture_posterior(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
+                                           const Rcpp::List& job) {
+  const Mixture mixture = read_mixture(fit, x.ncol());
+  Rcpp::NumericMatrix shares(Rcpp::no_init(x.nrow(), static_cast<int>(mixture.size())));
+  discern::Team team = discern::start(job);
+  discern::mixture_posterior(mixture, discern::view(x), team, shares.begin());
+  return shares;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_mixture_draw_missing(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
+                                              double seed, const Rcpp::List& job) {
+  Rcpp::NumericMatrix draws(x.nrow(), x.ncol(), x.begin());
+  discern::Team team = discern::start(job);
+  discern::draw_missing(read_mixture(fit, x.ncol()), draws.begin(), x.nrow(),
+                        discern::as_seed(seed), team);
+  return draws;
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -79,19 +108,22 @@ std::vector<double> core_extreme_rows(const Rcpp::NumericMatrix& x) {
   for (std::size_t j = 0; j < values.cols; ++j) {
     const double* column = values.column(j);
     const double* end = column + values.rows;
-    rows.push_back(static_cast<double>(std::min_element(column, end) - column + 1));
-    rows.push_back(static_cast<double>(std::max_element(column, end) - column + 1));
+    // No comparison prefers NaN, so only a start on one could keep it.
+    const double* begin = std::find_if(column, end - 1, [](double x) { return !std::isnan(x); });
+    rows.push_back(static_cast<double>(std::min_element(begin, end) - column + 1));
+    rows.push_back(static_cast<double>(std::max_element(begin, end) - column + 1));
   }
   return rows;
 }
 
 // Structures are numbered from 0, in the order of discern::Covariance.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& sample,
+Rcpp::List core_fit_mixture(const Rcpp::List& rows, const Rcpp::List& sample,
                             const Rcpp::List& options, const Rcpp::List& job) {
-  const discern::ColumnScales columns{
-      finite_field(options, "centres", x.ncol()), finite_field(options, "scales", x.ncol()),
-      finite_field(options, "blurs", x.ncol()), field<double>(options, "row_weight")};
+  const discern::MixtureTable x = read_table(rows);
+  const discern::ColumnScales columns{finite_field(options, "centres", x.numbers.cols),
+                                      finite_field(options, "scales", x.numbers.cols),
+                                      finite_field(options, "blurs", x.numbers.cols)};
   discern::MixtureOptions search{
       field<std::size_t>(options, "fewest"), field<std::size_t>(options, "most"), {}};
   for (const double code : field<std::vector<double>>(options, "covariances")) {
@@ -99,7 +131,7 @@ Rcpp::List core_fit_mixture(const Rcpp::NumericMatrix& x, const Rcpp::NumericMat
   }
   discern::Team team = discern::start(job);
   const discern::MixtureFit fit =
-      discern::fit_mixture(discern::view(x), discern::view(sample), columns, search, team);
+      discern::fit_mixture(x, read_table(sample), columns, search, team);
   std::vector<double> candidates;
   for (const discern::MixtureCandidate& candidate : fit.candidates) {
     candidates.insert(candidates.end(), {static_cast<double>(candidate.covariance),

@@ -1,13 +1,16 @@
-// The one file that includes Eigen. R's stock flags leave Eigen at SSE2, so a large matrix goes by
+// The one file that includes Eigen. R's stock flags deny it wide vectors, so a large matrix goes by
 // panels of rows: a vector kernel takes off what the rows above contribute, and Eigen does the
 // rest.
 
 #include "linalg/cholesky.h"
 
+// On blocks this small its vectors gain nothing, and their types flood GCC's output with warnings.
+#define EIGEN_DONT_VECTORIZE
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "simd/kernels.h"
 
@@ -100,6 +103,25 @@ std::vector<double> regress(MatrixView covariance, Span<std::size_t> predictors,
   factorise(factor.data(), slopes.size());
   solve(factor.data(), slopes.size(), slopes.data());
   return slopes;
+}
+
+double invert_small(double* matrix, std::size_t dim) {
+  double log_determinant = 0;
+  double largest = 0;
+  for (std::size_t a = 0; a < dim; ++a) largest = std::max(largest, matrix[a * dim + a]);
+  for (std::size_t k = 0; k < dim; ++k) {
+    double* const own = matrix + k * dim;
+    const double pivot = std::max(own[k], kFirstRaise * largest);
+    log_determinant += std::log(pivot);
+    own[k] = 1;
+    for (std::size_t a = 0; a < dim; ++a) own[a] /= pivot;
+    for (double* other = matrix; other < matrix + dim * dim; other += dim) {
+      if (other == own) continue;
+      const double multiple = std::exchange(other[k], 0.0);
+      for (std::size_t a = 0; a < dim; ++a) other[a] -= multiple * own[a];
+    }
+  }
+  return log_determinant;
 }
 
 Precision::Precision(const double* factor, std::size_t dim)

@@ -24,6 +24,10 @@ void solve(const double* factor, std::size_t dim, double* x);        // A y = x
 std::vector<double> regress(MatrixView covariance, Span<std::size_t> predictors,
                             std::size_t response);
 
+// Overwrites both triangles of a small A with its inverse, and returns the log determinant of A. It
+// is the sweep operator, for the many matrices of two or three rows that missing values bring.
+double invert_small(double* matrix, std::size_t dim);
+
 // The inverse of A.
 class Precision {
  public:

@@ -25,10 +25,10 @@ void ClassPosterior::evaluate(const ClassRows& rows, Posterior::Workspace& works
   enlarge(workspace.shares, table_width(classes) * rows.padded);
   enlarge(workspace.log_densities, rows.padded);
   enlarge(workspace.scratch, simd::kMixtureRowStep * rows.dim);
-  numbers_.terms(rows.number_block(), workspace);
+  numbers_.terms({rows.number_block()}, workspace);
   if (!rows.labels.empty()) {
-    simd::kernels().latent.add_label_terms(rows.label_block(), model_.log_table.data(), classes,
-                                           rows.padded, workspace.shares.data());
+    simd::kernels().mixture.add_label_terms(rows.label_block(), model_.log_table.data(), classes,
+                                            rows.padded, workspace.shares.data());
   }
   simd::kernels().mixture.normalise(workspace.shares.data(), rows.padded, classes,
                                     workspace.log_densities.data());

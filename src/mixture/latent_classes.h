@@ -13,11 +13,6 @@
 
 namespace discern {
 
-// The length of a label's row in a table of so many classes.
-constexpr std::size_t table_width(std::size_t classes) {
-  return round_up(classes, simd::kClassStep);
-}
-
 struct LatentClasses {
   // Its dimension may be 0.
   MixtureView numbers;

@@ -39,7 +39,7 @@ class ClassSums {
 
   void add_block(std::size_t b, double* shares) {
     const ClassRows& block = rows_.blocks[b];
-    const simd::LatentKernels& kernels = simd::kernels().latent;
+    const simd::MixtureKernels& kernels = simd::kernels().mixture;
     for (std::size_t k = 0; k < sums_.size(); ++k) {
       double* const own = shares + k * block.padded;
       std::fill(own + block.count, own + block.padded, 0);
@@ -63,7 +63,7 @@ class ClassSums {
 
   ClassMoments finish() && {
     ClassMoments moments{{}, std::move(label_counts_)};
-    for (MomentSums& sums : sums_) moments.numbers.push_back(std::move(sums).finish(1));
+    for (MomentSums& sums : sums_) moments.numbers.push_back(std::move(sums).finish());
     return moments;
   }
 

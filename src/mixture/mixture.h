@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "mixture/mixture_missing.h"
+#include "mixture/mixture_model.h"
 #include "runtime/aligned.h"
 #include "runtime/matrix_view.h"
 #include "runtime/span.h"
@@ -11,67 +13,51 @@
 
 namespace discern {
 
-// A Gaussian mixture, stored component by component.
-template <typename Numbers>
-struct MixtureOf {
-  std::size_t dim = 0;
-  // Whether the columns are independent within each component.
-  bool diagonal = true;
-  Numbers weights;
-  Numbers means;
-  // Standard deviations if diagonal, and otherwise the upper triangular, column-major R of each
-  // covariance R'R.
-  Numbers factors;
-  // Whether one factor serves all the components.
-  bool shared = false;
-
-  std::size_t size() const { return weights.size(); }
-  std::size_t factor_size() const { return diagonal ? dim : dim * dim; }
-  const double* mean(std::size_t j) const { return means.data() + j * dim; }
-  const double* factor(std::size_t j) const {
-    return factors.data() + (shared ? 0 : j * factor_size());
-  }
-  // The standard deviation of column a in component j, given the columns before it.
-  double pivot(std::size_t j, std::size_t a) const { return factor(j)[diagonal ? a : a * dim + a]; }
+// A block of rows. Labels and gaps may be absent.
+struct MixtureRows {
+  simd::RowBlock numbers;
+  simd::LabelBlock labels{};
+  Span<Gap> gaps{};
 };
 
-using Mixture = MixtureOf<std::vector<double>>;
-
-// A mixture whose numbers someone else owns.
-struct MixtureView : MixtureOf<Span<double>> {
-  MixtureView() = default;
-  MixtureView(const Mixture& m)
-      : MixtureOf{m.dim, m.diagonal, m.weights, m.means, m.factors, m.shared} {}
-};
+// Copies `count` rows from `first` on, and fills the block with copies of the last.
+simd::RowBlock copy_rows(MatrixView x, std::size_t first, std::size_t count, double* block);
 
 // A mixture's posterior over its components, a block of rows at a time.
 class Posterior {
  public:
-  // One thread's memory, for blocks of up to `rows` rows.
+  // One thread's memory. It grows to fit the blocks.
   struct Workspace {
-    Workspace() = default;
-    Workspace(const MixtureView& mixture, std::size_t rows);
+    void fit(const MixtureView& mixture, const MixtureRows& rows);
     AlignedVector<double> shares;  // A column for each component.
     AlignedVector<double> log_densities;
     AlignedVector<double> scratch;
+    Completion::Workspace completed;
   };
 
-  explicit Posterior(const MixtureView& mixture);
+  // Only with `has_gaps` may the rows have any.
+  explicit Posterior(const MixtureView& mixture, bool has_gaps = false);
 
+  const Completion& completion() const { return completion_; }
   // Multiplies component j by exp(amount).
   void tilt(std::size_t j, double amount) { constants_[j] += amount; }
-  // Fills `shares` with the log of each component's weight times its density.
-  void terms(simd::RowBlock x, Workspace& workspace) const;
+  // Fills `shares` with the log of each component's weight times the density of what a row holds.
+  void terms(const MixtureRows& rows, Workspace& workspace) const;
   // Fills `shares` with the posterior, and `log_densities`.
-  void evaluate(simd::RowBlock x, Workspace& workspace) const;
+  void evaluate(const MixtureRows& rows, Workspace& workspace) const;
 
  private:
   MixtureView mixture_;
+  Completion completion_;
   std::vector<double> inverse_pivots_;
   std::vector<double> constants_;
 };
 
-void mixture_log_density(const Mixture& mixture, MatrixView x, Team& team, double* out);
+// In these two, a missing value is integrated out.
+void mixture_log_density(const Mixture& mixture, MatrixView x, bool has_gaps, Team& team,
+                         double* out);
+// Fills the column-major `out`, which has a column for each component.
+void mixture_posterior(const Mixture& mixture, MatrixView x, Team& team, double* out);
 
 // For one dimension.
 void mixture_cdf(const Mixture& mixture, const double* x, std::size_t count, Team& team,

@@ -56,6 +56,39 @@ void MixtureSampler::draw(std::size_t begin, std::size_t end, Random& random,
   }
 }
 
+void draw_missing(const Mixture& mixture, double* x, std::size_t rows, std::uint64_t seed,
+                  Team& team) {
+  const Posterior posterior(mixture, true);
+  const auto fill = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+    Random random(seed, "missing values", begin);
+    Posterior::Workspace workspace;
+    AlignedVector<double> block(kBatch * mixture.dim);
+    std::vector<double> steps(mixture.size());
+    for (std::size_t first = begin; first < end; first += kBatch) {
+      team.poll();
+      const std::size_t count = std::min(kBatch, end - first);
+      const simd::RowBlock numbers = copy_rows({x, rows, mixture.dim}, first, count, block.data());
+      const std::vector<Gap> gaps = find_gaps(numbers, count);
+      posterior.evaluate({numbers, {}, gaps}, workspace);
+      for (const Gap& gap : gaps) {
+        Gap one = gap;
+        for (one.end = one.begin + 1; one.begin < gap.end; ++one.begin, ++one.end) {
+          for (std::size_t j = 0; j < steps.size(); ++j) {
+            steps[j] = (j > 0 ? steps[j - 1] : 0) + workspace.shares[j * kBatch + one.begin];
+          }
+          posterior.completion().draw(pick_step(steps, random), one, random, workspace.completed);
+          for (const std::size_t a : gap.columns) {
+            x[a * rows + first + one.begin] = workspace.completed.values[a * kBatch + one.begin];
+          }
+        }
+      }
+    }
+    team.advance(end - begin);
+  };
+  team.expect(rows);
+  team.for_blocks(rows, MixtureSampler::kRows, fill);
+}
+
 void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
                   double* out) {
   const MixtureSampler sampler({mixture});

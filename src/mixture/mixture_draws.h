@@ -42,6 +42,10 @@ class MixtureSampler {
   std::vector<double> steps_;
 };
 
+// Replaces each NaN of the column-major `x` by a draw given the rest of its row.
+void draw_missing(const Mixture& mixture, double* x, std::size_t rows, std::uint64_t seed,
+                  Team& team);
+
 // Fills the column-major matrix `out`.
 void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
                   double* out);

@@ -14,7 +14,12 @@ namespace discern {
 
 enum class Covariance : std::uint8_t { kDiagonal, kShared, kFull };
 
+// A share that cannot change a sum.
+constexpr double kNoShare = 1e-12;
+
 struct MixtureState {
+  // Rows with a smaller share in a component may be left out of its sums.
+  double least_share = kNoShare;
   Covariance covariance = Covariance::kDiagonal;
   std::vector<Moments> moments;
   // For a shared covariance, the components' average one, where `moments` hold none of their own.
@@ -54,7 +59,7 @@ void maximise(const std::vector<double>& blurs, bool retune, Team& team, Mixture
 
 struct Membership {
   // The rows for which each component is the likeliest.
-  std::vector<std::vector<std::size_t>> rows;
+  std::vector<std::vector<std::uint32_t>> rows;
   // Its posterior probability at each of them.
   std::vector<std::vector<double>> shares;
   // The log-likelihood lost by deleting each component, before any refitting.
@@ -62,5 +67,8 @@ struct Membership {
 };
 
 Membership assign_rows(const MixtureData& data, const Mixture& mixture, Team& team);
+
+// The rows with each missing value drawn from its row's likeliest component, by a fixed stream.
+MixtureData completed(const MixtureData& data, const Mixture& mixture, const Membership& members);
 
 }  // namespace discern

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "linalg/cholesky.h"
 #include "mixture/mixture_em.h"
@@ -29,8 +30,10 @@ double blur_loss(const Mixture& mixture, std::size_t j, const Values& blurs) {
   return trace / 2;
 }
 
-Posterior blurred_posterior(const Mixture& mixture, const Values& blurs) {
-  Posterior posterior(mixture);
+Posterior blurred_posterior(const Mixture& mixture, const MixtureData& data) {
+  Posterior posterior(mixture, data.has_gaps());
+  const Values& blurs = data.blurs();
+  if (std::reduce(blurs.begin(), blurs.end()) == 0) return posterior;
   for (std::size_t j = 0; j < mixture.size(); ++j) posterior.tilt(j, -blur_loss(mixture, j, blurs));
   return posterior;
 }
@@ -42,7 +45,7 @@ class LinearPosterior {
  public:
   // Nothing where large terms would cancel: for far clusters, outliers and collinear columns.
   static std::optional<LinearPosterior> of(const Mixture& mixture, const MixtureData& data) {
-    if (!mixture.shared) return std::nullopt;
+    if (!mixture.shared || data.has_gaps() || !data.frequencies().empty()) return std::nullopt;
     const std::size_t dim = mixture.dim;
     const Precision precision(mixture.factor(0), dim);
     const Values weights = precision.trace_weights();
@@ -59,7 +62,9 @@ class LinearPosterior {
     return LinearPosterior(mixture, precision, overall.mean, trace);
   }
 
-  void evaluate(simd::RowBlock x, Posterior::Workspace& workspace) const {
+  void evaluate(const MixtureRows& rows, Posterior::Workspace& workspace) const {
+    const simd::RowBlock x = rows.numbers;
+    workspace.fit(mixture_, rows);
     const simd::MixtureKernels& kernels = simd::kernels().mixture;
     double* const terms = workspace.shares.data();
     kernels.linear_terms(x, {slopes_.data(), x.cols, constants_.size()}, constants_.data(), terms);
@@ -70,7 +75,7 @@ class LinearPosterior {
   // With offsets from the overall mean, the shared term is taken at its average over the rows.
   LinearPosterior(const Mixture& mixture, const Precision& precision, const Values& centre,
                   double trace)
-      : slopes_(mixture.means.size()) {
+      : mixture_(mixture), slopes_(mixture.means.size()) {
     double common = -trace / 2;
     for (std::size_t a = 0; a < mixture.dim; ++a) {
       common -= std::log(mixture.pivot(0, a)) + kLogRootTwoPi;
@@ -87,77 +92,143 @@ class LinearPosterior {
     }
   }
 
+  MixtureView mixture_;
   Values slopes_;
   Values constants_;
 };
 
-// Each component's moments.
+// Each component's moments and counts of labels.
+//
+// Where few rows have a share in a component that is worth the products, those rows wait until
+// they fill a block of their own.
 class ComponentSums {
  public:
-  explicit ComponentSums(const Mixture& mixture)
-      : gathers_(!mixture.diagonal && mixture.dim >= 32) {
+  ComponentSums(const Posterior& posterior, const MixtureData& data, const MixtureState& state)
+      : posterior_(posterior),
+        data_(data),
+        // Low enough that every row keeps half of its weight.
+        least_share_(std::min(state.least_share, 0.5 / static_cast<double>(state.mixture.size()))),
+        label_counts_(state.mixture.size() * data.frequencies().size()) {
+    const Mixture& mixture = state.mixture;
     sums_.reserve(mixture.size());
     for (std::size_t j = 0; j < mixture.size(); ++j) {
       sums_.emplace_back(mixture.mean(j), mixture.dim, mixture.diagonal);
     }
+    if (least_share_ > kNoShare || (!mixture.diagonal && mixture.dim >= kColumnsToGather)) {
+      waiting_.resize(mixture.size());
+      gathered_.resize(2 * kWaitingRows * (2 * mixture.dim + 4));
+    }
   }
 
-  void add(simd::RowBlock x, Posterior::Workspace& workspace) {
+  void add(std::size_t b, Posterior::Workspace& workspace) {
+    const MixtureRows rows = data_.block(b);
+    const simd::RowBlock x = workspace.completed.take(rows.numbers, rows.gaps);
     for (std::size_t j = 0; j < sums_.size(); ++j) {
       double* const shares = &workspace.shares[j * x.rows];
-      sums_[j].add(gathers_ ? gather(x, shares) : x, shares, workspace.scratch.data());
+      if (!waiting_.empty() && rows.gaps.size() == 0 && sums_.size() > 1) {
+        std::fill(shares + data_.rows_in(b), shares + x.rows, 0.0);
+        list_rows(j, b * MixtureData::kBlockRows, x.rows, shares);
+        continue;
+      }
+      data_.weigh(b, shares);
+      posterior_.completion().fill(j, rows.gaps, workspace.completed);
+      posterior_.completion().add_covariances(j, rows.gaps, workspace.completed, shares,
+                                              sums_[j].products());
+      sums_[j].add(x, shares, workspace.scratch.data());
+      for (std::size_t i = 0; rows.labels.cols > 0 && i < rows.labels.rows; ++i) {
+        count_labels(j, b * MixtureData::kBlockRows + i, shares[i]);
+      }
     }
+  }
+
+  void flush() {
+    for (std::size_t j = 0; j < waiting_.size(); ++j) add_waiting(j);
   }
 
   void add(const ComponentSums& other) {
     for (std::size_t j = 0; j < sums_.size(); ++j) sums_[j].add(other.sums_[j]);
+    for (std::size_t i = 0; i < label_counts_.size(); ++i) {
+      label_counts_[i] += other.label_counts_[i];
+    }
   }
 
-  void finish(const MixtureData& data, MixtureState& state) {
+  void finish(MixtureState& state) {
+    const std::size_t labels = data_.frequencies().size();
+    state.moments.resize(sums_.size());
     for (std::size_t j = 0; j < sums_.size(); ++j) {
-      state.moments[j] = std::move(sums_[j]).finish(data.row_weight());
+      state.moments[j] = std::move(sums_[j]).finish();
+      const double* const counts = label_counts_.data() + j * labels;
+      state.moments[j].label_counts.assign(counts, counts + labels);
     }
     state.within.clear();
   }
 
  private:
-  // In many columns most rows have no share in a component, and copying the others costs little
-  // beside their products. Moves the shares to match.
-  simd::RowBlock gather(simd::RowBlock x, double* shares) {
-    std::array<std::size_t, MixtureData::kBlockRows> places{};
-    const auto counts = [](double share) { return share > 1e-12; };
-    const std::size_t rows =
-        round_up(std::count_if(shares, shares + x.rows, counts), simd::kInnerProductStep);
-    if (4 * rows > 3 * x.rows) return x;
+  // From so many columns on, copying a row costs little beside its products.
+  static constexpr std::size_t kColumnsToGather = 32;
+  static constexpr std::size_t kWaitingRows = MixtureData::kBlockRows / 2;
+
+  struct Waiting {
+    // The arrays are written before they are read.
+    Waiting() {}  // NOLINT(modernize-use-equals-default)
     std::size_t count = 0;
-    for (std::size_t i = 0; i < x.rows; ++i) {
-      if (!counts(shares[i])) continue;
-      places[count] = i;
-      shares[count++] = shares[i];
-    }
-    std::fill(shares + count, shares + rows, 0.0);
-    gathered_.resize(std::max(gathered_.size(), rows * x.cols));
-    for (std::size_t a = 0; a < x.cols; ++a) {
-      for (std::size_t i = 0; i < rows; ++i)
-        gathered_[a * rows + i] = x.data[a * x.rows + places[i]];
-    }
-    return {gathered_.data(), rows, x.cols};
+    std::array<std::uint32_t, 2 * kWaitingRows> rows;
+    std::array<double, 2 * kWaitingRows> shares;
+  };
+
+  void count_labels(std::size_t j, std::size_t row, double share) {
+    double* const counts = label_counts_.data() + j * data_.frequencies().size();
+    for (const std::uint32_t label : data_.labels(row)) counts[label] += share;
   }
 
-  bool gathers_;
-  AlignedVector<double> gathered_;
+  void list_rows(std::size_t j, std::size_t first, std::size_t count, const double* shares) {
+    Waiting& waiting = waiting_[j];
+    for (std::size_t i = 0; i < count; i += kWaitingRows) {
+      waiting.count += simd::kernels().mixture.rows_above(
+          shares + i, std::min(kWaitingRows, count - i), least_share_, first + i,
+          &waiting.rows[waiting.count], &waiting.shares[waiting.count]);
+      if (waiting.count >= kWaitingRows) add_waiting(j);
+    }
+  }
+
+  void add_waiting(std::size_t j) {
+    Waiting& waiting = waiting_[j];
+    const std::size_t count = std::exchange(waiting.count, 0);
+    const std::size_t height = round_up(count, simd::kInnerProductStep);
+    if (count == 0) return;
+    for (std::size_t i = 0; i < count; ++i) {
+      // Shares fade out towards the least, so that rounding cannot tip a result.
+      double& share = waiting.shares[i];
+      share = std::min(share, 2 * (share - least_share_)) * data_.weight(waiting.rows[i]);
+      count_labels(j, waiting.rows[i], share);
+    }
+    std::fill(waiting.shares.data() + count, waiting.shares.data() + height, 0.0);
+    data_.gather(waiting.rows.data(), count, height, gathered_.data());
+    sums_[j].add({gathered_.data(), height, data_.dim()}, waiting.shares.data(),
+                 gathered_.data() + height * data_.dim());
+  }
+
+  const Posterior& posterior_;
+  const MixtureData& data_;
+  double least_share_;
   std::vector<MomentSums> sums_;
+  Values label_counts_;
+  std::vector<Waiting> waiting_;
+  // A block, and the scratch for its moments.
+  AlignedVector<double> gathered_;
 };
 
 // Each component's count and mean. The covariance within them is the overall one less that of
 // their means.
 class MeanSums {
  public:
-  explicit MeanSums(const Mixture& mixture)
-      : counts_(mixture.size()), sums_(mixture.means.size()) {}
+  MeanSums(const LinearPosterior& /*posterior*/, const MixtureData& data, const MixtureState& state)
+      : data_(data), counts_(state.mixture.size()), sums_(state.mixture.means.size()) {}
 
-  void add(simd::RowBlock x, Posterior::Workspace& workspace) {
-    const double* const shares = workspace.shares.data();
+  void add(std::size_t b, Posterior::Workspace& workspace) {
+    const simd::RowBlock x = data_.block(b).numbers;
+    double* const shares = workspace.shares.data();
+    for (std::size_t j = 0; j < counts_.size(); ++j) data_.weigh(b, shares + j * x.rows);
     simd::kernels().mixture.add_inner_products({x.data, x.rows, x.cols},
                                                {shares, x.rows, counts_.size()}, x.rows, 1,
                                                sums_.data(), x.cols);
@@ -166,27 +237,30 @@ class MeanSums {
     }
   }
 
+  void flush() {}
+
   void add(const MeanSums& other) {
     for (std::size_t j = 0; j < counts_.size(); ++j) counts_[j] += other.counts_[j];
     for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += other.sums_[i];
   }
 
-  void finish(const MixtureData& data, MixtureState& state) const {
-    const std::size_t dim = data.dim();
-    state.within = data.overall().covariance;
+  void finish(MixtureState& state) const {
+    const std::size_t dim = data_.dim();
+    state.within = data_.overall().covariance;
     Values offset(dim);
     for (std::size_t j = 0; j < counts_.size(); ++j) {
       const double count = std::max(counts_[j], 1e-12);
-      Moments& moments = state.moments[j] = {count * data.row_weight(), Values(dim), {}};
+      Moments& moments = state.moments[j] = {count, Values(dim), {}};
       for (std::size_t a = 0; a < dim; ++a) {
         moments.mean[a] = sums_[j * dim + a] / count;
-        offset[a] = moments.mean[a] - data.overall().mean[a];
+        offset[a] = moments.mean[a] - data_.overall().mean[a];
       }
-      remove_spread(state.within, moments.count / data.total_weight(), offset);
+      remove_spread(state.within, moments.count / data_.total_weight(), offset);
     }
   }
 
  private:
+  const MixtureData& data_;
   Values counts_;
   Values sums_;
 };
@@ -205,55 +279,50 @@ void sum_over_rows(const AnyPosterior& posterior, const MixtureData& data, std::
   const Mixture& mixture = state.mixture;
   std::vector<std::optional<Sums>> sums(ceil_div(data.blocks(), task_blocks));
   Values log_likelihoods(sums.size());
-  std::vector<std::optional<Posterior::Workspace>> workspaces(team.size());
+  std::vector<Posterior::Workspace> workspaces(team.size());
   const auto add_blocks = [&](std::size_t begin, std::size_t end, std::size_t worker) {
     const std::size_t task = begin / task_blocks;
-    sums[task].emplace(mixture);
-    if (!workspaces[worker]) workspaces[worker].emplace(mixture, data.block(0).rows);
-    Posterior::Workspace& workspace = *workspaces[worker];
+    Sums& own = sums[task].emplace(posterior, data, state);
+    Posterior::Workspace& workspace = workspaces[worker];
     for (std::size_t b = begin; b < end; ++b) {
       if (mixture.factors.size() > 1000 || b % 64 == 63) team.poll();
-      const simd::RowBlock x = data.block(b);
-      posterior.evaluate(x, workspace);
-      const double* const values = workspace.log_densities.data();
-      log_likelihoods[task] += std::reduce(values, values + data.rows_in(b));
-      for (std::size_t j = 0; j < mixture.size(); ++j) {
-        double* const shares = &workspace.shares[j * x.rows];
-        std::fill(shares + data.rows_in(b), shares + x.rows, 0.0);
-      }
-      sums[task]->add(x, workspace);
+      posterior.evaluate(data.block(b), workspace);
+      log_likelihoods[task] += data.sum(b, workspace.log_densities.data());
+      own.add(b, workspace);
     }
+    own.flush();
   };
   team.for_blocks(data.blocks(), task_blocks, add_blocks);
-  state.log_likelihood =
-      data.row_weight() * std::accumulate(log_likelihoods.begin(), log_likelihoods.end(), 0.0);
+  state.log_likelihood = std::accumulate(log_likelihoods.begin(), log_likelihoods.end(), 0.0);
   for (std::size_t task = 1; task < sums.size(); ++task) sums[0]->add(*sums[task]);
-  sums[0]->finish(data, state);
+  sums[0]->finish(state);
 }
 
 template <typename AnyPosterior>
 Membership assign_by(const AnyPosterior& posterior, const MixtureData& data, const Mixture& mixture,
                      Team& team) {
   const std::size_t k = mixture.size();
-  Posterior::Workspace workspace(mixture, data.block(0).rows);
-  Membership members{std::vector<std::vector<std::size_t>>(k), std::vector<Values>(k), Values(k)};
+  Posterior::Workspace workspace;
+  Membership members{std::vector<std::vector<std::uint32_t>>(k), std::vector<Values>(k), Values(k)};
   for (std::size_t b = 0; b < data.blocks(); ++b) {
     team.poll();
-    const simd::RowBlock x = data.block(b);
-    posterior.evaluate(x, workspace);
+    const std::size_t height = data.block(b).numbers.rows;
+    posterior.evaluate(data.block(b), workspace);
     for (std::size_t i = 0; i < data.rows_in(b); ++i) {
+      const std::size_t row = b * MixtureData::kBlockRows + i;
+      const double weight = data.weight(row);
       std::size_t best = 0;
       for (std::size_t j = 0; j < k; ++j) {
-        const double share = workspace.shares[j * x.rows + i];
-        if (share > workspace.shares[best * x.rows + i]) best = j;
-        members.worth[j] += share < 0.01 ? share : -std::log(std::max(1 - share, 1e-12));
+        const double share = workspace.shares[j * height + i];
+        if (share > workspace.shares[best * height + i]) best = j;
+        members.worth[j] += weight * (share < 0.01 ? share : -std::log(std::max(1 - share, 1e-12)));
       }
-      members.rows[best].push_back(b * MixtureData::kBlockRows + i);
-      members.shares[best].push_back(workspace.shares[best * x.rows + i]);
+      members.rows[best].push_back(row);
+      members.shares[best].push_back(workspace.shares[best * height + i]);
     }
   }
   for (std::size_t j = 0; j < k; ++j) {
-    members.worth[j] += static_cast<double>(data.rows()) * std::log1p(-mixture.weights[j]);
+    members.worth[j] += data.total_weight() * std::log1p(-mixture.weights[j]);
   }
   return members;
 }
@@ -265,15 +334,40 @@ void expect(const MixtureData& data, Team& team, MixtureState& state) {
   if (const std::optional<LinearPosterior> linear = LinearPosterior::of(mixture, data)) {
     sum_over_rows<MeanSums>(*linear, data, blocks_per_task(data, mixture, false), team, state);
   } else {
-    sum_over_rows<ComponentSums>(blurred_posterior(mixture, data.blurs()), data,
+    sum_over_rows<ComponentSums>(blurred_posterior(mixture, data), data,
                                  blocks_per_task(data, mixture, !mixture.diagonal), team, state);
   }
+}
+
+MixtureData completed(const MixtureData& data, const Mixture& mixture, const Membership& members) {
+  MixtureData result = data;
+  const Completion completion(mixture);
+  Completion::Workspace workspace;
+  std::vector<std::size_t> owners(data.rows());
+  for (std::size_t j = 0; j < mixture.size(); ++j) {
+    for (const std::uint32_t row : members.rows[j]) owners[row] = j;
+  }
+  Random random(0, "completed rows");
+  for (std::size_t b = 0; b < data.blocks(); ++b) {
+    const MixtureRows rows = data.block(b);
+    workspace.take(rows.numbers, rows.gaps);
+    for (const Gap& gap : rows.gaps) {
+      for (std::size_t i = gap.begin; i < gap.end; ++i) {
+        const std::size_t row = b * MixtureData::kBlockRows + i;
+        completion.draw(owners[row], {i, i + 1, gap.columns}, random, workspace);
+        for (const std::size_t a : gap.columns) {
+          result.at(row, a) = workspace.values[a * workspace.rows + i];
+        }
+      }
+    }
+  }
+  return result;
 }
 
 Membership assign_rows(const MixtureData& data, const Mixture& mixture, Team& team) {
   const std::optional<LinearPosterior> linear = LinearPosterior::of(mixture, data);
   return linear ? assign_by(*linear, data, mixture, team)
-                : assign_by(blurred_posterior(mixture, data.blurs()), data, mixture, team);
+                : assign_by(blurred_posterior(mixture, data), data, mixture, team);
 }
 
 }  // namespace discern

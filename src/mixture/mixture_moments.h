@@ -14,6 +14,8 @@ struct Moments {
   double count = 0;
   std::vector<double> mean;
   std::vector<double> covariance;
+  // How many of them hold each label.
+  std::vector<double> label_counts{};
 };
 
 // Weighted sums of (x - centre) and of its products. A centre near the mean keeps them accurate.
@@ -37,7 +39,9 @@ class MomentSums {
     for (std::size_t a = 0; a < products_.size(); ++a) products_[a] += other.products_[a];
   }
 
-  Moments finish(double row_weight) && {
+  double* products() { return products_.data(); }
+
+  Moments finish() && {
     const std::size_t dim = sums_.size();
     const double count = std::max(count_, 1e-12);
     const double inverse = 1 / count;
@@ -50,7 +54,7 @@ class MomentSums {
       column[a] = std::max(column[a], 0.0);
     }
     for (std::size_t a = 0; a < dim; ++a) sums_[a] += centre_[a];
-    return {count * row_weight, std::move(sums_), std::move(products_)};
+    return {count, std::move(sums_), std::move(products_)};
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "mixture/mixture_split.h"
@@ -20,6 +21,8 @@ constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 constexpr int kShortRun = 12;
 constexpr int kLongRun = 60;
 constexpr double kSearchTolerance = 5e-5;
+// About how many times as long a step with correlations takes where values are missing.
+constexpr double kGapCost = 8;
 
 // An estimate of the log-likelihood on new rows. Optimism is charged above its face value, and each
 // component pays a fee, because the search keeps the luckiest of many fits.
@@ -119,6 +122,7 @@ class Path {
     const double p = static_cast<double>(mixture.dim);
     const double n = static_cast<double>(data_.rows());
     if (mixture.diagonal) return n * k * (p + 16);
+    if (data_.has_gaps()) return kGapCost * n * k * (p * p + 16);
     return mixture.shared ? n * k * (p + 16) + p * p * p : n * k * (p * p + 16);
   }
 
@@ -144,7 +148,7 @@ class Path {
       }
       moments.covariance.resize(data_.dim());
     }
-    run_em(data_, 1, 0, kNoScore, team_, current_);
+    run_em(data_, data_.has_gaps() ? kLongRun : 1, kSearchTolerance, kNoScore, team_, current_);
     fits_[1] = current_;
     growing_ = options_.most > 1;
   }
@@ -170,7 +174,10 @@ class Path {
     const std::size_t room = options_.most - std::min(options_.most, size());
     const std::size_t batch = std::max<std::size_t>(1, std::min(room, (size() + 2) / 5));
     const Membership members = assign_rows(data_, current_.mixture, team_);
-    std::vector<Split> splits = propose_splits(data_, members, current_.covariance, team_);
+    std::optional<MixtureData> filled;
+    if (data_.has_gaps()) filled = completed(data_, current_.mixture, members);
+    const MixtureData& whole = filled ? *filled : data_;
+    std::vector<Split> splits = propose_splits(whole, members, current_.covariance, team_);
     std::vector<MixtureState> starts;
     while (starts.size() < start_count() && !splits.empty()) {
       MixtureState& start = starts.emplace_back(current_);
@@ -180,7 +187,7 @@ class Path {
         if (is_split[split.component] || start.moments.size() == size() + batch) {
           unused.push_back(std::move(split));
         } else {
-          apply_split(data_, members, split, team_, start);
+          apply_split(whole, members, split, team_, start);
           is_split[split.component] = true;
         }
       }
@@ -283,8 +290,8 @@ void restore_units(const ColumnScales& columns, Mixture& mixture) {
 
 }  // namespace
 
-MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& columns,
-                       const MixtureOptions& options, Team& team) {
+MixtureFit fit_mixture(const MixtureTable& x, const MixtureTable& sample,
+                       const ColumnScales& columns, const MixtureOptions& options, Team& team) {
   const bool diagonal = options.covariances.back() == Covariance::kDiagonal;
   const MixtureData data(sample, columns, diagonal, team);
   std::vector<Path> paths;
@@ -305,8 +312,9 @@ MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& colu
       fit.candidates.push_back({state.covariance, size, state.parameters, score(state, data)});
     }
   }
-  if (fit.state.moments.size() > 1) run_em(data, 200, 1e-6, kNoScore, team, fit.state);
-  if (sample.rows < x.rows) {
+  if (fit.state.moments.size() > 1 || data.has_gaps())
+    run_em(data, 200, 1e-6, kNoScore, team, fit.state);
+  if (sample.numbers.rows < x.numbers.rows) {
     const MixtureData all(x, columns, fit.state.covariance != Covariance::kShared, team);
     expect(all, team, fit.state);
     run_em(all, 20, 1e-5, kNoScore, team, fit.state);

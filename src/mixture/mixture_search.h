@@ -27,7 +27,7 @@ struct MixtureFit {
 };
 
 // Chooses a mixture on `sample`, which is `x` or some of its rows, and refines it on `x`.
-MixtureFit fit_mixture(MatrixView x, MatrixView sample, const ColumnScales& columns,
-                       const MixtureOptions& options, Team& team);
+MixtureFit fit_mixture(const MixtureTable& x, const MixtureTable& sample,
+                       const ColumnScales& columns, const MixtureOptions& options, Team& team);
 
 }  // namespace discern

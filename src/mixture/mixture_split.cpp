@@ -77,12 +77,12 @@ void propose_cuts(const Values& values, std::size_t component, double bonus,
   }
 }
 
-void propose_for(const MixtureData& data, const std::vector<std::size_t>& rows,
+void propose_for(const MixtureData& data, const std::vector<std::uint32_t>& rows,
                  std::size_t component, Covariance covariance, std::vector<Split>& splits) {
   std::vector<Values> columns(data.dim(), Values(rows.size()));
   Values distances(rows.size());
   for (std::size_t a = 0; a < data.dim(); ++a) {
-    data.gather(a, rows.data(), rows.size(), columns[a].data());
+    for (std::size_t i = 0; i < rows.size(); ++i) columns[a][i] = data.at(rows[i], a);
     standardise(columns[a]);
     for (std::size_t i = 0; i < rows.size(); ++i) distances[i] += columns[a][i] * columns[a][i];
     propose_cuts(columns[a], component, 0, splits);
@@ -145,7 +145,7 @@ void apply_split(const MixtureData& data, const Membership& members, const Split
   const bool pooled = !state.within.empty();
   std::array<Moments, 2> halves;
   for (const std::uint8_t side : {0, 1}) {
-    std::vector<std::size_t> rows;
+    std::vector<std::uint32_t> rows;
     Values shares;
     for (std::size_t i = 0; i < split.sides.size(); ++i) {
       if (split.sides[i] != side) continue;

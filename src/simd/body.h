@@ -4,7 +4,6 @@
 #include "simd/vector.h"
 // The families build on vector.h.
 #include "simd/kde_body.h"
-#include "simd/latent_body.h"
 #include "simd/math_body.h"
 #include "simd/mixture_body.h"
 #include "simd/network_body.h"
@@ -14,6 +13,6 @@
 
 extern const Kernels kKernels;
 const Kernels kKernels = {
-    kName,        kKdeKernels,     kPairKernels,       kMathKernels,   kMixtureKernels,
-    kTreeKernels, kNetworkKernels, kRegressionKernels, kLatentKernels,
+    kName,           kKdeKernels,  kPairKernels,    kMathKernels,
+    kMixtureKernels, kTreeKernels, kNetworkKernels, kRegressionKernels,
 };

@@ -8,7 +8,6 @@
 #include <cstdint>
 
 #include "simd/kde_kernels.h"
-#include "simd/latent_kernels.h"
 #include "simd/math_kernels.h"
 #include "simd/mixture_kernels.h"
 #include "simd/network_kernels.h"
@@ -51,7 +50,6 @@ struct Kernels {
   TreeKernels tree;
   NetworkKernels network;
   RegressionKernels regression;
-  LatentKernels latent;
 };
 
 // Chooses the widest instruction set that the CPU has and DISCERN_SIMD allows.

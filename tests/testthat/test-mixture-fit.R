@@ -190,11 +190,42 @@ test_that("a large table is searched on some rows and refined on all, on any thr
 
 test_that("unusable data are refused by name", {
   expect_refusal(fit_mixture(data.frame(a = 1:3, b = c(0.1 + 0.2, 0.3, 0.3))), "constant.*`b`")
-  expect_refusal(fit_mixture(airquality), "`Ozone`.*na.rm")
+  expect_refusal(fit_mixture(cbind(a = 1:3, b = NA)), "missing in column `b`")
   expect_identical(fit_mixture(airquality, k = 1, na.rm = TRUE)$nobs, 111L)
   expect_refusal(fit_mixture(iris), "`Species`")
   expect_refusal(fit_mixture(1), "at least 2 rows")
   expect_refusal(fit_mixture(1:3, k = 4), "`k`.*number of rows")
   expect_refusal(fit_mixture(c(-1e308, 0, 1e308)), "spread")
   expect_refusal(fit_mixture(matrix(0, 2, 1001)), "limit is 1,000")
+})
+
+test_that("with a monotone gap, one component has the closed-form estimate", {
+  x <- simulate(gaussian_mixture(cbind(a = 1, b = 2), cov = tilted(0.8)), 4000, seed = 1)
+  x[x[, "a"] > 1, "b"] <- NA
+  # The likelihood factors into the margin of a and the regression of b on a.
+  line <- lm(b ~ a, as.data.frame(x))
+  slope <- coef(line)[[2]]
+  fit <- fit_mixture(x, 1)
+  expect_near(fit$mean, c(mean(x[, 1]), coef(line)[[1]] + slope * mean(x[, 1])), 0.02)
+  expect_near(fit$cov[[1]][, 2], c(1, slope) * slope * var(x[, 1]) + c(0, sigma(line)^2), 0.03)
+  whole <- !is.na(x[, 2])
+  expected <- logLik(fit, x[whole, ]) + logLik(marginal(fit, 1), x[!whole, 1])
+  expect_equal(c(logLik(fit), nobs(fit)), c(expected, 4000))
+})
+
+test_that("mixtures are recovered where few rows are complete", {
+  withr::local_seed(1)
+  means <- rbind(rep(0, 5), 4)
+  truths <- list(
+    gaussian_mixture(means, sd = 1:2),
+    gaussian_mixture(means, cov = lapply(c(0.8, -0.5), chain_covariance, p = 5))
+  )
+  for (truth in truths) {
+    x <- simulate(truth, 1500)
+    x[runif(length(x)) < 0.3] <- NA
+    fit <- fit_mixture(x)
+    expect_length(fit$weights, 2)
+    expect_lt(held_out_kl(fit, truth), 0.05)
+  }
+  expect_same_on_any_threads(function() impute(fit_mixture(x, 2), x))
 })
