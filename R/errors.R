@@ -7,6 +7,11 @@ warn <- function(...) {
   warning(warningCondition(paste0(...), class = "discern_warning"))
 }
 
+inform <- function(...) {
+  note <- simpleMessage(paste0(..., "\n"))
+  message(`class<-`(note, c("discern_message", class(note))))
+}
+
 abort_expected <- function(arg, expected, value) {
   abort(code(arg), " must be ", expected, ", not ", describe(value), ".")
 }

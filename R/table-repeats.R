@@ -4,8 +4,9 @@
 # A column with more distinct values than this can tell rows apart.
 most_coarse_values <- 30
 
-# For each row, the first row that it repeats, or itself.
-find_repeats <- function(values, schema) {
+# For each row, the first row that it repeats, or itself. If there may be `codes`, one column of
+# whole numbers proves nothing: postcodes recur just as resampled incomes do.
+find_repeats <- function(values, schema, codes = FALSE) {
   first <- core_first_equal_rows(values, new_job("Looking for repeats"))
   own <- seq_along(first)
   distinct <- which(first == own)
@@ -13,7 +14,7 @@ find_repeats <- function(values, schema) {
     return(own)
   }
   counts <- tabulate(first, length(own))[distinct]
-  chances <- chances_of_rows(values[distinct, , drop = FALSE], is_discrete(schema))
+  chances <- chances_of_rows(values[distinct, , drop = FALSE], is_discrete(schema), codes)
   rare <- chances * length(distinct) < 0.5 & !is_heaped_row(counts)
   # Each pair of rare rows is equal with about their chance, so a few ties among many are chance.
   expected <- sum(chances[rare]) * length(distinct) / 2
@@ -28,7 +29,7 @@ find_repeats <- function(values, schema) {
 # The chance of drawing each of some distinct rows, if the columns were independent. Strong
 # dependence makes equal rows of coarse columns common, so those count only if each half of the
 # columns alone tells nearly all of the rows apart.
-chances_of_rows <- function(rows, labelled) {
+chances_of_rows <- function(rows, labelled, codes) {
   chances <- lapply(seq_len(ncol(rows)), function(j) value_chances(rows[, j], labelled[j]))
   sizes <- vapply(chances, function(chance) 1 / mean(chance), 0)
   tells_apart <- function(columns) {
@@ -38,7 +39,11 @@ chances_of_rows <- function(rows, labelled) {
   halves <- split(order(sizes), seq_along(sizes) %% 2)
   wide <- length(halves) == 2 && nrow(rows) > most_coarse_values &&
     all(vapply(halves, tells_apart, NA))
-  Reduce(`*`, chances[wide | (!labelled & sizes > most_coarse_values)], rep(1, nrow(rows)))
+  fine <- !labelled & sizes > most_coarse_values
+  if (codes && sum(fine) == 1 && is_whole(rows[, fine])) {
+    fine <- FALSE
+  }
+  Reduce(`*`, chances[wide | fine], rep(1, nrow(rows)))
 }
 
 # The chance that a new row has each of the values `x`. A value's own row is evidence only so far
@@ -66,7 +71,7 @@ is_heaped_row <- function(counts) {
 # The independent units that rows belong to, numbered from 1: their `cluster`, or else each row with
 # its repeats. Folds and `min_count` go by these.
 row_units <- function(values, schema, cluster = NULL) {
-  if (is.null(cluster)) number_groups(find_repeats(values, schema)) else number_groups(cluster)
+  number_groups(if (is.null(cluster)) find_repeats(values, schema, codes = TRUE) else cluster)
 }
 
 # A fold from 1 to `folds` for each row, with each unit in one fold.

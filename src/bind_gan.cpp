@@ -12,7 +12,6 @@
 #include "gan/trainer.h"
 #include "network/evaluate.h"
 #include "runtime/pages.h"
-#include "table/comparisons.h"
 
 namespace {
 
@@ -323,17 +322,6 @@ Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, const std::vector<do
   Rcpp::NumericVector result(Rcpp::no_init(x.size()));
   std::transform(x.begin(), x.end(), result.begin(), as_grid(grid.data()));
   return result;
-}
-
-// `a` and `b` have the same rows.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::NumericMatrix& b,
-                                const Rcpp::List& job) {
-  Rcpp::NumericMatrix below(a.ncol(), b.ncol());
-  Rcpp::NumericMatrix equal(a.ncol(), b.ncol());
-  discern::Team team = discern::start(job);
-  gan::compare_columns(discern::view(a), discern::view(b), team, below.begin(), equal.begin());
-  return Rcpp::List::create(Rcpp::Named("below") = below, Rcpp::Named("equal") = equal);
 }
 
 namespace {

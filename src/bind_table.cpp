@@ -10,9 +10,11 @@
 #include "bind.h"
 #include "runtime/pages.h"
 #include "simd/kernels.h"
+#include "table/comparisons.h"
 #include "table/equal_rows.h"
 #include "table/histogram.h"
 #include "table/masses.h"
+#include "table/scans.h"
 
 using namespace discern;
 
@@ -253,4 +255,109 @@ Rcpp::NumericVector core_snap_values(const Rcpp::NumericVector& x,
   Rcpp::NumericVector result(Rcpp::no_init(x.size()));
   std::transform(x.begin(), x.end(), result.begin(), table::Grid{grid[0], grid[1], grid[2]});
   return result;
+}
+
+// Each row's cell, from 1, among the classes of some `sides`; 0 if it has no class on one of them.
+// See R/table-rule-sides.R.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_rule_cells(const Rcpp::NumericMatrix& values,
+                                    const std::vector<Rcpp::List>& sides) {
+  const MatrixView x = view(values);
+  Rcpp::IntegerVector result(values.nrow(), 1);
+  int* cells = result.begin();
+  std::int64_t stride = 1;
+  for (const Rcpp::List& side : sides) {
+    const std::vector<std::size_t> column = as_columns(side, "column", x.cols);
+    const Rcpp::NumericVector stored = field<Rcpp::NumericVector>(side, "breaks");
+    const Span<double> breaks(stored.begin(), stored.size());
+    const Rcpp::IntegerVector classes = field<Rcpp::IntegerVector>(side, "classes");
+    require_intact(column.size() == 1 && classes.size() == stored.size() + 2, "rules");
+    const auto [least, most] = std::minmax_element(classes.begin(), classes.end());
+    require_intact(*least >= 0 && stride * *most <= std::numeric_limits<int>::max(), "rules");
+    const double* from = x.column(column[0]);
+    const int* class_of = classes.begin();
+    for (std::size_t i = 0; i < x.rows; ++i) {
+      const int own =
+          class_of[std::isnan(from[i]) ? breaks.size() + 1 : count_up_to(breaks, from[i])];
+      cells[i] = own > 0 && cells[i] > 0 ? cells[i] + static_cast<int>(stride) * (own - 1) : 0;
+    }
+    stride *= *most;
+  }
+  return result;
+}
+
+namespace {
+
+table::Codes as_codes(const Rcpp::IntegerMatrix& codes) {
+  if (std::any_of(codes.begin(), codes.end(), [](int code) { return code < 0; })) {
+    fail("Codes must not be negative.");
+  }
+  return {codes.begin(), static_cast<std::size_t>(codes.nrow()),
+          static_cast<std::size_t>(codes.ncol())};
+}
+
+}  // namespace
+
+// `search` has the `first` and `second` column of each key, and the `children` to try. The result
+// has a column for each find: the key's number and the child.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerMatrix core_find_followers(const Rcpp::IntegerMatrix& ranks, const Rcpp::List& search,
+                                        const Rcpp::List& job) {
+  const std::vector<std::size_t> first = as_columns(search, "first", ranks.ncol());
+  const std::vector<std::size_t> second = as_columns(search, "second", ranks.ncol());
+  std::vector<table::Key> keys;
+  for (std::size_t k = 0; k < first.size(); ++k) keys.push_back({first[k], second.at(k)});
+  Team team = start(job);
+  const std::vector<std::vector<std::size_t>> found = table::find_followers(
+      as_codes(ranks), keys, as_columns(search, "children", ranks.ncol()), team);
+  std::vector<std::size_t> cells;
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    for (const std::size_t child : found[k]) cells.insert(cells.end(), {k + 1, child + 1});
+  }
+  return {2, static_cast<int>(cells.size() / 2), cells.begin()};
+}
+
+// A column for each cell: its two columns, its two classes, and the evidence.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_find_empty_cells(const Rcpp::IntegerMatrix& classes, double allowed,
+                                          double least_evidence, const Rcpp::List& job) {
+  Team team = start(job);
+  std::vector<double> out;
+  for (const table::EmptyCell& cell :
+       table::find_empty_cells(as_codes(classes), allowed, least_evidence, team)) {
+    const std::array<std::size_t, 4> places{cell.columns[0] + 1, cell.columns[1] + 1,
+                                            cell.classes[0], cell.classes[1]};
+    out.insert(out.end(), places.begin(), places.end());
+    out.push_back(cell.evidence);
+  }
+  return {5, static_cast<int>(out.size() / 5), out.begin()};
+}
+
+// A column for each edge, with its fields in order.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_find_edges(const Rcpp::NumericMatrix& numbers,
+                                    const Rcpp::IntegerMatrix& classes, double least_evidence,
+                                    const Rcpp::List& job) {
+  if (numbers.nrow() != classes.nrow()) fail("The tables differ in height.");
+  Team team = start(job);
+  std::vector<double> out;
+  for (const table::Edge& edge :
+       table::find_edges(view(numbers), as_codes(classes), least_evidence, team)) {
+    const std::array<std::size_t, 4> places{edge.number + 1, edge.column + 1, edge.level,
+                                            edge.others ? 1U : 0U};
+    out.insert(out.end(), places.begin(), places.end());
+    out.insert(out.end(), {edge.inside, edge.outside, edge.holders, edge.evidence});
+  }
+  return {8, static_cast<int>(out.size() / 8), out.begin()};
+}
+
+// `a` and `b` have the same rows.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::NumericMatrix& b,
+                                const Rcpp::List& job) {
+  Rcpp::NumericMatrix below(a.ncol(), b.ncol());
+  Rcpp::NumericMatrix equal(a.ncol(), b.ncol());
+  Team team = start(job);
+  table::compare_columns(view(a), view(b), team, below.begin(), equal.begin());
+  return Rcpp::List::create(Rcpp::Named("below") = below, Rcpp::Named("equal") = equal);
 }

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace discern::gan {
+namespace discern::table {
 namespace {
 
 using Pair = double __attribute__((vector_size(16)));
@@ -39,4 +39,4 @@ void compare_columns(MatrixView a, MatrixView b, Team& team, double* below, doub
   });
 }
 
-}  // namespace discern::gan
+}  // namespace discern::table

@@ -11,13 +11,15 @@ namespace {
 
 // A cut must raise the log likelihood by this many nats, unless its bin is large.
 constexpr double kLeastGain = 5;
-// A gap this many times the spacing beside it is empty space, as between -999 and the ages.
+// A gap this many times the spacing beside it is empty space, as between two clusters. Less will do
+// where a point mass lies across it, as -9 does from the ages.
 constexpr double kEmptyGap = 80;
+constexpr double kGapToMass = 6;
 // A cell of a grid stops just short of half a step, so that rounding returns to its point.
 constexpr double kHalfCell = 0.499;
 
 // A place where a bin may end, and the first value above it.
-struct Edge {
+struct Break {
   double at;
   std::size_t next;
 };
@@ -34,8 +36,8 @@ class Histogram {
     place_edges(random);
   }
 
-  std::vector<Edge> breaks() const {
-    std::vector<Edge> breaks{edges_[0]};
+  std::vector<Break> breaks() const {
+    std::vector<Break> breaks{edges_[0]};
     std::size_t from = 0;
     // The upper ends of the bins still to be looked at, with the lowest last.
     std::vector<std::size_t> open{edges_.size() - 1};
@@ -69,10 +71,12 @@ class Histogram {
       return step > 0 ? step * (std::floor(reach / step) + 0.5) : reach;
     };
     // How far the edge of value i lies towards a gap. `far` is a value behind it.
-    const auto shore = [&](std::size_t i, std::size_t far, double gap) {
+    const auto shore = [&](std::size_t i, std::size_t far, std::size_t across) {
+      const double gap = std::abs(x[across] - x[i]);
       const double spacing = std::abs(x[i] - x[far]) / 4;
       if (step > 0 && gap > 1.5 * step && tally_.holders[i] >= 3) return step / 2;
-      return spacing > 0 && gap > kEmptyGap * spacing ? on_cell(spacing * between(0.5, 1)) : 0.0;
+      const double empty = masses_[across] ? kGapToMass : kEmptyGap;
+      return spacing > 0 && gap > empty * spacing ? on_cell(spacing * between(0.5, 1)) : 0.0;
     };
     const auto inset = [&](double gap) {
       return step > 0 ? -kHalfCell * step : gap * between(0.05, 0.3);
@@ -80,8 +84,8 @@ class Histogram {
     edges_.push_back({x[0] + inset(x[1] - x[0]), 0});
     for (std::size_t i = 1; i <= last; ++i) {
       const double gap = x[i] - x[i - 1];
-      const double after = shore(i - 1, i - std::min<std::size_t>(i, 5), gap);
-      const double before = shore(i, std::min(i + 4, last), gap);
+      const double after = shore(i - 1, i - std::min<std::size_t>(i, 5), i);
+      const double before = shore(i, std::min(i + 4, last), i - 1);
       if (after > 0) edges_.push_back({x[i - 1] + after, i});
       if (after == 0 && before == 0) {
         const double share = step > 0 ? 0.4999 : between(0.35, 0.65);
@@ -115,11 +119,8 @@ class Histogram {
       const bool splits = rows(from, inner) > 0 && rows(inner, to) > 0;
       if (splits && (edges_[inner].next <= lowest || edges_[inner].next > highest)) continue;
       const double both = fit(from, inner) + fit(inner, to);
-      // Space beyond a point mass is cut off even if few rows show it to be empty.
-      if (!splits && edges_[inner].next != edges_[from].next &&
-          edges_[inner].next != edges_[to].next && best == from && is_shore(inner, from)) {
-        best = inner;
-      }
+      // Empty space is cut off even if few rows show it.
+      if (!splits && best == from && is_shore(inner, from)) best = inner;
       if (both > most) best = inner;
       most = std::max(most, both);
       const double off = std::abs(rows(from, inner) - rows(inner, to));
@@ -144,7 +145,7 @@ class Histogram {
 
   // Moves the outer end of a bin in, to where the bin has the mean of its rows. It then tells of
   // all of them, and not of the most extreme.
-  void draw_in(Edge& outer, const Edge& inner) const {
+  void draw_in(Break& outer, const Break& inner) const {
     double weight = 0;
     double distance = 0;
     for (std::size_t i = std::min(outer.next, inner.next); i < std::max(outer.next, inner.next);
@@ -163,7 +164,7 @@ class Histogram {
   const std::vector<bool>& masses_;
   std::size_t min_count_;
   std::vector<double> below_;
-  std::vector<Edge> edges_;
+  std::vector<Break> edges_;
   double most_rows_;
 };
 
@@ -171,7 +172,7 @@ class Histogram {
 // bin's mean. This fits the gamma's shape by maximum likelihood; the posterior mean of a rate then
 // weighs its count by mean / (mean + shape).
 double fit_lumpiness(const Tally& tally, const std::vector<bool>& masses,
-                     const std::vector<Edge>& breaks, std::vector<double>& means) {
+                     const std::vector<Break>& breaks, std::vector<double>& means) {
   std::vector<double> points;
   std::vector<double> totals;
   // How many values more than k units hold, for each k.
@@ -209,7 +210,7 @@ double fit_lumpiness(const Tally& tally, const std::vector<bool>& masses,
 // Appends a bin's knots, each with the weight since the knot before. Of each value a share is
 // `kept` as a point mass. The rest is spread evenly or, if `bent`, in two pieces that keep its
 // mean.
-void add_bin(const Tally& tally, const std::vector<double>& kept, Edge low, Edge high, bool bent,
+void add_bin(const Tally& tally, const std::vector<double>& kept, Break low, Break high, bool bent,
              Quantiles& margin) {
   double weight = 0;
   double moment = 0;
@@ -246,7 +247,7 @@ Quantiles fit_margin(const Tally& tally, const std::vector<bool>& masses, std::s
                      Random& random) {
   const std::vector<double>& x = tally.values;
   std::vector<double> kept(masses.begin(), masses.end());
-  std::vector<Edge> breaks{{x.front(), 0}, {x.back(), x.size()}};
+  std::vector<Break> breaks{{x.front(), 0}, {x.back(), x.size()}};
   if (x.size() == 1) {
     kept[0] = 1;
   } else if (std::count(masses.begin(), masses.end(), false) > 0) {

@@ -30,22 +30,29 @@ bool is_excess(double count, double mean) {
 double plausible_gap(const Tally& tally, std::size_t i, int direction) {
   const std::size_t far =
       direction > 0 ? std::min(i + kTailValues, tally.size() - 1) : i - std::min(i, kTailValues);
-  return kWideGap * std::max(std::abs(tally.values[far] - tally.values[i]), tally.grid.step);
+  const double known = static_cast<double>(direction > 0 ? far - i : i - far);
+  // Fewer values say too little of their spread.
+  if (known < 3) return std::numeric_limits<double>::max();
+  return kWideGap * kTailValues / known * std::abs(tally.values[far] - tally.values[i]);
 }
 
-std::vector<double> nearest_common_values(const Tally& tally, double least) {
+// Rare codes become the nearest common one. A tail of rare values that enough units hold between
+// them is left to the histogram, since a column of round sums would lose much of its mean.
+void merge_rare_codes(const Tally& tally, std::size_t min_count, std::vector<double>& result) {
   std::vector<double> common;
   for (std::size_t i = 0; i < tally.size(); ++i) {
-    if (tally.holders[i] >= least) common.push_back(tally.values[i]);
+    if (tally.holders[i] >= static_cast<double>(min_count)) common.push_back(tally.values[i]);
   }
-  std::vector<double> nearest = tally.values;
-  if (common.empty()) return nearest;
-  for (double& x : nearest) {
+  if (common.empty()) return;
+  const bool low_tail = tally.values[tally.reach(0, 1, min_count)] < common.front();
+  const bool high_tail = tally.values[tally.reach(tally.size() - 1, -1, min_count)] > common.back();
+  for (std::size_t i = 0; i < tally.size(); ++i) {
+    const double x = tally.values[i];
+    if ((low_tail && x < common.front()) || (high_tail && x > common.back())) continue;
     const std::size_t above = std::min(count_up_to(common, x), common.size() - 1);
     const double below = common[above - std::min<std::size_t>(above, 1)];
-    x = std::abs(x - below) <= std::abs(common[above] - x) ? below : common[above];
+    result[i] = std::abs(x - below) <= std::abs(common[above] - x) ? below : common[above];
   }
-  return nearest;
 }
 
 }  // namespace
@@ -98,13 +105,11 @@ std::vector<bool> find_masses(const Tally& tally, std::size_t min_count) {
 
 std::vector<double> replace_lone_values(const Tally& tally, std::size_t min_count, Random& random) {
   const double least = static_cast<double>(min_count);
-  if (holds_codes(tally)) return nearest_common_values(tally, least);
   const std::vector<double>& values = tally.values;
   std::vector<double> result = values;
   const std::size_t size = tally.size();
-  if (size <= kTailValues) return result;
   constexpr double kNever = std::numeric_limits<double>::infinity();
-  for (std::size_t first = 0; first < size; ++first) {
+  for (std::size_t first = 0; first < size && size > 2; ++first) {
     if (tally.holders[first] >= least) continue;
     const double below = first > 0 ? values[first] - values[first - 1] : kNever;
     if (first > 0 && below <= plausible_gap(tally, first - 1, -1)) continue;
@@ -127,6 +132,7 @@ std::vector<double> replace_lone_values(const Tally& tally, std::size_t min_coun
       break;
     }
   }
+  if (holds_codes(tally)) merge_rare_codes(tally, min_count, result);
   return result;
 }
 
