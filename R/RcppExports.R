@@ -97,10 +97,6 @@ core_snap <- function(x, grid) {
     .Call(`_discern_core_snap`, x, grid)
 }
 
-core_compare_columns <- function(a, b, job) {
-    .Call(`_discern_core_compare_columns`, a, b, job)
-}
-
 core_gan_rows <- function(stored, rows, refiner, given, seed, job) {
     .Call(`_discern_core_gan_rows`, stored, rows, refiner, given, seed, job)
 }
@@ -315,5 +311,25 @@ core_hide_lone_values <- function(column, min_count) {
 
 core_snap_values <- function(x, grid) {
     .Call(`_discern_core_snap_values`, x, grid)
+}
+
+core_rule_cells <- function(values, sides) {
+    .Call(`_discern_core_rule_cells`, values, sides)
+}
+
+core_find_followers <- function(ranks, search, job) {
+    .Call(`_discern_core_find_followers`, ranks, search, job)
+}
+
+core_find_empty_cells <- function(classes, allowed, least_evidence, job) {
+    .Call(`_discern_core_find_empty_cells`, classes, allowed, least_evidence, job)
+}
+
+core_find_edges <- function(numbers, classes, least_evidence, job) {
+    .Call(`_discern_core_find_edges`, numbers, classes, least_evidence, job)
+}
+
+core_compare_columns <- function(a, b, job) {
+    .Call(`_discern_core_compare_columns`, a, b, job)
 }
 

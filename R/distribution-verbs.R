@@ -187,7 +187,7 @@ simulate_table <- function(object, nsim, seed, given = NULL, ...) {
       own_kind = TRUE
     )
   }
-  with_seed_record(decode_table(values, object$schema), record)
+  with_seed_record(add_keys(decode_table(values, object$schema), object[["layer"]]$keys), record)
 }
 
 # What stats::simulate() documents as the "seed" attribute.

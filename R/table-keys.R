@@ -11,7 +11,7 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
   seek <- is.null(cluster) && min_count > 1
   cluster <- if (!isFALSE(cluster)) cluster
   design <- read_design(x, weights, cluster)
-  table <- read_table(design$x, "x", min_rows)
+  table <- read_table(design$x, "x", min_rows, most_labels = Inf)
   # Dates are drawn whole, and a date with a fraction falls on the day of its whole part.
   for (j in which(table$schema$kinds == "date")) {
     table$values[, j] <- floor(table$values[, j])

@@ -25,26 +25,27 @@ pool_rare_text <- function(table, min_count) {
   table$other <- integer()
   for (j in which(table$schema$kinds == "label")) {
     description <- table$schema$columns[[j]]
-    name <- table$schema$names[j]
-    refuse_identifiers(table$values[, j], name)
+    refuse_identifiers(table$values[, j], table$schema$names[j])
     rare <- label_holders(table, j) < min_count
-    is_text <- is.null(description$attributes$levels) && description$type == "character"
-    if (any(rare) && (is_text || (sum(rare) > most_rare_levels && !description$ordered))) {
+    levels <- description$attributes$levels
+    free_text <- if (is.null(levels)) {
+      any(rare) && is.null(description$attributes[["labels"]])
+    } else {
+      sum(rare) > most_rare_levels && !description$ordered
+    }
+    if (free_text) {
       before <- description$labels
+      common <- function(text) if (!is.null(text)) text[as_utf8(text) %in% before[!rare]]
       description$labels <- union(before[!rare], other_label)
-      if (!is_text) {
-        description$attributes$levels <- intersect(description$attributes$levels, before[!rare])
-      }
+      description$attributes$levels <- if (!is.null(levels)) union(common(levels), other_label)
+      description$spellings <- common(description$spellings)
       codes <- match(replace(before, rare, other_label), description$labels)
       table$values[, j] <- codes[table$values[, j]]
       table$schema$columns[[j]] <- description
       table$other <- c(table$other, j)
     }
-    check_limit(
-      length(description$labels), limits$levels, paste("Column", code(name), "of `x` has"),
-      "distinct values", "Drop it if it is an identifier, or pool its rare values."
-    )
   }
+  check_label_counts(table$schema, "x")
   table
 }
 

@@ -37,7 +37,7 @@ find_calendar_lookups <- function(search) {
 # if even the days are too many.
 read_calendar <- function(x, description) {
   is_date <- description$kind == "date"
-  zone <- if (is_date) "UTC" else c(description$attributes$tzone, "")[1]
+  zone <- time_zone(description)
   ends <- range(x, na.rm = TRUE) / if (is_date) 1 else 86400
   if (diff(ends) > most_ticks || any(abs(ends) > 1e6)) {
     return(NULL)

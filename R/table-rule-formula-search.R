@@ -23,7 +23,7 @@ find_formula_rules <- function(search) {
     found <- Filter(Negate(is.null), lapply(hunts, `[[`, "tightest"))
     if (length(found) == 0) break
     rule <- found[[which.min(vapply(found, function(rule) rule$unexplained * !rule$exact, 0))]]
-    search <- add_rule(search, rule)
+    search <- add_rule(search, rule[setdiff(names(rule), c("unexplained", "spread", "rounds"))])
     hunts <- lapply(hunts, function(hunt) take_terms(hunt, !hunt$parents %in% rule_targets(rule)))
   }
   search

@@ -31,7 +31,8 @@ fit_formula <- function(search, column, terms) {
   }
   rows <- which(present & complete)
   values <- values[rows[spaced_rows(length(rows), 20000)], , drop = FALSE]
-  x <- formula_terms(values, replace(terms, "parents", list(seq_along(read)[-1])))
+  own <- replace(terms, "parents", list(seq_along(read)[-1]))
+  x <- formula_terms(values, own)
   y <- values[, 1]
   line <- fit_trimmed_line(x, to_scale(y, terms$log))
   if (line$unexplained > loosest_formula) {
@@ -44,6 +45,9 @@ fit_formula <- function(search, column, terms) {
     confirm_definition(replace(rule, names(exact), exact), search)
   }
   if (!is.null(confirmed)) {
+    new <- formula_terms(shuffle_columns(utils::head(values, 200)), own) %*% confirmed$slopes
+    new <- from_scale(new + confirmed$intercept, terms$log)
+    confirmed$rounds <- any(differ(snap_values(new, rule$grid), new), na.rm = TRUE)
     return(as_shares_rule(confirmed, search))
   }
   # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
@@ -99,9 +103,9 @@ exact_coefficients <- function(x, y, rule) {
     return(NULL)
   }
   # Where the line needs no rounding, short constants must not hide behind it.
-  rounds <- misses(x %*% rule$slopes, rule$intercept, 1e-3) > dirty_rows(length(y))
+  rounds <- misses(x %*% rule$slopes, rule$intercept, 1e-6) > dirty_rows(length(y))
   rounds <- rounds && rule$grid[["step"]] > 0
-  slack <- if (rounds) slack else 1e-9 * diff(rule$range) + 1e-3 * rule$grid[["step"]]
+  slack <- if (rounds) slack else 1e-9 * diff(rule$range) + 1e-6 * rule$grid[["step"]]
   best <- NULL
   least <- dirty_rows(length(y)) + 1
   for (slopes in unique(lapply(c(1:6, 17), signif, x = rule$slopes))) {
@@ -115,7 +119,7 @@ exact_coefficients <- function(x, y, rule) {
     for (intercept in to_scale(unique(c(round(middle), signif(middle, c(1:6, 17)))), rule$log)) {
       count <- if (is.na(intercept)) Inf else misses(part, intercept)
       if (count < least) {
-        best <- list(slopes = slopes, intercept = intercept, exact = TRUE, rounds = rounds)
+        best <- list(slopes = slopes, intercept = intercept, exact = TRUE)
         least <- count
       }
     }

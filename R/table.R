@@ -2,8 +2,8 @@
 # (table-coding.R).
 
 # Checks a table that is to be fitted. Returns its `schema` and `values`, a double matrix.
-read_table <- function(x, arg, min_rows = 1) {
-  schema <- describe_table(x, arg)
+read_table <- function(x, arg, min_rows = 1, ...) {
+  schema <- describe_table(x, arg, ...)
   list(schema = schema, values = check_sample(encode_table(x, schema, arg), schema, arg, min_rows))
 }
 

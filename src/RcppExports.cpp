@@ -318,18 +318,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_compare_columns
-Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::NumericMatrix& b, const Rcpp::List& job);
-RcppExport SEXP _discern_core_compare_columns(SEXP aSEXP, SEXP bSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type a(aSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type b(bSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_compare_columns(a, b, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_gan_rows
 Rcpp::List core_gan_rows(const Rcpp::List& stored, int rows, const Rcpp::List& refiner, const std::vector<Rcpp::List>& given, double seed, const Rcpp::List& job);
 RcppExport SEXP _discern_core_gan_rows(SEXP storedSEXP, SEXP rowsSEXP, SEXP refinerSEXP, SEXP givenSEXP, SEXP seedSEXP, SEXP jobSEXP) {
@@ -971,6 +959,67 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_rule_cells
+Rcpp::IntegerVector core_rule_cells(const Rcpp::NumericMatrix& values, const std::vector<Rcpp::List>& sides);
+RcppExport SEXP _discern_core_rule_cells(SEXP valuesSEXP, SEXP sidesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<Rcpp::List>& >::type sides(sidesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rule_cells(values, sides));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_followers
+Rcpp::IntegerMatrix core_find_followers(const Rcpp::IntegerMatrix& ranks, const Rcpp::List& search, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_followers(SEXP ranksSEXP, SEXP searchSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerMatrix& >::type ranks(ranksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type search(searchSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_followers(ranks, search, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_empty_cells
+Rcpp::NumericMatrix core_find_empty_cells(const Rcpp::IntegerMatrix& classes, double allowed, double least_evidence, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_empty_cells(SEXP classesSEXP, SEXP allowedSEXP, SEXP least_evidenceSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerMatrix& >::type classes(classesSEXP);
+    Rcpp::traits::input_parameter< double >::type allowed(allowedSEXP);
+    Rcpp::traits::input_parameter< double >::type least_evidence(least_evidenceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_empty_cells(classes, allowed, least_evidence, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_edges
+Rcpp::NumericMatrix core_find_edges(const Rcpp::NumericMatrix& numbers, const Rcpp::IntegerMatrix& classes, double least_evidence, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_edges(SEXP numbersSEXP, SEXP classesSEXP, SEXP least_evidenceSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type numbers(numbersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerMatrix& >::type classes(classesSEXP);
+    Rcpp::traits::input_parameter< double >::type least_evidence(least_evidenceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_edges(numbers, classes, least_evidence, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_compare_columns
+Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::NumericMatrix& b, const Rcpp::List& job);
+RcppExport SEXP _discern_core_compare_columns(SEXP aSEXP, SEXP bSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type a(aSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_compare_columns(a, b, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
@@ -997,7 +1046,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_choose_breaks", (DL_FUNC) &_discern_core_choose_breaks, 2},
     {"_discern_core_interpolate", (DL_FUNC) &_discern_core_interpolate, 3},
     {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 2},
-    {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
     {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 6},
     {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 6},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
@@ -1052,6 +1100,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_profile", (DL_FUNC) &_discern_core_profile, 3},
     {"_discern_core_hide_lone_values", (DL_FUNC) &_discern_core_hide_lone_values, 2},
     {"_discern_core_snap_values", (DL_FUNC) &_discern_core_snap_values, 2},
+    {"_discern_core_rule_cells", (DL_FUNC) &_discern_core_rule_cells, 2},
+    {"_discern_core_find_followers", (DL_FUNC) &_discern_core_find_followers, 3},
+    {"_discern_core_find_empty_cells", (DL_FUNC) &_discern_core_find_empty_cells, 4},
+    {"_discern_core_find_edges", (DL_FUNC) &_discern_core_find_edges, 4},
+    {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
     {NULL, NULL, 0}
 };
 
