@@ -22,8 +22,10 @@ find_formula_rules <- function(search) {
     hunts <- lapply(hunts, advance_hunt, search)
     found <- Filter(Negate(is.null), lapply(hunts, `[[`, "tightest"))
     if (length(found) == 0) break
-    rule <- found[[which.min(vapply(found, function(rule) rule$unexplained * !rule$exact, 0))]]
-    search <- add_rule(search, rule[setdiff(names(rule), c("unexplained", "spread", "rounds"))])
+    rule <- found[[which.min(vapply(found, function(rule) {
+      if (rule$exact) rule$rounds - 2 else rule$unexplained
+    }, 0))]]
+    search <- add_rule(search, rule[setdiff(names(rule), c("unexplained", "spread"))])
     hunts <- lapply(hunts, function(hunt) take_terms(hunt, !hunt$parents %in% rule_targets(rule)))
   }
   search

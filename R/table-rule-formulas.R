@@ -47,7 +47,7 @@ fit_formula <- function(search, column, terms) {
   if (!is.null(confirmed)) {
     new <- formula_terms(shuffle_columns(utils::head(values, 200)), own) %*% confirmed$slopes
     new <- from_scale(new + confirmed$intercept, terms$log)
-    confirmed$rounds <- any(differ(snap_values(new, rule$grid), new), na.rm = TRUE)
+    confirmed$rounds <- any(abs(snap_values(new, rule$grid) - new) > 1e-3 * rule$grid[["step"]], na.rm = TRUE)
     return(as_shares_rule(confirmed, search))
   }
   # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
@@ -107,7 +107,7 @@ exact_coefficients <- function(x, y, rule) {
   rounds <- rounds && rule$grid[["step"]] > 0
   slack <- if (rounds) slack else 1e-9 * diff(rule$range) + 1e-6 * rule$grid[["step"]]
   best <- NULL
-  least <- dirty_rows(length(y)) + 1
+  least <- Inf
   for (slopes in unique(lapply(c(1:6, 17), signif, x = rule$slopes))) {
     part <- drop(x %*% slopes)
     # Each row allows the intercepts of an interval. This is the middle of what most allow.
@@ -117,7 +117,10 @@ exact_coefficients <- function(x, y, rule) {
     )
     middle <- from_scale(mean(ends), rule$log)
     for (intercept in to_scale(unique(c(round(middle), signif(middle, c(1:6, 17)))), rule$log)) {
-      count <- if (is.na(intercept)) Inf else misses(part, intercept)
+      if (is.na(intercept) || misses(part, intercept) > dirty_rows(length(y))) next
+      # A constant that leaves values half way between two points would round some the wrong way.
+      rounded <- snap_values(from_scale(part + intercept, rule$log), rule$grid)
+      count <- sum(abs(rounded - y) > slack, na.rm = TRUE)
       if (count < least) {
         best <- list(slopes = slopes, intercept = intercept, exact = TRUE)
         least <- count
@@ -253,5 +256,5 @@ describe_formula <- function(rule, schema) {
     terms <- paste0(ifelse(rule$slopes < 0, "- ", "+ "), ifelse(slopes == "1", "", paste(slopes, "* ")), names)
     sub("^\\+ ", "", paste(c(setdiff(constant, "0"), terms), collapse = " "))
   }
-  paste(code(schema$names[rule$column]), "=", right)
+  paste0(code(schema$names[rule$column]), " = ", right, if (isTRUE(rule$rounds)) ", rounded")
 }
