@@ -10,7 +10,8 @@ reference:
     contents: [fit_gan, gan_methods, gan_control, rules]
   - title: Compare two samples
     contents:
-      [discern, discern_methods, fit_discriminator, classifier, tv_distance, discern_estimate]
+      [discern, discern_methods, subgroups, fit_discriminator, weights.discern_fitted_discriminator,
+       classifier, tv_distance, mutual_information, discern_estimate]
   - title: Given distributions
     contents: [gaussian_mixture, categorical, distribution, as_distribution]
   - title: Exact theory

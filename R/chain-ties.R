@@ -5,33 +5,11 @@
 deal_rows <- function(x, schema) {
   most <- min(250000, 1e7 %/% ncol(x))
   rows <- if (nrow(x) > most) sample.int(nrow(x), most) else seq_len(nrow(x))
-  originals <- find_originals(x[rows, , drop = FALSE], schema)
+  originals <- find_repeats(x[rows, , drop = FALSE], schema)
   kept <- drop_copies(originals)
   units <- unique(originals[kept])
   folds <- sample(rep_len(seq_len(if (length(units) > 20000) 10 else 5), length(units)))
   list(rows = rows[kept], folds = folds[match(originals[kept], units)])
-}
-
-# For each row, the first row of which it is a copy, or itself. Rows that are equal by chance, and
-# point masses, are not copies; see compare-copies.R.
-find_originals <- function(x, schema) {
-  first <- core_first_equal_rows(x, new_job("Looking for copies"))
-  own <- seq_along(first)
-  distinct <- which(first == own)
-  counts <- tabulate(first)[distinct]
-  copied <- counts > 1 & !is_point_mass(counts)
-  if (!any(copied)) {
-    return(own)
-  }
-  # Coarse columns prove nothing: strong dependence among them makes equal rows common.
-  fine <- Filter(function(j) length(unique(x[, j])) > 30, which(!is_discrete(schema)))
-  if (length(fine) == 0) {
-    return(own)
-  }
-  copied[copied] <- too_rare_to_repeat(
-    x[, fine, drop = FALSE], distinct, copied, cbind(counts, counts), numeric_schema(length(fine))
-  )
-  ifelse(first %in% distinct[copied], first, own)
 }
 
 # Copies count once, unless their numbers vary more than those of a resample, whose counts are

@@ -16,29 +16,47 @@ plot.discern <- function(x, columns = NULL, ...) {
   # Two columns can differ together though neither does alone.
   paired <- length(places) > 1
   ranked <- length(schema$names) > 1
-  panels <- 1 + ranked + paired + length(places)
+  differ <- x$p.value <= 1 - attr(x$conf.int, "conf.level")
+  rules <- if (differ && !is.null(x$design)) find_subgroups(x)
+  samples <- x$discriminator$names
+  panels <- 1 + ranked + (NROW(rules) > 0) + paired + length(places)
   across <- if (panels <= 4) 2 else 3
   local_par(mfrow = c(ceiling(panels / across), across), cex = 0.75)
-  plot_scores(x$discriminator$histogram, ...)
+  plot_scores(x$discriminator$histogram, ..., samples = samples)
   if (ranked) {
     plot_importance(utils::head(x$importance, 10))
+  }
+  if (NROW(rules) > 0) {
+    plot_subgroups(rules)
   }
   if (paired) {
     pair <- most_telling_pair(x$values, y, places)
     plot_column_pair(x$values[, pair], y, schema$columns[pair], schema$names[pair])
   }
   for (j in places) {
-    plot_column(x$values[, j], y, schema$columns[[j]], schema$names[j])
+    plot_column(x$values[, j], y, schema$columns[[j]], schema$names[j], x$design$weights, samples)
   }
   invisible(x)
 }
 
 # The share of each sample in each of the bins 1 to `count`.
-bin_shares <- function(bins, y, count) {
-  cbind(
-    real = tabulate(bins[y == 1], count) / sum(y == 1),
-    fake = tabulate(bins[y == 0], count) / sum(y == 0)
+bin_shares <- function(bins, y, count, weights = NULL) {
+  side <- function(own) share_by_bin(bins[own], count, weights[own])
+  cbind(real = side(y == 1), fake = side(y == 0))
+}
+
+# Each rule above its two bars.
+plot_subgroups <- function(rules) {
+  local_par(mar = c(3.6, 1, 2.2, 1))
+  shares <- rbind(rev(rules$fake), rev(rules$real))
+  places <- graphics::barplot(
+    shares,
+    beside = TRUE, horiz = TRUE, col = colour(c("fake", "real"), 0.8), border = NA,
+    space = c(0, 3), ylim = c(2, 5 * max(2, nrow(rules)) + 3), xlim = range(pretty(c(0, shares))),
+    main = "Subgroups", xlab = "Share of rows"
   )
+  lines <- vapply(rev(rules$rule), function(rule) paste(strwrap(rule, 36), collapse = "\n"), "")
+  graphics::text(0, places[2, ] + 0.7, lines, adj = c(0, 0), cex = 0.85, xpd = NA)
 }
 
 shorten <- function(labels, most = 14) {
@@ -65,9 +83,10 @@ plot_importance <- function(importance) {
   )
 }
 
-plot_column <- function(values, y, description, name) {
-  if (holds_categories(description) || all(is.na(values))) {
-    return(plot_categories(values, y, description, name))
+plot_column <- function(values, y, description, name, weights = NULL,
+                        samples = c("real", "fake")) {
+  if (holds_categories(description) || !any(is.finite(values))) {
+    return(plot_categories(values, y, description, name, weights))
   }
   limits <- plot_range(values)
   breaks <- seq(limits[1], limits[2], length.out = min(30, max(8, sqrt(length(y)) %/% 1.5)) + 1)
@@ -75,9 +94,9 @@ plot_column <- function(values, y, description, name) {
     step <- ceiling(breaks[2] - breaks[1])
     breaks <- seq(floor(limits[1]) - 0.5, limits[2] + step, step)
   }
-  shares <- bin_shares(findInterval(values, breaks, TRUE), y, length(breaks) - 1)
-  missing <- format_percent(bin_shares(as.integer(is.na(values)), y, 1))
-  label <- if (anyNA(values)) sprintf("NA: %s real, %s fake", missing[1], missing[2]) else "Value"
+  shares <- bin_shares(findInterval(values, breaks, TRUE), y, length(breaks) - 1, weights)
+  missing <- format_percent(bin_shares(as.integer(is.na(values)), y, 1, weights))
+  label <- if (anyNA(values)) paste("NA:", toString(paste(missing, samples))) else "Value"
   open_panel(
     breaks, c(0, shares),
     list(main = shorten(name, 28), xlab = label, ylab = "Share of rows", xaxt = "n")
@@ -88,7 +107,8 @@ plot_column <- function(values, y, description, name) {
 
 # The range of the values without far outliers, and never empty.
 plot_range <- function(values) {
-  if (all(is.na(values))) {
+  values <- values[is.finite(values)]
+  if (length(values) == 0) {
     return(c(0, 1))
   }
   q <- stats::quantile(values, c(0, 0.01, 0.99, 1), na.rm = TRUE, names = FALSE)
@@ -114,9 +134,9 @@ category_names <- function(values, description) {
 }
 
 # The eight values whose shares differ most.
-plot_categories <- function(values, y, description, name) {
+plot_categories <- function(values, y, description, name, weights) {
   present <- sort(unique(values), na.last = TRUE)
-  shares <- bin_shares(match(values, present), y, length(present))
+  shares <- bin_shares(match(values, present), y, length(present), weights)
   shown <- sort(utils::head(order(-abs(shares[, 1] - shares[, 2])), 8))
   plot_horizontal_bars(
     shares[shown, , drop = FALSE], category_names(present[shown], description),
@@ -128,7 +148,7 @@ plot_categories <- function(values, y, description, name) {
 # The two of `columns` on whose joint grid of quartiles the samples differ most.
 most_telling_pair <- function(values, y, columns) {
   bins <- vapply(columns, function(j) {
-    cuts <- stats::quantile(values[, j], 1:3 / 4, na.rm = TRUE, names = FALSE)
+    cuts <- stats::quantile(values[, j], 1:3 / 4, na.rm = TRUE, names = FALSE, type = 1)
     if (anyNA(cuts)) integer(length(y)) else findInterval(values[, j], cuts)
   }, integer(length(y)))
   pairs <- utils::combn(length(columns), 2)

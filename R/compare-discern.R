@@ -62,30 +62,40 @@
 #' tidy(result)
 #' plot(result)
 #' @export
-discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
-  names <- c(deparse(substitute(real), nlines = 1), deparse(substitute(fake), nlines = 1))
+discern <- function(real, fake, classifier = "auto", conf.level = 0.95, weights = NULL,
+                    cluster = NULL, serial = NULL, repeats = c("count", "weight"), data = NULL) {
   classifier <- check_classifier(classifier)
   conf.level <- check_number(conf.level, 0, 1, open = TRUE)
-  samples <- read_samples(real, fake)
+  sampling <- new_sampling(weights, cluster, serial, repeats)
+  samples <- read_arguments(real, fake, data, sampling, list(substitute(real), substitute(fake)))
+  compare_samples(with_model_density(samples), classifier, conf.level)
+}
 
+# `terms` is an argument so that it is made at most once, and only if a difference is not plain.
+compare_samples <- function(samples, classifier, conf.level, terms = moment_terms(samples)) {
   halves <- test_halves(samples)
   plans <- c(list(cross_plan(samples, samples$rows, fold_count(samples))), halves$plans)
   cross_fits <- cross_fit(samples, plans, classifier)
   models <- final_models(samples, cross_fits, classifier)
-  test <- test_two_samples(samples, models[-1], halves$judged, is.character(classifier), conf.level)
-
   crossed <- cross_fits[[1]]
+  # The user's own classifier is the only judge.
+  own <- !is.character(classifier)
+  test <- test_two_samples(samples, models[-1], halves$judged, if (!own) terms, conf.level)
+  differ <- test$p.value <= 1 - conf.level
+  estimates <- cross_fit_divergences(
+    samples, crossed, measure_names,
+    if (own) list(rows = crossed$rows, values = tanh(crossed$scores / 2), means = 1) else terms
+  )
+  estimates <- agree_with_test(estimates, test$lower, differ, conf.level)
   scores <- held_out_scores(samples, crossed)
-  estimates <- cross_fit_divergences(samples, crossed, measure_names)
   log_ratios <- row_log_ratios(samples, crossed, models[[1]])
-  discriminator <- new_fitted_discriminator(samples, crossed, models[[1]], classifier)
-  estimates["tv", "estimate"] <- max(estimates["tv", "estimate"], test$lower)
+  discriminator <- new_fitted_discriminator(samples, crossed, models[[1]], classifier, log_ratios)
   # A difference too faint to estimate can still be significant, and then it needs a place.
-  if (all(crossed$stack$weights == 0) && test$p.value <= 1 - conf.level) {
+  if (all(crossed$stack$weights == 0) && differ) {
     crossed <- restack(samples, crossed, eager = TRUE)
   }
 
-  separated <- samples_separate(scores$real, scores$fake)
+  separated <- samples_separate(scores)
   fields <- list(
     statistic = c(accuracy = test$accuracy),
     p.value = test$p.value,
@@ -95,24 +105,29 @@ discern <- function(real, fake, classifier = "auto", conf.level = 0.95) {
     null.value = c(tv = 0),
     alternative = "greater",
     method = "Two-sample comparison by classification",
-    data.name = paste(names, collapse = " and "),
+    data.name = samples$caption,
     importance = permutation_importance(samples, crossed),
     discriminator = discriminator,
     separated = separated,
-    notes = c(character(), copy_notes(discriminator$copies), if (separated) separation_note),
+    hidden = shift_divergences(samples_hidden_shift(samples, conf.level))[[1, "tv"]],
+    doubt = if (differ) find_doubt(samples),
+    notes = c(character(), samples$notes, impossible_note(samples), if (separated) separation_note),
     values = samples$x,
-    log_ratios = log_ratios
+    log_ratios = log_ratios,
+    design = c(samples[intersect(c("weights", "units", "captured"), names(samples))], list(
+      given_rows = samples$given_rows, taught = halves$plans[[1]]$whole$rows,
+      judged = test$verdict$rows, scores = test$verdict$scores
+    ))
   )
   new_fit(fields, c("discern", "htest"))
 }
 
-# Each row's held-out score. A copy takes that of its original, or else the final `model`'s.
-row_log_ratios <- function(samples, crossed, model) {
-  log_ratios <- double(length(samples$y))
-  log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
-  if (is.null(samples$original)) {
-    return(log_ratios)
+# TV is never below its bound, and where the test finds no difference, no interval excludes that.
+agree_with_test <- function(estimates, lower, differ, conf.level) {
+  estimates["tv", "estimate"] <- max(estimates["tv", "estimate"], lower)
+  if (!differ) {
+    gaps <- estimates[, "estimate"] - shift_divergences(0)[1, rownames(estimates)]
+    estimates[, "se"] <- pmax(estimates[, "se"], gaps / stats::qnorm(max(conf.level, 0.9)))
   }
-  alone <- which(is.na(samples$original))
-  replace(log_ratios[samples$original], alone, predict_log_ratio(model, samples$x, alone))
+  estimates
 }

@@ -55,7 +55,7 @@
 #' @param real,fake Vectors, matrices or data frames with the same columns.
 #' @param classifier A string, `"auto"`, `"logistic"`, `"boost"`, `"mlp"`, `"lasso"` or `"forest"`,
 #'   or the result of [classifier()].
-#' @param x A fitted discriminator.
+#' @param x,object A fitted discriminator.
 #' @param ... For `plot()`, graphical parameters; otherwise unused.
 #' @return A discriminator, for [predict()][discriminator_verbs] and `augment()`.
 #' * `tidy()`: a row for each `learner` that was tried, with its `weight` in the result and the
@@ -70,30 +70,56 @@
 #' # The true log ratio is u - 1 / 2.
 #' predict(d, c(-1, 0.5, 2), type = "log_ratio")
 #' @export
-fit_discriminator <- function(real, fake, classifier = "auto") {
+fit_discriminator <- function(real, fake, classifier = "auto", weights = NULL, cluster = NULL,
+                              serial = NULL, repeats = c("count", "weight"), data = NULL) {
   classifier <- check_classifier(classifier)
-  samples <- read_samples(real, fake)
+  sampling <- new_sampling(weights, cluster, serial, repeats)
+  samples <- read_arguments(real, fake, data, sampling, list(substitute(real), substitute(fake)))
   plan <- cross_plan(samples, samples$rows, folds = 5, enough = stacking_rows)
   crossed <- cross_fit(samples, list(plan), classifier)
   model <- final_models(samples, crossed, classifier)[[1]]
-  new_fitted_discriminator(samples, crossed[[1]], model, classifier)
+  log_ratios <- row_log_ratios(samples, crossed[[1]], model, which(samples$y == 0))
+  fit <- new_fitted_discriminator(samples, crossed[[1]], model, classifier, log_ratios)
+  fit$doubt <- if (length(model$members) > 0) find_doubt(samples)
+  fit
 }
 
-new_fitted_discriminator <- function(samples, crossed, model, classifier) {
+# Each row's held-out score. Of the `wanted` rows, any that no fold left out take the final `model`'s.
+row_log_ratios <- function(samples, crossed, model, wanted = samples$rows) {
+  log_ratios <- rep(NA_real_, length(samples$y))
+  log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)
+  others <- wanted[is.na(log_ratios[wanted])]
+  replace(log_ratios, others, predict_log_ratio(model, samples$x, others))
+}
+
+new_fitted_discriminator <- function(samples, crossed, model, classifier, log_ratios) {
   release_memory(samples)
   scores <- held_out_scores(samples, crossed)
   columns <- lapply(crossed$members, columns_of)
+  fake <- samples$y == 0
+  ratios <- exp(log_ratios[fake])
+  weighted <- if (is.null(samples$weights)) ratios else ratios * samples$weights[fake]
+  if (!is.null(samples$given_rows[[2]])) {
+    ratios <- replace(double(samples$given_sizes[[2]]), samples$given_rows[[2]], ratios)
+  }
   fields <- list(
     classifier = classifier_name(classifier),
     model = model,
+    names = samples$names,
+    grouped = isTRUE(samples$grouped),
+    drawn = samples$model_y,
     sizes = class_sizes(samples$y),
-    copies = count_copies(samples),
+    effective_sizes = class_sizes(samples$y, samples$weights),
     learners = list2DF(list(
       learner = names(columns), weight = crossed$stack$weights, columns = unname(lengths(columns))
     )),
-    log_loss = log(2) - estimate_js(scores$real, scores$fake)[["estimate"]],
-    auc = estimate_auc(scores$real, scores$fake)[["estimate"]],
-    histogram = vapply(scores, score_histogram, double(25))
+    log_loss = log(2) - estimate_divergences(scores, "js")[[1]],
+    auc = estimate_auc(scores)[["estimate"]],
+    histogram = vapply(c(real = "real", fake = "fake"), function(side) {
+      score_histogram(scores[[side]], scores$shares[[side]])
+    }, double(25)),
+    ratios = structure(ratios, ess = effective_count(weighted, length(weighted))),
+    notes = samples$notes
   )
   new_discriminator(fields, samples$schema, "discern_fitted_discriminator")
 }
@@ -109,16 +135,33 @@ print.discern_fitted_discriminator <- function(x, ...) {
   print_fields("Fitted discriminator", c(
     Samples = format_samples(x),
     Classifier = format_classifier(x),
-    "Held out" = sprintf("log loss %.3f (0.693 is no difference), AUC %.3f", x$log_loss, x$auc)
+    "Held out" = sprintf("log loss %.3f (0.693 is no difference), AUC %.3f", x$log_loss, x$auc),
+    Weights = if (!is.null(x$ratios)) {
+      paste("effective sample size", format_count(round(attr(x$ratios, "ess"))))
+    }
   ))
-  print_notes(copy_notes(x$copies))
+  print_notes(c(if (!is.null(x$doubt)) paste0("The samples differ, but ", x$doubt, "."), x$notes))
   invisible(x)
 }
 
 format_samples <- function(discriminator) {
   sizes <- format_count(discriminator$sizes)
   columns <- count_of(dimension(discriminator), "column")
-  paste(sizes[1], "real and", sizes[2], "fake rows of", columns)
+  if (isTRUE(discriminator$grouped)) {
+    sizes <- paste0(sizes, " ", code(discriminator$names), c(" (real)", " (fake)"))
+  } else {
+    sizes <- paste(sizes, c("real", "fake"))
+  }
+  effective <- round(discriminator$effective_sizes)
+  paste0(
+    sizes[1], " and ", sizes[2], " rows of ", columns,
+    if (!is.null(discriminator$drawn)) {
+      paste0("; the ", c("fake", "real")[discriminator$drawn + 1], " rows are the model's draws")
+    },
+    if (any(effective != discriminator$sizes)) {
+      paste0("; worth about ", enumerate(format_count(effective)), " independent rows")
+    }
+  )
 }
 
 format_classifier <- function(discriminator) {
@@ -160,6 +203,47 @@ glance.discern_fitted_discriminator <- function(x, ...) {
 plot.discern_fitted_discriminator <- function(x, ...) {
   x <- check_fit(x)
   local_par()
-  plot_scores(x$histogram, ...)
+  plot_scores(x$histogram, ..., samples = x$names)
   invisible(x)
+}
+
+#' Weights that make the fake rows stand in for the real ones
+#'
+#' The density ratio \eqn{p / q} at each fake row, from the models that did not see that row, so
+#' that no row's weight reflects its own label. Past 25,000 rows, [fit_discriminator()] leaves out
+#' only some of its folds, and the other rows take the final model's ratio; [discern()] always
+#' leaves out every fold.
+#'
+#' @param object The result of [fit_discriminator()] or [discern()].
+#' @param ... Unused.
+#' @return A numeric vector with a value for each fake row, which is 0 for a row whose sampling
+#'   weight was 0. Multiply it by any sampling weights. The attribute `"ess"` is Kish's effective
+#'   sample size of that product, \eqn{(\sum w)^2 / \sum w^2}.
+#' @examples
+#' fake <- rnorm(2000)
+#' w <- weights(fit_discriminator(rnorm(2000, mean = 0.5), fake))
+#' weighted.mean(fake, w)
+#' attr(w, "ess")
+#' @importFrom stats weights
+#' @export
+weights.discern_fitted_discriminator <- function(object, ...) {
+  check_dots_empty(...)
+  ratios <- check_fit(object)$ratios
+  if (is.null(ratios)) {
+    abort("This discriminator was saved without its weights. Fit it again.")
+  }
+  ratios
+}
+
+#' @rdname weights.discern_fitted_discriminator
+#' @export
+weights.discern <- function(object, ...) {
+  weights(check_fit(object)$discriminator, ...)
+}
+
+#' @rdname fit_discriminator
+#' @export
+nobs.discern_fitted_discriminator <- function(object, ...) {
+  object <- check_fit(object)
+  sum(object$sizes[!1:0 %in% object$drawn])
 }

@@ -1,12 +1,5 @@
 # Two distributions on the same space.
 
-check_distribution <- function(x, arg) {
-  if (!is_distribution(x)) {
-    abort_expected(arg, "a distribution, such as the result of gaussian_mixture() or fit_kde()", x)
-  }
-  check_fit(x)
-}
-
 # Checks that the densities of `p` and `q` can be compared, and returns the schema of their space.
 common_schema <- function(p, q, args = c("p", "q")) {
   if (is_categorical_distribution(p) || is_categorical_distribution(q)) {

@@ -40,30 +40,72 @@
 #'
 #' tv_distance(simulate(p, 500, seed = 1), simulate(q, 500, seed = 2))
 #' @export
-tv_distance <- function(p, q) {
-  divergence(p, q, "tv")
+tv_distance <- function(p, q, weights = NULL, cluster = NULL, serial = NULL,
+                        repeats = c("count", "weight")) {
+  for_caller(divergence(p, q, "tv", new_sampling(weights, cluster, serial, repeats)))
 }
 
 #' @rdname tv_distance
 #' @export
-kl_divergence <- function(p, q) {
-  divergence(p, q, "kl")
+kl_divergence <- function(p, q, weights = NULL, cluster = NULL, serial = NULL,
+                          repeats = c("count", "weight")) {
+  for_caller(divergence(p, q, "kl", new_sampling(weights, cluster, serial, repeats)))
 }
 
 #' @rdname tv_distance
 #' @export
-js_divergence <- function(p, q, halved = TRUE) {
+js_divergence <- function(p, q, halved = TRUE, weights = NULL, cluster = NULL, serial = NULL,
+                          repeats = c("count", "weight")) {
   factor <- if (check_flag(halved)) 1 else 2
-  rescale_estimate(divergence(p, q, "js"), factor)
+  value <- divergence(p, q, "js", new_sampling(weights, cluster, serial, repeats))
+  for_caller(rescale_estimate(value, factor))
 }
 
-divergence <- function(p, q, measure) {
-  p <- check_if_fit(p)
-  q <- check_if_fit(q)
+#' @rdname tv_distance
+#' @export
+hellinger_distance <- function(p, q, weights = NULL, cluster = NULL, serial = NULL,
+                               repeats = c("count", "weight")) {
+  for_caller(divergence(p, q, "hellinger", new_sampling(weights, cluster, serial, repeats)))
+}
+
+divergence_limits <- c(tv = 1, kl = Inf, js = log(2), hellinger = 1)
+
+divergence <- function(p, q, measure, sampling = new_sampling()) {
+  p <- as_side(p, "p")
+  q <- as_side(q, "q")
+  check_not_probabilities(p, q)
   is_density <- function(side) is_distribution(side) && has_density(side)
-  if (!is_density(p) || !is_density(q)) {
-    return(sample_divergence(as_values_of(p, q), as_values_of(q, p), measure))
+  if (!is_density(p) || !is_density(q) || length(c(sampling$weights, sampling$cluster)) > 0) {
+    return(sample_divergence(p, q, measure, sampling))
   }
+  value <- density_divergence(p, q, measure)
+  if (measure != "hellinger") {
+    value
+  } else if (is_estimate(value)) {
+    root <- root_estimate(drop_estimate(value), attr(value, "se"))
+    new_estimate(root[["estimate"]], root[["se"]])
+  } else {
+    sqrt(value)
+  }
+}
+
+# Two samples hardly ever both sum to 1.
+check_not_probabilities <- function(p, q) {
+  sides <- list(p = p, q = q)
+  like <- vapply(sides, function(x) {
+    is.double(x) && !is.object(x) && NCOL(x) == 1 &&
+      isTRUE(min(x, 1) >= 0 && max(x, 0) < 1 && abs(sum(x) - 1) < 1e-6)
+  }, NA)
+  if (any(like) && all(like | vapply(sides, is_categorical_distribution, NA))) {
+    abort(
+      "A numeric vector is a sample, but ", enumerate(code(names(sides)[like])), " would sum to 1. ",
+      "For probabilities, use categorical(); for a sample, a data frame."
+    )
+  }
+}
+
+# For "hellinger", the square of the distance.
+density_divergence <- function(p, q, measure) {
   schema <- common_schema(p, q)
   value <- if (is_categorical_distribution(p)) {
     categorical_divergence(pair_categories(p, q), measure)
@@ -80,7 +122,7 @@ divergence <- function(p, q, measure) {
   if (is.null(value)) {
     value <- monte_carlo_divergence(p, q, schema, measure)
   }
-  bounded <- min(max(value, 0), c(tv = 1, kl = Inf, js = log(2))[[measure]])
+  bounded <- min(max(value, 0), divergence_limits[[measure]])
   if (is_estimate(value)) new_estimate(bounded, attr(value, "se")) else bounded
 }
 
@@ -89,6 +131,7 @@ divergence <- function(p, q, measure) {
 divergence_weights <- list(
   tv = function(r) abs(tanh(r / 2)),
   kl = function(r) 2 * (pmax(r, -1000) * stats::plogis(r) - tanh(r / 2)),
+  hellinger = function(r) tanh(r / 2) * tanh(r / 4),
   js = function(r) {
     r <- pmin(abs(r), 1000)
     ifelse(
@@ -162,17 +205,24 @@ gaussian_divergence <- function(p, q, measure) {
   # In coordinates where q is standard normal, p has mean `shift` and independent `spreads`.
   places <- column_places(p$schema, q$schema, "p", "q")
   shift <- p$mean[places] - as.vector(q$mean)
+  axes <- NULL
   if (is.null(p$factors) && is.null(q$factors)) {
     shift <- shift / as.vector(q$sd)
     spreads <- p$sd[places] / as.vector(q$sd)
   } else {
     root <- function(side) if (is.null(side$factors)) diag(side$sd[1, ]) else side$factors[, , 1]
     shift <- backsolve(root(q), shift, transpose = TRUE)
-    spreads <- svd(backsolve(root(q), t(root(p)[, places]), transpose = TRUE), 0, 0)$d
+    parts <- svd(backsolve(root(q), t(root(p)[, places]), transpose = TRUE), nv = 0)
+    spreads <- parts$d
+    axes <- parts$u
   }
   if (measure == "kl") {
     each <- function(sd) normal_kl(list(mean = 0, sd = sd), list(mean = 0, sd = 1))
     sum(vapply(spreads, each, 0)) + sum(shift^2) / 2
+  } else if (measure == "hellinger") {
+    # The Bhattacharyya distance, along the axes of p.
+    turned <- if (is.null(axes)) shift else drop(crossprod(axes, shift))
+    -expm1(-sum(turned^2 / (1 + spreads^2) / 4 + log1p((spreads - 1)^2 / (2 * spreads)) / 2))
   } else if (all(abs(spreads - 1) < 1e-12)) {
     # The two then differ along one direction only.
     line_divergence(gaussian_mixture(sqrt(sum(shift^2))), gaussian_mixture(0), measure)
@@ -197,6 +247,7 @@ monte_carlo_divergence <- function(p, q, schema, measure) {
   estimate_mean(switch(measure,
     tv = pmax(-expm1(-bounded), 0),
     kl = r,
+    hellinger = -expm1(-bounded / 2),
     js = log(2) - (log1p(exp(-bounded)) + exp(-bounded) * log1p(exp(bounded))) / 2
   ))
 }

@@ -2,14 +2,15 @@
 
 # Models that only R can evaluate.
 is_foreign <- function(model) {
-  !is.null(model) && model$kind %in% c("forest", "user")
+  !is.null(model) && model$kind %in% c("forest", "user", "function")
 }
 
 foreign_log_ratio <- function(model, x, rows) {
   if (is.null(model) || length(rows) == 0) {
     return(double(length(rows)))
   }
-  if (model$kind == "forest") forest_log_ratio(model, x, rows) else user_log_ratio(model, x, rows)
+  evaluate <- switch(model$kind, forest = forest_log_ratio, user = user_log_ratio, model$evaluate)
+  evaluate(model, x, rows)
 }
 
 learn_lasso <- function(samples, splits) {
@@ -41,10 +42,12 @@ fit_lasso <- function(samples, split, features) {
   y <- samples$y[train]
   path <- glmnet::glmnet(
     design, cbind(1 - y, y), "binomial",
-    nlambda = 40, lambda.min.ratio = 0.003
+    weights = samples$weights[train], nlambda = 40, lambda.min.ratio = 0.003
   )
-  coefficients <- rbind(path$a0 - prior_log_odds(y), as.matrix(path$beta), deparse.level = 0)
-  losses <- balanced_loss(cbind(1, expand(valid)) %*% coefficients, samples$y[valid])
+  prior <- prior_log_odds(samples, train)
+  coefficients <- rbind(path$a0 - prior, as.matrix(path$beta), deparse.level = 0)
+  scores <- cbind(1, expand(valid)) %*% coefficients
+  losses <- balanced_loss(scores, samples$y[valid], samples$weights[valid])
   best <- unname(coefficients[, which.min(losses)])
   new_polynomial(cbind(0L, terms)[, best != 0, drop = FALSE], best[best != 0], features)
 }
@@ -64,11 +67,12 @@ learn_forest <- function(samples, splits) {
     y <- samples$y[split$rows]
     forest <- ranger::ranger(
       x = forest_input(features, samples$x, split$rows), y = factor(y), probability = TRUE,
-      num.trees = 300, oob.error = FALSE, num.threads = thread_count(), verbose = FALSE
+      case.weights = samples$weights[split$rows], num.trees = 300, oob.error = FALSE,
+      num.threads = thread_count(), verbose = FALSE
     )
     list(
-      kind = "forest", columns = columns_read(features), features = features,
-      forest = forest$forest, prior = prior_log_odds(y)
+      kind = "forest", columns = columns_read(features), features = stored_features(features),
+      forest = forest$forest, prior = prior_log_odds(samples, split$rows)
     )
   })
 }
@@ -87,7 +91,7 @@ forest_log_ratio <- function(model, x, rows) {
 learn_user <- function(samples, splits, classifier) {
   lapply(splits, function(split) {
     rows <- split$rows
-    weights <- balancing_weights(samples$y[rows])
+    weights <- balancing_weights(samples$y[rows], samples$weights[rows])
     frame <- user_input(samples$x, rows, samples$schema)
     list(
       kind = "user", columns = seq_len(ncol(samples$x)), schema = samples$schema,

@@ -9,15 +9,20 @@
 #' `fit` returns is stored in the result, and so is `predict`.
 #'
 #' @param fit A function of `x`, `y` and `weights` that returns a model. `x` is a data frame, in
-#'   which character columns have become factors; `y` is 1 for real rows and 0 for fake ones; and
-#'   `weights`, whose mean is 1, give the two classes equal shares.
+#'   which character columns have become factors, with the same levels in every call; `y` is 1 for
+#'   real rows and 0 for fake ones; and `weights`, whose mean is 1, are any sampling weights, scaled to give the two classes equal
+#'   shares.
 #' @param predict A function of `model` and a data frame `x` that returns the probability that each
 #'   row is real.
 #' @return A list of class `discern_classifier`.
 #' @examples
+#' design <- function(x) model.matrix(~ ., x)
 #' linear <- classifier(
-#'   fit = function(x, y, weights) glm(y ~ ., quasibinomial, cbind(x, y = y), weights),
-#'   predict = function(model, x) predict(model, x, type = "response")
+#'   fit = function(x, y, weights) {
+#'     glm.fit(design(x), y, weights, family = quasibinomial())$coefficients
+#'   },
+#'   # A level that the training rows lack has no coefficient.
+#'   predict = function(model, x) plogis(drop(design(x) %*% replace(model, is.na(model), 0)))
 #' )
 #' discern(iris[51:100, 1:2], iris[101:150, 1:2], classifier = linear)
 #' @export

@@ -3,7 +3,7 @@
 #   held_out, splits  for each turn, the rows left out and the split of the others
 cross_plan <- function(samples, rows, folds, enough = Inf, eager = FALSE) {
   smaller <- min(class_sizes(samples$y[rows]))
-  folds <- min(folds, smaller)
+  folds <- min(folds, unit_counts(samples, rows))
   turns <- folds
   if (smaller > min(enough, 2000)) {
     turns <- min(folds, ceiling(folds * enough / length(rows)))
@@ -22,6 +22,7 @@ cross_plan <- function(samples, rows, folds, enough = Inf, eager = FALSE) {
 #   members       for each member, its model from each turn
 #   rows, scores  all the rows left out, and each member's log ratio at them
 #   stack         see learn-stack.R
+#   evidence      its gain over "no difference"; see fit_stack()
 cross_fit <- function(samples, plans, classifier) {
   release_memory(samples)
   learned <- learn_members(samples, lapply(plans, .subset2, "splits"), classifier)
@@ -42,7 +43,10 @@ restack <- function(samples, crossed, eager) {
   release_memory(samples)
   y <- samples$y[crossed$rows]
   used <- thin_places(y, 1e5)
-  crossed$stack <- fit_stack(crossed$scores[used, , drop = FALSE], y[used], eager)
+  weights <- samples$weights[crossed$rows[used]]
+  stack <- fit_stack(crossed$scores[used, , drop = FALSE], y[used], eager, weights)
+  crossed$evidence <- attr(stack, "evidence")
+  crossed$stack <- c(stack)
   crossed
 }
 

@@ -24,6 +24,14 @@ select_features <- function(features, which) {
   lapply(features, function(part) part[, which, drop = FALSE])
 }
 
+# As a model stores them, without the rows that hold only padding.
+stored_features <- function(features) {
+  parts <- seq_len(max(colSums(features$columns > 0)))
+  points <- seq_len(max(2, colSums(!is.na(features$knots))))
+  heights <- list(columns = parts, weights = parts, knots = points, values = points, shape = 1)
+  Map(function(part, rows) part[rows, , drop = FALSE], features, heights[names(features)])
+}
+
 # The features that are not shapes and, if `columns` are given, read no others.
 plain_features <- function(features, columns = NULL) {
   outside <- if (is.null(columns)) FALSE else !features$columns %in% c(0L, columns)

@@ -3,7 +3,8 @@
 
 # What the core needs to fit one model: the table, at `most` so many of `rows`, and `...`.
 new_task <- function(samples, rows, most, ...) {
-  list(x = samples$x, y = samples$y, rows = thin_rows(samples, rows, most), ...)
+  rows <- thin_rows(samples, rows, most)
+  list(x = samples$x, y = samples$y, weights = samples$weights, rows = rows, ...)
 }
 
 # A result for each task, or NULL for NULL. The longest start first, so that threads end together.
@@ -38,7 +39,7 @@ new_polynomial <- function(terms, coefficients, features) {
     return(NULL)
   }
   terms[] <- match(terms, used, 0L)
-  features <- select_features(features, used)
+  features <- stored_features(select_features(features, used))
   list(
     kind = "polynomial", columns = columns_read(features), features = features, terms = terms,
     coefficients = coefficients
@@ -47,7 +48,11 @@ new_polynomial <- function(terms, coefficients, features) {
 
 learn_grid <- function(samples, splits) {
   tasks <- lapply(splits, function(split) {
-    new_task(samples, split$rows, 30000, columns = split$columns)
+    # The grid counts whole rows, so weights are rounded to numbers of copies.
+    rows <- resample_rows(samples, split$rows)
+    if (min(class_sizes(samples$y[rows])) > 0) {
+      new_task(samples[c("x", "y")], rows, 30000, columns = split$columns)
+    }
   })
   lapply(run_tasks(core_fit_grid, tasks, "Placing cuts"), function(grid) {
     if (length(grid$columns) > 0) c(list(kind = "grid"), grid)
@@ -68,8 +73,10 @@ learn_network <- function(samples, splits) {
   })
   Map(run_tasks(core_fit_mlp, tasks, "Training"), tasks, f = function(network, task) {
     if (!is.null(task)) {
-      columns <- columns_read(task$features)
-      list(kind = "network", columns = columns, features = task$features, network = network)
+      features <- stored_features(task$features)
+      list(
+        kind = "network", columns = columns_read(features), features = features, network = network
+      )
     }
   })
 }
@@ -99,7 +106,8 @@ learn_trees <- function(samples, splits) {
   # `parts` are the train and valid rows to use, and `of` the split that each comes from.
   grow <- function(parts, of) {
     tasks <- Map(parts, splits[of], offsets[of], f = function(part, split, offset) {
-      do.call(boost_task, c(list(part$train, part$valid, offset, split$columns), split$settings))
+      given <- list(part$train, part$valid, offset, split$columns, weights = samples$weights)
+      do.call(boost_task, c(given, split$settings))
     })
     release_memory(samples)
     fit_boosts(samples$x, samples$y, label_counts(samples$schema), tasks)
@@ -122,11 +130,12 @@ tree_offsets <- function(samples, splits) {
   starts <- lapply(splits, .subset2, "start")
   row_sets <- lapply(starts, function(start) if (is.null(start)) 1L else seq_along(samples$y))
   Map(log_ratios_at(starts, samples$x, row_sets), splits, f = function(log_ratios, split) {
-    log_ratios + prior_log_odds(samples$y[split$rows])
+    log_ratios + prior_log_odds(samples, split$rows)
   })
 }
 
 new_trees <- function(bag) {
   gain <- Reduce(`+`, lapply(bag, .subset2, "gain"))
+  bag <- lapply(bag, `[`, c("intercept", "features", "trees"))
   if (any(gain > 0)) list(kind = "trees", columns = which(gain > 0), bag = bag)
 }

@@ -1,18 +1,25 @@
-# A learner (see learn-learners.R) for sparse tables of counts. Each combination of the discrete columns
-# is a cell with odds of its own, and all the cells together show how far a few rows can be trusted.
+# A learner (see learn-learners.R) for sparse tables of counts. Each combination of the discrete
+# columns is a cell with odds of its own, and all the cells together show how far a few rows can be
+# trusted. Where a split asks for `repeated` rows, each whole row that recurs is a cell.
 learn_lookup <- function(samples, splits) {
   lapply(splits, function(split) {
-    cells <- count_cells(samples, split$rows, discrete_columns(split$features))
+    repeated <- isTRUE(split$repeated)
+    columns <- if (repeated) seq_len(ncol(samples$x)) else discrete_columns(split$features)
+    cells <- count_cells(samples, split$rows, columns, if (repeated) 1 else 0.8)
     if (is.null(cells)) {
       return(NULL)
     }
     chances <- cell_posterior(cells)
-    # The last is for rows that were never seen.
-    means <- c(chances$posterior %*% chances$at, sum(chances$prior * chances$at))
-    log_ratios <- stats::qlogis(means) - prior_log_odds(samples$y[split$rows])
+    prior <- prior_log_odds(samples, split$rows)
+    log_odds <- stats::qlogis(drop(chances$posterior %*% chances$at))[chances$pattern]
+    # Good and Turing's rule: rows that were never seen are like those that were seen once.
+    once <- cells$rows == 1
+    unseen <- log(sum(cells$real[once], exp(prior / 2)) / sum(cells$fake[once], exp(-prior / 2)))
+    kept <- !(repeated & once)
     list(
-      kind = "lookup", columns = cells$columns, keys = cells$keys,
-      log_ratios = log_ratios[c(chances$pattern, length(means))]
+      kind = "lookup", columns = columns,
+      cells = samples$x[cells$first[kept], columns, drop = FALSE],
+      log_ratios = c(log_odds[kept], unseen) - prior
     )
   })
 }
@@ -23,20 +30,24 @@ discrete_columns <- function(features) {
   setdiff(features$columns[1, indicators], features$columns[1, features$shape > 0])
 }
 
-# The sorted `keys` of the cells, and their counts of `real` and `fake` rows. NULL if the cells are
-# so few that any learner can fit them, or so many that few rows recur.
-count_cells <- function(samples, rows, columns) {
+# For each cell, its `first` row, its number of `rows`, and their `real` and `fake` weight. NULL if
+# the cells are so few that any learner can fit them, or are more than the share `most` of the rows.
+count_cells <- function(samples, rows, columns, most = 0.8) {
   if (length(columns) == 0) {
     return(NULL)
   }
-  keys <- core_row_keys(samples$x, list(rows = rows, columns = columns))
-  distinct <- sort.int(unique(keys), method = "radix")
-  if (length(distinct) < 16 || length(distinct) > 0.8 * length(rows)) {
+  cell <- number_groups(core_row_keys(samples$x, list(rows = rows, columns = columns)))
+  if (max(cell) < 16 || max(cell) > most * length(rows)) {
     return(NULL)
   }
-  counts <- tabulate(2L * match(keys, distinct) - samples$y[rows], 2 * length(distinct))
+  y <- samples$y[rows]
+  counts <- if (is.null(samples$weights)) {
+    cbind(tabulate(cell[y == 1], max(cell)), tabulate(cell[y == 0], max(cell)))
+  } else {
+    unname(rowsum(samples$weights[rows] * cbind(y, 1 - y), cell))
+  }
   list(
-    columns = columns, keys = distinct, real = counts[c(TRUE, FALSE)], fake = counts[c(FALSE, TRUE)]
+    first = rows[!duplicated(cell)], rows = tabulate(cell), real = counts[, 1], fake = counts[, 2]
   )
 }
 
@@ -46,7 +57,7 @@ count_cells <- function(samples, rows, columns) {
 cell_posterior <- function(cells) {
   log_ratios <- sinh(-16:16 / 6)
   log_odds <- log_ratios + log(sum(cells$real) / sum(cells$fake))
-  codes <- cells$real + (max(cells$real) + 1) * cells$fake
+  codes <- round(10 * cells$real) + (10 * max(cells$real) + 2) * round(10 * cells$fake)
   first <- which(!duplicated(codes))
   pattern <- match(codes, codes[first])
   shares <- tabulate(pattern) / length(pattern)

@@ -50,7 +50,11 @@ learn_auto <- function(samples, splits, group) {
       logistic_radial_screened = vary(splits, rows >= 100 & narrowed, columns = screened)
     ),
     learn(learn_grid, grid = vary(splits, rows >= 100, columns = screened)),
-    learn(learn_lookup, lookup = vary(splits, rows >= 40)),
+    learn(
+      learn_lookup,
+      lookup = vary(splits, rows >= 40),
+      lookup_repeated = vary(splits, rows >= 40 & any(samples$repeated > 0), repeated = TRUE)
+    ),
     learn(
       learn_trees,
       boost_residual = vary(splits, rows >= 40, start = logistic),

@@ -13,20 +13,19 @@ log_ratios_at <- function(models, x, row_sets) {
   core_log_ratios(models, x, row_sets, new_job("Predicting"))
 }
 
-# The weighted sum of some models. A foreign model is only ever blended alone.
+# The weighted sum of some models.
 new_blend <- function(models, weights) {
   list(kind = "blend", models = models, weights = weights, limit = max_log_ratio)
 }
 
 blend_log_ratio <- function(blend, x, rows) {
-  if (is_foreign_blend(blend)) {
-    return(blend$weights * foreign_log_ratio(blend$models[[1]], x, rows))
+  foreign <- vapply(blend$models, is_foreign, NA)
+  own <- new_blend(blend$models[!foreign], blend$weights[!foreign])
+  total <- core_log_ratios(list(own), x, list(rows), new_job("Predicting"))[[1]]
+  for (k in which(foreign)) {
+    total <- total + blend$weights[k] * foreign_log_ratio(blend$models[[k]], x, rows)
   }
-  core_log_ratios(list(blend), x, list(rows), new_job("Predicting"))[[1]]
-}
-
-is_foreign_blend <- function(blend) {
-  length(blend$models) == 1 && is_foreign(blend$models[[1]])
+  total
 }
 
 columns_of <- function(models) {

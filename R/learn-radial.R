@@ -10,7 +10,8 @@ learn_radial <- function(samples, splits) {
   schema <- numeric_schema(1)
   tasks <- Map(log_ratios_at(frames, samples$x, row_sets), row_sets, f = function(radii, rows) {
     if (length(rows) > 0) {
-      task <- list(x = cbind(radii), y = samples$y[rows], rows = seq_along(rows))
+      task <- list(x = cbind(radii), y = samples$y[rows], weights = samples$weights[rows])
+      task$rows <- seq_along(rows)
       c(task, list(features = design_features(task$x, task$rows, schema)))
     }
   })
@@ -28,17 +29,22 @@ radial_frame <- function(samples, split) {
   }
   rows <- thin_rows(samples, split$rows, 20000)
   values <- core_feature_matrix(lines, samples$x, rows)
-  whitening <- backsolve(chol(second_moments(values)), diag(ncol(values)))
+  weights <- samples$weights[rows]
+  whitening <- backsolve(chol(second_moments(values, weights)), diag(ncol(values)))
   if (isTRUE(split$axis)) {
-    side <- function(y) second_moments(values[samples$y[rows] == y, , drop = FALSE])
-    gap <- side(1) - side(0)
+    side <- function(own) second_moments(values[own, , drop = FALSE], weights[own])
+    gap <- side(samples$y[rows] == 1) - side(samples$y[rows] == 0)
     axes <- eigen(crossprod(whitening, gap %*% whitening), symmetric = TRUE)
     whitening <- whitening %*% axes$vectors[, which.max(abs(axes$values))]
   }
+  lines <- stored_features(lines)
   list(kind = "radial", columns = columns_read(lines), features = lines, whitening = whitening)
 }
 
 # The ridge is larger where the rows are too few to trust the smallest eigenvalues.
-second_moments <- function(values) {
+second_moments <- function(values, weights) {
+  if (!is.null(weights)) {
+    values <- values * sqrt(weights / mean(weights))
+  }
   cross_products(values) / nrow(values) + diag(ncol(values) / nrow(values) + 1e-3, ncol(values))
 }

@@ -1,17 +1,34 @@
 # Which rows of the samples (see learn-samples.R) a model learns from.
 
-# Deals `rows` at random into folds 1 to `count`, each class evenly and twins together.
+# Deals `rows` at random into folds 1 to `count`, each class evenly and each unit whole.
 deal_folds <- function(samples, rows, count) {
-  if (!any(samples$twin > 0)) {
-    return(core_deal_folds(samples$y[rows], count, new_seed()))
+  y <- samples$y[rows]
+  if (is.null(samples$units)) {
+    return(core_deal_folds(y, count, new_seed()))
   }
-  stratum <- 2L * samples$y[rows]
-  leaders <- match(samples$twin[rows], rows, 0L)
-  followers <- which(leaders > 0)
-  stratum[leaders] <- 1L
-  stratum[followers] <- 3L
-  folds <- core_deal_folds(stratum, count, new_seed())
-  replace(folds, followers, folds[leaders[followers]])
+  units <- number_groups(samples$units[rows])
+  holds <- function(class) tabulate(units[y == class], max(units)) > 0
+  # Units of both classes are dealt between the others, so each class reaches the folds in turn.
+  core_deal_folds(1L + holds(1) - holds(0), count, new_seed())[units]
+}
+
+# The numbers of units with real rows, and with fake rows, among `rows`.
+unit_counts <- function(samples, rows) {
+  y <- samples$y[rows]
+  if (is.null(samples$units)) {
+    return(class_sizes(y))
+  }
+  units <- samples$units[rows]
+  c(real = sum(tabulate(units[y == 1]) > 0), fake = sum(tabulate(units[y == 0]) > 0))
+}
+
+# Systematic resampling: each row comes as often as its weight says, rounded up or down.
+resample_rows <- function(samples, rows) {
+  if (is.null(samples$weights)) {
+    return(rows)
+  }
+  rows <- rows[sample.int(length(rows))]
+  rep(rows, diff(round(cumsum(c(0, samples$weights[rows])))))
 }
 
 # The places of at most `most` of the labels `y`, dropped from the larger class first. Past 20 rows

@@ -8,8 +8,8 @@ clamp <- function(x, limit) {
 }
 
 # The mean log loss with equal class shares, of each column. "No difference" scores log(2).
-balanced_loss <- function(log_ratios, y) {
-  weights <- balancing_weights(y)
+balanced_loss <- function(log_ratios, y, weights = NULL) {
+  weights <- balancing_weights(y, weights)
   core_log_losses(log_ratios, y, weights / sum(weights))
 }
 
@@ -33,9 +33,10 @@ stack_scores <- function(stack, scores) {
 
 # Chooses, by the log loss of the held-out `scores` plus a charge for each fitted number, among no
 # difference, the first member as it is, that member rescaled, and a blend, the last two with or
-# without a curve. With `eager`, "no difference" is not on offer.
-fit_stack <- function(scores, y, eager = FALSE) {
-  weights <- balancing_weights(y)
+# without a curve. With `eager`, "no difference" is not on offer. The attribute "evidence" is
+# the gain over it, in nats, net of the charges.
+fit_stack <- function(scores, y, eager = FALSE, weights = NULL) {
+  weights <- balancing_weights(y, weights)
   charge <- max(2.5, log(sum(weights)) / 2)
   candidate <- function(stack, charges) {
     list(stack = stack, cost = core_log_losses(stack_scores(stack, scores), y, weights) + charges)
@@ -61,7 +62,8 @@ fit_stack <- function(scores, y, eager = FALSE) {
     if (1 %in% useful) c(list(as_given(c(1, double(count - 1)), 0.5)), fitted(1)),
     if (any(useful > 1)) fitted(useful)
   )
-  candidates[[which.min(vapply(candidates, .subset2, 0, "cost"))]]$stack
+  costs <- vapply(candidates, .subset2, 0, "cost")
+  structure(candidates[[which.min(costs)]]$stack, evidence = log(2) * sum(weights) - min(costs))
 }
 
 # Logistic regression on `columns` of the design, which drops those whose coefficient is negative or

@@ -8,8 +8,9 @@ classifier(fit, predict)
 }
 \arguments{
 \item{fit}{A function of \code{x}, \code{y} and \code{weights} that returns a model. \code{x} is a data frame, in
-which character columns have become factors; \code{y} is 1 for real rows and 0 for fake ones; and
-\code{weights}, whose mean is 1, give the two classes equal shares.}
+which character columns have become factors, with the same levels in every call; \code{y} is 1 for
+real rows and 0 for fake ones; and \code{weights}, whose mean is 1, are any sampling weights, scaled to give the two classes equal
+shares.}
 
 \item{predict}{A function of \code{model} and a data frame \code{x} that returns the probability that each
 row is real.}
@@ -28,9 +29,13 @@ Log odds are held within \eqn{\pm 15}, so probabilities of 0 and 1 are allowed. 
 \code{fit} returns is stored in the result, and so is \code{predict}.
 }
 \examples{
+design <- function(x) model.matrix(~ ., x)
 linear <- classifier(
-  fit = function(x, y, weights) glm(y ~ ., quasibinomial, cbind(x, y = y), weights),
-  predict = function(model, x) predict(model, x, type = "response")
+  fit = function(x, y, weights) {
+    glm.fit(design(x), y, weights, family = quasibinomial())$coefficients
+  },
+  # A level that the training rows lack has no coefficient.
+  predict = function(model, x) plogis(drop(design(x) \%*\% replace(model, is.na(model), 0)))
 )
 discern(iris[51:100, 1:2], iris[101:150, 1:2], classifier = linear)
 }

@@ -4,7 +4,17 @@
 \alias{discern}
 \title{Compare two samples: how far apart, how surely, and in which columns}
 \usage{
-discern(real, fake, classifier = "auto", conf.level = 0.95)
+discern(
+  real,
+  fake,
+  classifier = "auto",
+  conf.level = 0.95,
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight"),
+  data = NULL
+)
 }
 \arguments{
 \item{real, fake}{Vectors, matrices or data frames with the same columns.}

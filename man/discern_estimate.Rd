@@ -27,7 +27,8 @@
 }
 \value{
 \code{format()} gives a string. \code{tidy()} gives a data frame of \code{estimate} and \code{std.error}.
-In a data frame an estimate becomes a plain number.
+In a data frame, and in the summaries by group of dplyr and data.table, an estimate becomes a
+plain number.
 }
 \description{
 Where \code{\link[=tv_distance]{tv_distance()}}, \code{\link[=gan_objective]{gan_objective()}} and their kin cannot be exact, they return an estimate:

@@ -8,6 +8,7 @@
 \alias{tidy.discern}
 \alias{glance.discern}
 \alias{augment.discern}
+\alias{nobs.discern}
 \alias{plot.discern}
 \title{Report, tabulate and draw a comparison}
 \usage{
@@ -15,11 +16,13 @@
 
 \method{summary}{discern}(object, ...)
 
-\method{tidy}{discern}(x, ...)
+\method{tidy}{discern}(x, conf.level = NULL, ...)
 
 \method{glance}{discern}(x, ...)
 
 \method{augment}{discern}(x, ...)
+
+\method{nobs}{discern}(object, ...)
 
 \method{plot}{discern}(x, columns = NULL, ...)
 }
@@ -27,6 +30,8 @@
 \item{x, object}{The result of \code{\link[=discern]{discern()}}.}
 
 \item{...}{For \code{plot()}, graphical parameters of the panel of scores; otherwise unused.}
+
+\item{conf.level}{\code{NULL}, or the level that was given to \code{\link[=discern]{discern()}}; any other is an error.}
 
 \item{columns}{For \code{plot()}, the names of the columns to draw, or \code{NULL} for up to three of
 the most important.}
@@ -40,9 +45,10 @@ sample sizes.
 \item \code{augment()}: the real rows and then the fake ones, with their \code{.sample}, their \code{.row} in it,
 and \code{.prob} and \code{.log_ratio} from the models that did not see them. A fake row with a small
 \code{.prob} gives the game away; a real row with a large one is of a kind that the fake rows lack.
+\item \code{nobs()}: the number of rows in both samples, without any drawn from a model.
 \item \code{summary()}: a list of the comparison and its \code{glance()} and \code{tidy()} tables.
-\item \code{plot()} draws the scores of both samples, the importance of the columns, and the most telling
-ones. It and \code{print()} return \code{x} invisibly.
+\item \code{plot()} draws the scores of both samples, the importance of the columns, the most telling
+ones and any \code{\link[=subgroups]{subgroups()}}, under the samples' own names. It and \code{print()} return \code{x} invisibly.
 }
 }
 \description{

@@ -5,15 +5,27 @@
 \alias{tidy.discern_fitted_discriminator}
 \alias{glance.discern_fitted_discriminator}
 \alias{plot.discern_fitted_discriminator}
+\alias{nobs.discern_fitted_discriminator}
 \title{Learn to tell real rows from fake ones}
 \usage{
-fit_discriminator(real, fake, classifier = "auto")
+fit_discriminator(
+  real,
+  fake,
+  classifier = "auto",
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight"),
+  data = NULL
+)
 
 \method{tidy}{discern_fitted_discriminator}(x, ...)
 
 \method{glance}{discern_fitted_discriminator}(x, ...)
 
 \method{plot}{discern_fitted_discriminator}(x, ...)
+
+\method{nobs}{discern_fitted_discriminator}(object, ...)
 }
 \arguments{
 \item{real, fake}{Vectors, matrices or data frames with the same columns.}
@@ -21,7 +33,7 @@ fit_discriminator(real, fake, classifier = "auto")
 \item{classifier}{A string, \code{"auto"}, \code{"logistic"}, \code{"boost"}, \code{"mlp"}, \code{"lasso"} or \code{"forest"},
 or the result of \code{\link[=classifier]{classifier()}}.}
 
-\item{x}{A fitted discriminator.}
+\item{x, object}{A fitted discriminator.}
 
 \item{...}{For \code{plot()}, graphical parameters; otherwise unused.}
 }

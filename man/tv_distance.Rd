@@ -4,13 +4,45 @@
 \alias{tv_distance}
 \alias{kl_divergence}
 \alias{js_divergence}
+\alias{hellinger_distance}
 \title{Total variation, Kullback-Leibler and Jensen-Shannon divergences}
 \usage{
-tv_distance(p, q)
+tv_distance(
+  p,
+  q,
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight")
+)
 
-kl_divergence(p, q)
+kl_divergence(
+  p,
+  q,
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight")
+)
 
-js_divergence(p, q, halved = TRUE)
+js_divergence(
+  p,
+  q,
+  halved = TRUE,
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight")
+)
+
+hellinger_distance(
+  p,
+  q,
+  weights = NULL,
+  cluster = NULL,
+  serial = NULL,
+  repeats = c("count", "weight")
+)
 }
 \arguments{
 \item{p, q}{Each a distribution, such as the result of \code{\link[=gaussian_mixture]{gaussian_mixture()}} or \code{\link[=fit_kde]{fit_kde()}}, or a

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "bind.h"
-#include "bind_learn.h"
 #include "bind_network.h"
 #include "learn/feature_design.h"
 #include "learn/grid.h"
@@ -81,27 +80,30 @@ Features discern::as_features(const Rcpp::List& stored, std::size_t width) {
   const Rcpp::NumericVector values = field<Rcpp::NumericVector>(stored, "values");
   const Rcpp::IntegerVector shape = field<Rcpp::IntegerVector>(stored, "shape");
   const R_xlen_t count = shape.size();
-  require_intact(columns.size() == count * R_xlen_t{Feature::kMaxParts} &&
-                     knots.size() == count * R_xlen_t{Feature::kMaxKnots} &&
-                     weights.size() == columns.size() && values.size() == knots.size(),
+  // The matrices may have any height, so that no stored fit depends on the core's own sizes.
+  const R_xlen_t parts = count > 0 ? columns.size() / count : 1;
+  const R_xlen_t points = count > 0 ? knots.size() / count : 1;
+  require_intact(parts <= R_xlen_t{Feature::kMaxParts} && columns.size() == count * parts &&
+                     points >= 1 && points <= R_xlen_t{Feature::kMaxKnots} &&
+                     knots.size() == count * points && weights.size() == columns.size() &&
+                     values.size() == knots.size(),
                  "features");
   Features features(count);
   for (R_xlen_t j = 0; j < count; ++j) {
     Feature& feature = features[j];
-    std::copy_n(weights.begin() + j * Feature::kMaxParts, Feature::kMaxParts,
-                feature.weights.begin());
-    std::copy_n(knots.begin() + j * Feature::kMaxKnots, Feature::kMaxKnots, feature.knots.begin());
-    std::copy_n(values.begin() + j * Feature::kMaxKnots, Feature::kMaxKnots,
-                feature.values.begin());
-    const int* numbers = columns.begin() + j * Feature::kMaxParts;
-    feature.part_count = std::find(numbers, numbers + Feature::kMaxParts, 0) - numbers;
+    std::copy_n(weights.begin() + j * parts, parts, feature.weights.begin());
+    std::copy_n(knots.begin() + j * points, points, feature.knots.begin());
+    std::copy_n(values.begin() + j * points, points, feature.values.begin());
+    const int* numbers = columns.begin() + j * parts;
+    feature.part_count = std::find(numbers, numbers + parts, 0) - numbers;
     for (std::size_t k = 0; k < feature.part_count; ++k) {
       feature.columns[k] = static_cast<std::size_t>(numbers[k]) - 1;
       require_intact(feature.columns[k] < width, "features");
     }
     const auto absent = [](double knot) { return std::isnan(knot); };
-    feature.knot_count = std::find_if(feature.knots.begin() + 1, feature.knots.end(), absent) -
-                         feature.knots.begin();
+    feature.knot_count =
+        std::find_if(feature.knots.begin() + 1, feature.knots.begin() + points, absent) -
+        feature.knots.begin();
     feature.shape_order = shape.begin()[j];
   }
   return features;
@@ -333,6 +335,7 @@ Rcpp::NumericVector core_predict_boost(const Rcpp::List& model, const Rcpp::Nume
 
 namespace {
 
+// A task holds `x`, `y`, `weights` (or NULL) and `rows`.
 // `read` turns a task into a function of the team, which may run on any thread, and `write` turns
 // that function's result into an R object.
 template <typename Result, typename Read, typename Write>
@@ -344,7 +347,11 @@ Rcpp::List run_tasks(const Rcpp::List& tasks, const Rcpp::List& job, const Read&
     const Rcpp::RObject y = task["y"];
     // A converted copy would not outlive this loop.
     require_intact(TYPEOF(x) == REALSXP && TYPEOF(y) == INTSXP, "labels");
-    const Labelled data = as_labelled(Rcpp::NumericMatrix(x), Rcpp::IntegerVector(y));
+    Labelled data = as_labelled(Rcpp::NumericMatrix(x), Rcpp::IntegerVector(y));
+    if (const Rcpp::RObject weights = task["weights"]; !weights.isNULL()) {
+      require_intact(TYPEOF(weights) == REALSXP && Rf_xlength(weights) == Rf_xlength(y), "weights");
+      data.weights = REAL(weights);
+    }
     work.push_back(read(task, data, as_rows(task["rows"], data.x)));
   }
   std::vector<std::optional<Result>> results(work.size());
@@ -393,7 +400,7 @@ MlpOptions as_mlp_options(const Rcpp::List& list) {
 
 }  // namespace
 
-// A task holds `x`, `y`, `rows` and `features`.
+// A task also holds `features`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_logistic(const Rcpp::List& tasks, const Rcpp::List& job) {
   const auto read = [](const Rcpp::List& task, const Labelled& data, RowList rows) {
@@ -404,7 +411,7 @@ Rcpp::List core_fit_logistic(const Rcpp::List& tasks, const Rcpp::List& job) {
   return run_tasks<Polynomial>(tasks, job, read, wrap_polynomial);
 }
 
-// A task holds `x`, `y`, `rows`, `valid`, `features` and `options`.
+// A task also holds `valid`, `features` and `options`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_mlp(const Rcpp::List& tasks, const Rcpp::List& job) {
   const auto read = [](const Rcpp::List& task, const Labelled& data, RowList rows) {
@@ -417,7 +424,7 @@ Rcpp::List core_fit_mlp(const Rcpp::List& tasks, const Rcpp::List& job) {
   });
 }
 
-// A task holds `x`, `y`, `rows` and `columns`.
+// A task also holds `columns`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_fit_grid(const Rcpp::List& tasks, const Rcpp::List& job) {
   const auto read = [](const Rcpp::List& task, const Labelled& data, RowList rows) {
@@ -428,7 +435,7 @@ Rcpp::List core_fit_grid(const Rcpp::List& tasks, const Rcpp::List& job) {
   return run_tasks<Grid>(tasks, job, read, wrap_grid);
 }
 
-// A task holds `x`, `y`, `rows` and the `log_ratios` so far at those rows.
+// A task also holds the `log_ratios` so far at those rows.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_screen_columns(const Rcpp::List& tasks, const Rcpp::List& job) {
   const auto read = [](const Rcpp::List& task, const Labelled& data, RowList rows) {
@@ -501,10 +508,14 @@ std::unique_ptr<Model> as_grid(const Rcpp::List& model, std::size_t width) {
 }
 
 std::unique_ptr<Model> as_lookup(const Rcpp::List& model, std::size_t width) {
-  std::vector<double> keys = finite_field(model, "keys");
-  std::vector<double> log_ratios = finite_field(model, "log_ratios", keys.size() + 1);
-  return std::make_unique<LookupModel>(as_columns(model, "columns", width), std::move(keys),
-                                       std::move(log_ratios));
+  std::vector<std::size_t> columns = as_columns(model, "columns", width);
+  const Rcpp::NumericVector cells = stored_doubles(model, "cells");
+  const std::vector<double> log_ratios = finite_field(model, "log_ratios");
+  const MatrixView values{cells.begin(), log_ratios.size() - 1, columns.size()};
+  require_intact(
+      !log_ratios.empty() && values.rows * values.cols == static_cast<std::size_t>(cells.size()),
+      "cells");
+  return std::make_unique<LookupModel>(std::move(columns), values, log_ratios);
 }
 
 Blend as_blend(const Rcpp::List& blend, std::size_t width) {

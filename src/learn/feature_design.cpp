@@ -1,6 +1,7 @@
 #include "learn/feature_design.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -36,11 +37,11 @@ struct ColumnFeatures {
   Features shapes;
 };
 
-// The feature's weighted sums, without NA.
+// The feature's finite weighted sums.
 std::vector<double> sorted_sums(const Feature& feature, const MatrixView& x, RowList rows) {
   std::vector<double> sums(rows.count);
   feature.find_sums(x, rows, sums.data());
-  const auto missing = [](double sum) { return std::isnan(sum); };
+  const auto missing = [](double sum) { return !std::isfinite(sum); };
   sums.erase(std::remove_if(sums.begin(), sums.end(), missing), sums.end());
   sort_numbers(sums);
   return sums;
@@ -98,8 +99,13 @@ ColumnFeatures column_features(const MatrixView& x, RowList rows, std::size_t co
   for (const Run& run : marked_values(runs, sorted.size(), most_labels)) {
     found.others.push_back(indicator_feature(run, rows.count));
   }
-  if (!sorted.empty() && sorted.size() < rows.count) {
-    found.others.push_back(indicator_feature({NAN, rows.count - sorted.size()}, rows.count));
+  std::array<Run, 3> specials = {{{NAN, 0}, {HUGE_VAL, 0}, {-HUGE_VAL, 0}}};
+  for (std::size_t i = 0; sorted.size() < rows.count && i < rows.count; ++i) {
+    const double value = x(rows[i], column);
+    if (!std::isfinite(value)) ++specials[std::isnan(value) ? 0 : value > 0 ? 1 : 2].count;
+  }
+  for (const Run& run : specials) {
+    if (run.count % rows.count > 0) found.others.push_back(indicator_feature(run, rows.count));
   }
   for (Feature& feature : found.others) feature.columns = whole.columns;
   for (Feature& feature : found.shapes) feature.columns = whole.columns;

@@ -10,10 +10,11 @@ namespace {
 
 void apply_indicator(const Feature& feature, std::size_t count, double* sums) {
   const double knot = feature.knots[0];
-  const double slack = kRoundingError * std::abs(knot);
+  const double slack = std::isinf(knot) ? 0 : kRoundingError * std::abs(knot);
   const bool marks_missing = std::isnan(knot);
   for (std::size_t i = 0; i < count; ++i) {
-    const bool match = marks_missing ? std::isnan(sums[i]) : std::abs(sums[i] - knot) <= slack;
+    const bool match =
+        marks_missing ? std::isnan(sums[i]) : sums[i] >= knot - slack && sums[i] <= knot + slack;
     sums[i] = feature.values[match ? 0 : 1];
   }
 }

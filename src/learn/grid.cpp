@@ -20,6 +20,7 @@ constexpr std::size_t kStartsFollowed = 2;
 constexpr double kLeastZ = 3;
 constexpr std::size_t kRowsPerCell = 8;
 constexpr int kMaxSweeps = 5;
+// -Inf is read as this, which leaves a place below it for NA.
 constexpr double kLowest = std::numeric_limits<double>::lowest();
 
 // The fake and the real rows of a cell.
@@ -58,7 +59,7 @@ class Search {
       std::vector<Ranked>& axis = axes_.emplace_back(rows_);
       for (std::uint32_t i = 0; i < rows_; ++i) {
         const double value = data.x(rows[i], j);
-        axis[i] = {std::isnan(value) ? kLowest : value, i,
+        axis[i] = {std::isnan(value) ? -HUGE_VAL : std::max(value, kLowest), i,
                    static_cast<std::uint32_t>(data.y[rows[i]] != 0)};
       }
       sort_by(axis.data(), rows_, [](const Ranked& ranked) { return ranked.value; });
@@ -257,7 +258,7 @@ void GridModel::predict(const MatrixView& x, RowList rows, Team& /*team*/, doubl
   for (std::size_t i = 0; i < rows.count; ++i) {
     std::size_t cell = 0;
     for (std::size_t a = 0; a < grid_.columns.size(); ++a) {
-      const double value = x(rows[i], grid_.columns[a]);
+      const double value = std::max(x(rows[i], grid_.columns[a]), kLowest);
       cell *= grid_.cuts[a].size() + 1;
       for (const double cut : grid_.cuts[a]) cell += static_cast<std::size_t>(value >= cut);
     }

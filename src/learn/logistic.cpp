@@ -25,10 +25,16 @@ Response make_response(const Labelled& data, RowList rows) {
   const double prior = prior_log_odds(data, rows);
   for (std::size_t i = 0; i < rows.count; ++i) {
     response.y[i] = data.y[rows[i]];
-    response.weight[i] = 1;
+    response.weight[i] = data.weight(rows[i]);
     response.offset[i] = prior;
   }
   return response;
+}
+
+Column column_of_ones(std::size_t rows) {
+  Column column = zero_column(rows);
+  std::fill_n(column.begin(), rows, 1.0);
+  return column;
 }
 
 class Search {
@@ -39,8 +45,9 @@ class Search {
         width_(data.x.cols),
         columns_(feature_columns(features, data.x, rows)),
         response_(make_response(data, rows)),
+        ones_(column_of_ones(rows.count)),
         terms_(1),
-        design_(1, response_.weight),
+        design_(1, ones_),
         fit_(response_, design_, kRidge, {0.0}) {}
 
   Polynomial run() {
@@ -49,14 +56,14 @@ class Search {
       prune();
       scan();
     }
-    return add_term_groups({features_, &columns_, &response_, &terms_, &fit_, &candidates_},
+    return add_term_groups({features_, &columns_, &ones_, &response_, &terms_, &fit_, &candidates_},
                            *team_);
   }
 
  private:
   Column column_of(const Term& term) const {
     Column column;
-    term.multiply_into(columns_, response_.weight, column);
+    term.multiply_into(columns_, ones_, column);
     return column;
   }
 
@@ -123,7 +130,7 @@ class Search {
       std::array<double, batch> slopes{};
       std::array<double, batch> seconds{};
       for (std::size_t k = 0; k < count; ++k) {
-        terms[first + k].multiply_into(columns_, response_.weight, column);
+        terms[first + k].multiply_into(columns_, ones_, column);
         multiply(column, fit_.loss().curvature, weighted[k]);
         slopes[k] = dot(column, fit_.loss().residual);
         seconds[k] = dot(column, weighted[k]);
@@ -141,7 +148,7 @@ class Search {
   // Once the classes are apart, more terms would only widen the gap, and take credit for it.
   bool separates() const {
     std::array<double, 2> nearest = {HUGE_VAL, HUGE_VAL};
-    for (std::size_t i = 0; i < response_.y.size() && response_.weight[i] > 0; ++i) {
+    for (std::size_t i = 0; i < response_.y.size() && ones_[i] > 0; ++i) {
       double& own = nearest[response_.y[i] > 0 ? 1 : 0];
       own = std::min(own, (2 * response_.y[i] - 1) * fit_.log_odds()[i]);
     }
@@ -211,6 +218,7 @@ class Search {
   std::size_t width_;
   std::vector<Column> columns_;
   Response response_;
+  Column ones_;
   std::vector<Term> terms_;
   std::vector<Column> design_;
   Regression fit_;

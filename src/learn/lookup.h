@@ -1,27 +1,27 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
+#include <unordered_map>
 #include <vector>
 
 #include "learn/model.h"
 
 namespace discern {
 
-// A log ratio for each of some rows, known by their sorted `keys` (see find_row_keys()), and then
-// one for any other row.
+// A log ratio for each of some cells, and then one for any other row. A row of `cells` holds a
+// cell's values in the `columns`.
 class LookupModel : public Model {
  public:
-  LookupModel(std::vector<std::size_t> columns, std::vector<double> keys,
-              std::vector<double> log_ratios)
-      : columns_(std::move(columns)), keys_(std::move(keys)), log_ratios_(std::move(log_ratios)) {}
+  LookupModel(std::vector<std::size_t> columns, const MatrixView& cells,
+              const std::vector<double>& log_ratios);
 
   void predict(const MatrixView& x, RowList rows, Team& team, double* out) const override;
 
  private:
   std::vector<std::size_t> columns_;
-  std::vector<double> keys_;
-  std::vector<double> log_ratios_;
+  // By the key of each cell; see find_row_keys().
+  std::unordered_map<double, double> log_ratios_;
+  double otherwise_;
 };
 
 }  // namespace discern

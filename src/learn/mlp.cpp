@@ -41,13 +41,24 @@ void write_inputs(const Features& features, const MatrixView& x, RowList rows, f
 class Examples {
  public:
   Examples(const Labelled& data, const Features& features, RowList rows)
-      : width_(features.size()), inputs_(rows.count * width_), labels_(rows.count) {
+      : width_(features.size()),
+        inputs_(rows.count * width_),
+        labels_(rows.count),
+        weights_(rows.count) {
     write_inputs(features, data.x, rows, inputs_.data(), width_);
-    for (std::size_t i = 0; i < rows.count; ++i) labels_[i] = static_cast<float>(data.y[rows[i]]);
+    double total = 0;
+    for (std::size_t i = 0; i < rows.count; ++i) total += data.weight(rows[i]);
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      labels_[i] = static_cast<float>(data.y[rows[i]]);
+      weights_[i] =
+          static_cast<float>(data.weight(rows[i]) * static_cast<double>(rows.count) / total);
+    }
   }
 
   std::size_t size() const { return labels_.size(); }
   float label(std::size_t i) const { return labels_[i]; }
+  // Their mean is 1.
+  float weight(std::size_t i) const { return weights_[i]; }
   void copy_input(std::size_t i, float* out) const {
     std::copy_n(&inputs_[i * width_], width_, out);
   }
@@ -56,6 +67,7 @@ class Examples {
   std::size_t width_;
   std::vector<float> inputs_;
   std::vector<float> labels_;
+  std::vector<float> weights_;
 };
 
 class Validation {
@@ -67,7 +79,7 @@ class Validation {
         log_odds_(zero_column(rows.count)) {
     for (std::size_t i = 0; i < rows.count; ++i) {
       response_.y[i] = examples_.label(i);
-      response_.weight[i] = 1;
+      response_.weight[i] = data.weight(rows[i]);
     }
   }
 
@@ -124,7 +136,7 @@ class Batches {
     simd::kernels().math.exp_float(odds_against_.data(), size);
     for (std::size_t i = 0; i < size; ++i) {
       const float error = 1 / (1 + odds_against_[i]) - examples_.label(batch[i]);
-      *pass_.output_slopes()[i] = error / static_cast<float>(size);
+      *pass_.output_slopes()[i] = examples_.weight(batch[i]) * error / static_cast<float>(size);
     }
     pass_.backward();
     pass_.find_gradient();

@@ -133,7 +133,9 @@ std::vector<double> screen_columns(const Labelled& data, RowList rows, const dou
   std::vector<Cell> residuals(rows.count);
   for (std::size_t i = 0; i < rows.count; ++i) {
     const double d = 1 / (1 + std::exp(-prior - log_ratio[i]));
-    residuals[i] = {static_cast<float>(data.y[rows[i]] - d), static_cast<float>(d * (1 - d))};
+    const double weight = data.weight(rows[i]);
+    residuals[i] = {static_cast<float>(weight * (data.y[rows[i]] - d)),
+                    static_cast<float>(weight * d * (1 - d))};
   }
 
   const std::size_t width = data.x.cols;

@@ -68,7 +68,7 @@ double ridge_penalty(const std::vector<double>& coefficients, const std::vector<
 // Coordinate descent on successive quadratic approximations, while the objective falls.
 void descend(const PickedTerms& picked, const std::vector<double>& ridges, Team& team,
              Polynomial& model) {
-  const Column& ones = picked.response->weight;
+  const Column& ones = *picked.ones;
   Column log_odds = picked.fit->log_odds();
   LogLoss loss = picked.fit->loss();
   double objective = loss.value + ridge_penalty(model.coefficients, ridges);

@@ -11,6 +11,8 @@ namespace discern {
 struct PickedTerms {
   const Features* features;
   const std::vector<Column>* columns;
+  // 1 for each row, and 0 for padding.
+  const Column* ones;
   const Response* response;
   const std::vector<Term>* terms;
   const Regression* fit;

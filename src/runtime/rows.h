@@ -26,13 +26,21 @@ struct RowList {
 struct Labelled {
   MatrixView x;
   const int* y = nullptr;
+  // Each row's part in a loss, or null for 1.
+  const double* weights = nullptr;
+
+  double weight(std::size_t row) const { return weights != nullptr ? weights[row] : 1; }
 };
 
-// log(real rows / fake rows), which turns a log ratio into log odds.
+// log(weight of real rows / weight of fake rows), which turns a log ratio into log odds.
 inline double prior_log_odds(const Labelled& data, RowList rows) {
   double real = 0;
-  for (std::size_t i = 0; i < rows.count; ++i) real += data.y[rows[i]];
-  return std::log(real / (static_cast<double>(rows.count) - real));
+  double all = 0;
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    real += data.weight(rows[i]) * data.y[rows[i]];
+    all += data.weight(rows[i]);
+  }
+  return std::log(real / (all - real));
 }
 
 }  // namespace discern

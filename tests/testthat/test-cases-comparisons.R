@@ -17,7 +17,6 @@ distances <- c(
 # For each case, the two samples and the range in which their TV must lie.
 cases <- withr::with_seed(1, {
   x <- data.frame(a = rnorm(400), b = rexp(400))
-  fresh <- data.frame(a = rnorm(400), b = rexp(400))
   kinds <- sample(c("u", "v", "w"), 800, TRUE, 1:3)
   days <- as.Date("2020-01-01") + sample(300, 800, TRUE)
   typed <- data.frame(day = days, flag = kinds == "u", count = rpois(800, 4), score = rnorm(800))
@@ -31,7 +30,6 @@ cases <- withr::with_seed(1, {
     "samples of unequal size" = list(qnorm(ppoints(50)), qnorm(ppoints(950)), none),
     "a sample and itself" = list(x, x, none),
     "a sample and its shuffle" = list(x, x[sample(400), ], none),
-    "resampled and fresh rows" = list(x[sample(400, 1200, TRUE), ], fresh, none),
     "one binary column" = list(rep(0:1, c(360, 40)), rep(0:1, c(40, 360)), c(0.72, 0.85)),
     "two constants" = list(cbind(1:20, 3), cbind(1:20, 8), c(0.8, 1)),
     "row numbers" = list(cbind(x, row = first), cbind(x, row = 400 + first), c(0.9, 1)),

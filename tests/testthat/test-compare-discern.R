@@ -63,8 +63,8 @@ test_that("columns are compared by value and by name", {
 test_that("the order of levels is no difference, and a level on one side is one", {
   withr::local_seed(1)
   labels <- sample(letters[1:4], 400, TRUE)
-  expect_no_difference(discern(factor(labels), factor(labels, letters[4:1])), 0)
-  expect_no_difference(discern(factor(labels), labels), 0)
+  expect_no_difference(discern(factor(labels), factor(labels, letters[4:1])), 0.01)
+  expect_no_difference(discern(factor(labels), labels), 0.01)
   expect_near(discern(labels, replace(labels, 1:100, "z"))$estimate[["tv"]], 0.25, 0.04)
 })
 

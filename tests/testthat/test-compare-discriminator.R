@@ -68,7 +68,7 @@ test_that("a damaged model gives an error or a number, never a crash", {
   samples <- read_samples(real, normal_table(200, 2))
   plan <- cross_plan(samples, samples$rows, 2)
   models <- lapply(cross_fit(samples, list(plan), "auto")[[1]]$members, .subset2, 1)
-  models$lookup <- list(kind = "lookup", columns = 1:2, keys = c(1, 2), log_ratios = c(1, 2, 3))
+  models$lookup <- list(kind = "lookup", columns = 1:2, cells = diag(2), log_ratios = c(1, 2, 3))
   refused <- 0
   for (model in lapply(models[lengths(models) > 0], function(one) new_blend(list(one), 1))) {
     for (path in paths(model)) {

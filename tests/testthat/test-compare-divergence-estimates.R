@@ -19,7 +19,7 @@ test_that("the AUC is the Mann-Whitney statistic, ties included", {
   real <- rpois(40, 4)
   fake <- rpois(70, 3)
   reference <- wilcox.test(real, fake, exact = FALSE)$statistic[[1]] / 2800
-  expect_equal(estimate_auc(real, fake)[["estimate"]], reference)
+  expect_equal(estimate_auc(list(real = real, fake = fake))[["estimate"]], reference)
 })
 
 test_that("standard errors match the spread of the estimates", {

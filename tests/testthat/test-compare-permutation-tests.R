@@ -3,7 +3,7 @@ test_that("permuted sums are sums over a random subset of the right size", {
   y <- rep(1:0, c(13, 24))
   x <- cbind(1, normal_table(37, 6))
   for_each_simd(function() {
-    sums <- permuted_sums(x, y)
+    sums <- core_permuted_sums(x, y, 999, new_seed(), new_job(""))
     expect_equal(sums[, 1], unname(colSums(x[y == 1, ])))
     expect_equal(sums[1, ], rep(13, 1000))
     # The variance of a sum drawn without replacement.

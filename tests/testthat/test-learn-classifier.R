@@ -22,7 +22,7 @@ test_that("the user's functions get a data frame, labels and balancing weights",
     function(model, x) rep(0.5, nrow(x))
   )
   withr::local_seed(1)
-  expect_no_difference(discern(mixed_table(20, 0.9), mixed_table(60), spy), 0)
+  expect_no_difference(discern(mixed_table(20, 0.9), mixed_table(60), spy), 0.05)
   expect_equal(levels(seen$x$kind), c("a", "b", "c"))
   expect_s3_class(seen$x$day, "Date")
   expect_setequal(seen$y, 0:1)

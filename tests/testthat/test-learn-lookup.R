@@ -14,7 +14,8 @@ test_that("each cell of a sparse table gets its posterior odds", {
   cell <- drop(samples$x %*% c(1, 8, 64))
   posterior <- ave(samples$y, cell, FUN = function(y) (sum(y) + 0.5) / (length(y) + 1))
   expect_lt(root_mean_square(found - c(posterior, 0.5)), 0.03)
-  expect_near(found[3001], 0.5, 0.05)
+  # About 40 cells were seen once, so their share of real rows has a standard error of 0.08.
+  expect_near(found[3001], 0.5, 0.2)
 })
 
 test_that("the divergences of a sparse table are not understated", {

@@ -1,7 +1,7 @@
 test_that("a shared row is never in two folds, and folds are even", {
   withr::local_seed(1)
   x <- normal_table(100, 2)
-  samples <- read_samples(x, rbind(x[sample(100, 80, TRUE), ], normal_table(50, 2)))
+  samples <- read_samples(x, rbind(x[sample(100, 80), ], normal_table(50, 2)))
   folds <- deal_folds(samples, samples$rows, 5)
   expect_equal(max(tapply(folds, samples$x[samples$rows, 1], function(f) length(unique(f)))), 1)
   expect_lte(max(apply(table(folds, samples$y[samples$rows]), 2, function(n) diff(range(n)))), 1)

@@ -26,7 +26,8 @@ test_that("noise gets no weight, and a calibrated member is left as it is", {
   data <- shifted_scores()
   noise <- rnorm(6000)
   expect_equal(fit_stack(cbind(noise, -data$truth), data$y)$weights, c(0, 0))
-  expect_equal(fit_stack(cbind(data$truth, noise), data$y), list(weights = c(1, 0), intercept = 0))
+  stack <- c(fit_stack(cbind(data$truth, noise), data$y))
+  expect_equal(stack, list(weights = c(1, 0), intercept = 0))
   expect_gt(sum(fit_stack(cbind(noise, -data$truth), data$y, eager = TRUE)$weights), 0)
 })
 

@@ -1,0 +1,193 @@
+#' Mutual information, and a test of independence
+#'
+#' Estimates \eqn{I(X; Y) = E \log [p(x, y) / (p(x) p(y))]}, in nats: the Kullback-Leibler
+#' divergence of the rows as they are from the same rows with `y` shuffled. It is 0 only if `x` and
+#' `y` are independent, and no invertible map of either changes it.
+#'
+#' @section Method:
+#' Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
+#' margins, and so gives a first log ratio at rows that it has not seen. The classifier of
+#' [discern()] then tells real rows from shuffled ones, with that log ratio as one more column. The
+#' estimate is the larger of the mixture's and the classifier's. Dependence that neither learns is
+#' missed, so estimates tend to be low, most of all past 2 nats.
+#'
+#' The p-value is from 999 permutations of the rows of `y`, so its least value is 0.001. It joins
+#' the largest and the summed squared correlations between terms of `x` and terms of `y`: first the
+#' columns, then also their squares and products, then the eigenfunctions of a kernel. It is exact
+#' for independent rows. With `weights`, `cluster`, `serial` or `repeats = "weight"` it is from the
+#' wild cluster bootstrap, which is right in large samples.
+#'
+#' @param x,y Vectors, matrices or data frames with the same number of rows, at least 10. Columns
+#'   may be of any kind that [discern()] takes.
+#' @param weights,cluster `NULL`, a vector with a value for each row, or the name of a column of `x`
+#'   or `y`: sampling weights, and which rows belong to one person or site.
+#' @inheritParams fit_discriminator
+#' @return An [estimate][discern_estimate], with the attributes `"se"` and `"p.value"`.
+#' @examples
+#' x <- rnorm(500)
+#' mutual_information(x, x^2 + rnorm(500))
+#' mutual_information(iris[1:2], iris$Species)
+#' @export
+mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NULL,
+                               repeats = c("count", "weight")) {
+  joint <- read_joint(x, y, new_sampling(weights, cluster, serial, repeats))
+  fold <- deal_units(joint$units, 3)
+  partner <- unsplit(lapply(split(seq_along(fold), fold), shuffle_rows), fold)
+  fake <- joint$x
+  fake[, !joint$in_x] <- fake[partner, !joint$in_x]
+  first <- mixture_log_ratios(joint, fake, fold)
+  samples <- stack_samples(cbind(joint$x, first$real), cbind(fake, first$fake), joint$schema)
+  if (!is.null(first)) {
+    samples$schema$columns <- c(joint$schema$columns, numeric_schema(1)$columns)
+    samples$schema$kinds <- c(joint$schema$kinds, "number")
+  }
+  # A row and its shuffled twin have the same `x`, so they are one unit.
+  weights <- c(joint$weights, joint$weights * joint$weights[partner])
+  samples <- with_design(samples, if (length(weights) > 0) weights, rep(joint$units, 2))
+  samples$captured <- joint$captured
+  result <- cross_fit_divergences(samples, cross_fit_all(samples), "kl")[1, ]
+  if (!is.null(first)) {
+    direct <- unit_mean(first$information, joint$weights, joint$units)
+    result <- if (direct[["estimate"]] > result[["estimate"]] + result[["se"]] / 2) direct else result
+  }
+  estimate <- new_estimate(result[["estimate"]], result[["se"]])
+  for_caller(structure(estimate, p.value = independence_p_value(joint)))
+}
+
+shuffle_rows <- function(rows) {
+  rows[sample.int(length(rows))]
+}
+
+# Both tables side by side as `x`, with numbers as normal scores, and its `schema`; which columns
+# are `in_x`; and the rows' `weights`, `units` and `captured` (see read_samples()).
+read_joint <- function(x, y, sampling) {
+  given <- list(x = x, y = y)
+  heights <- vapply(lapply(given, chains_as_table), table_height, 0L)
+  if (heights[1] != heights[2]) {
+    abort("`y` must have ", count_of(heights[1], "row"), ", as `x` has, not ", heights[2], ".")
+  }
+  named <- unlist(Filter(is_column_name, sampling[c("weights", "cluster")]))
+  for (name in names(named)) {
+    arg <- if (named[[name]] %in% given_names(y)) "y" else "x"
+    sampling[[name]] <- design_column(given[[arg]], named[[name]], name, arg)
+  }
+  sampling[c("weights", "cluster")] <- lapply(sampling[c("weights", "cluster")], function(values) {
+    if (!is.null(values)) list(values, values)
+  })
+  tables <- lapply(given, function(x) {
+    if (any(given_names(x) %in% named)) take_columns(x, !given_names(x) %in% named) else x
+  })
+  designs <- read_designs(tables, c(FALSE, FALSE), sampling, names(given))
+  parts <- Map(designs, names(given), f = function(design, arg) {
+    schema <- describe_table(design$x, arg)
+    list(schema = schema, values = encode_table(design$x, schema, arg))
+  })
+  values <- cbind(parts[[1]]$values, parts[[2]]$values)
+  check_row_count(nrow(values), 2 * min_sample_rows, "x")
+  join <- function(field) c(parts[[1]]$schema[[field]], parts[[2]]$schema[[field]])
+  schema <- list(names = join("names"), columns = join("columns"), kinds = join("kinds"))
+  serial <- isTRUE(sampling$serial) || is.null(sampling$serial) && any(vapply(given, is_series, NA))
+  units <- if (!is.null(designs[[1]]$cluster)) {
+    designs[[1]]$cluster
+  } else if (serial) {
+    serial_blocks(values)
+  } else if (sampling$repeats == "weight") {
+    find_repeats(values, schema)
+  } else {
+    seq_len(nrow(values))
+  }
+  check_unit_count(length(unique(units)), "x")
+  for (j in which(!is_discrete(schema))) {
+    values[, j] <- stats::qnorm((rank(values[, j], "keep") - 0.5) / sum(!is.na(values[, j])))
+  }
+  list(
+    x = values, schema = schema, in_x = seq_len(ncol(values)) <= ncol(parts[[1]]$values),
+    weights = designs[[1]]$weights, units = number_groups(units),
+    captured = min(attr(units, "captured"), 1)
+  )
+}
+
+# log p(x, y) - log p(x) - log p(y) at the `real` and the `fake` rows, under a mixture for the
+# complete, continuous columns that is fitted to the other folds. NULL if a side has no such column.
+#
+# At held-out rows the fit's error lowers the mean, and at its own rows it raises the mean by as
+# much, so each row's `information` is the average of the two.
+mixture_log_ratios <- function(joint, fake, fold) {
+  used <- which(!is_discrete(joint$schema) & apply(joint$x, 2, is_continuous))
+  in_x <- joint$in_x[used]
+  if (all(in_x) || !any(in_x) || length(fold) < max(50, 10 * length(used))) {
+    return(NULL)
+  }
+  real <- joint$x[, used]
+  ratios <- list(real = double(length(fold)), fake = double(length(fold)))
+  seen <- double(length(fold))
+  for (k in 1:3) {
+    out <- fold == k
+    mixture <- fit_mixture(real[!out, ], k = seq_len(if (length(used) <= 10) 24 else 4))
+    margins <- lapply(list(which(in_x), which(!in_x)), exact_margin, object = mixture)
+    log_ratio_at <- function(x) {
+      log_density(mixture, x) - log_density(margins[[1]], x[, in_x, drop = FALSE]) -
+        log_density(margins[[2]], x[, !in_x, drop = FALSE])
+    }
+    all <- clamp(log_ratio_at(real), max_log_ratio)
+    ratios$real[out] <- all[out]
+    seen[!out] <- seen[!out] + all[!out] / 2
+    ratios$fake[out] <- clamp(log_ratio_at(fake[out, used, drop = FALSE]), max_log_ratio)
+  }
+  c(ratios, list(information = (ratios$real + seen) / 2))
+}
+
+independence_p_value <- function(joint) {
+  # This keeps all the permutations to about 1e10 multiplications.
+  width <- sum(joint$in_x) * sum(!joint$in_x)
+  rows <- utils::head(shuffle_rows(seq_len(nrow(joint$x))), max(500, min(4000, 4e6 %/% width)))
+  terms <- lapply(list(joint$in_x, !joint$in_x), function(own) {
+    side_terms(joint$x[rows, own, drop = FALSE], lapply(joint$schema, `[`, own))
+  })
+  # One seed gives every kind of term the same permutations.
+  seed <- new_seed()
+  shares <- c(first = 4, second = 1, kernel = 1)
+  evidence <- double(shuffle_count + 1)
+  for (kind in names(shares)) {
+    pair <- lapply(terms, .subset2, kind)
+    if (all(lengths(pair) > 0)) {
+      squares <- relabelled_products(pair[[1]], pair[[2]], joint, rows, seed)^2
+      statistics <- list(row_maxima(squares), rowSums(squares))
+      evidence <- evidence + joint_evidence(statistics, rep(shares[[kind]], 2))
+    }
+  }
+  tail_shares(evidence)[1]
+}
+
+# The terms of one side, of each kind.
+side_terms <- function(x, schema) {
+  rows <- seq_len(nrow(x))
+  first <- core_feature_matrix(plain_features(design_features(x, rows, schema)), x, rows)
+  first <- first[, seq_len(min(ncol(first), 100)), drop = FALSE]
+  second <- cbind(first, second_order(first, most_cells = 18 * nrow(x)))
+  kernel <- if (ncol(first) %in% seq_len(local_features)) kernel_terms(first)
+  list(
+    first = first, second = if (ncol(second) <= 40) second,
+    kernel = kernel[, seq_len(min(8, ncol(kernel))), drop = FALSE]
+  )
+}
+
+# The z of each product of a term of `x` and one of `y`, in a row for each relabelling.
+relabelled_products <- function(x, y, joint, rows, seed) {
+  job <- new_job("Shuffling rows")
+  if (is.null(joint$weights) && anyDuplicated(joint$units) == 0) {
+    x <- standardise_columns(x)
+    return(t(core_permuted_products(x, standardise_columns(y), shuffle_count, seed, job)))
+  }
+  shares <- proportions(if (is.null(joint$weights)) rep(1, length(rows)) else joint$weights[rows])
+  centred <- function(values) centre_columns(values, drop(crossprod(values, shares)))
+  products <- centred(x)[, rep(seq_len(ncol(x)), ncol(y)), drop = FALSE] *
+    centred(y)[, rep(seq_len(ncol(y)), each = ncol(x)), drop = FALSE]
+  parts <- rowsum(shares * products, joint$units[rows], FALSE)
+  parts <- parts * rep(1 / (sqrt(colSums(parts^2)) + 1e-12), each = nrow(parts))
+  # As in term_contrast(), the variance under independence is a floor.
+  expected <- outer(drop(shares %*% centred(x)^2), drop(shares %*% centred(y)^2)) * sum(shares^2)
+  seen <- pmin(1, colSums((shares * products)^2) / (expected + 1e-24))
+  observed <- colSums(parts) * sqrt(seen * joint$captured * (1 - 1 / nrow(parts)))
+  rbind(observed, t(core_flipped_sums(parts, shuffle_count, seed, job)))
+}
