@@ -29,6 +29,18 @@ core_permuted_sums <- function(x, y, shuffles, seed, job) {
     .Call(`_discern_core_permuted_sums`, x, y, shuffles, seed, job)
 }
 
+core_flipped_sums <- function(x, flips, seed, job) {
+    .Call(`_discern_core_flipped_sums`, x, flips, seed, job)
+}
+
+core_permuted_products <- function(x, y, shuffles, seed, job) {
+    .Call(`_discern_core_permuted_products`, x, y, shuffles, seed, job)
+}
+
+core_find_box <- function(codes, target, options, job) {
+    .Call(`_discern_core_find_box`, codes, target, options, job)
+}
+
 core_settle_tilts <- function(pool, options, job) {
     .Call(`_discern_core_settle_tilts`, pool, options, job)
 }

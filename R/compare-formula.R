@@ -19,7 +19,7 @@ split_by_formula <- function(formula, data, sampling) {
   }
   group <- read_group(evaluate(formula[[2]]), deparse1(formula[[2]]))
   named <- unlist(Filter(is_column_name, sampling[c("weights", "cluster")]))
-  terms <- formula_terms(formula[[3]], setdiff(names(data), all.vars(formula[[2]])))
+  terms <- compared_terms(formula[[3]], setdiff(names(data), all.vars(formula[[2]])))
   table <- list2DF(lapply(terms[!names(terms) %in% named], evaluate), nrow(data))
   rows <- unname(split(seq_along(group), group))
   for (name in c("weights", "cluster")) {
@@ -44,15 +44,15 @@ read_group <- function(values, name) {
 }
 
 # The expressions that `+` and `-` leave, by name. `.` stands for the columns named `others`.
-formula_terms <- function(side, others) {
+compared_terms <- function(side, others) {
   operator <- if (is.call(side)) deparse1(side[[1]]) else ""
   if (identical(side, quote(.))) {
     sapply(others, as.name, simplify = FALSE)
   } else if (operator == "(") {
-    formula_terms(side[[2]], others)
+    compared_terms(side[[2]], others)
   } else if (operator %in% c("+", "-") && length(side) == 3) {
-    left <- formula_terms(side[[2]], others)
-    right <- formula_terms(side[[3]], others)
+    left <- compared_terms(side[[2]], others)
+    right <- compared_terms(side[[3]], others)
     c(left[!names(left) %in% names(right)], if (operator == "+") right)
   } else if (operator %in% c("*", ":", "|")) {
     abort("Join the formula's columns with `+`, not ", code(operator), ": interactions are found.")

@@ -15,7 +15,8 @@ learn_lookup <- function(samples, splits) {
     # Good and Turing's rule: rows that were never seen are like those that were seen once.
     once <- cells$rows == 1
     unseen <- log(sum(cells$real[once], exp(prior / 2)) / sum(cells$fake[once], exp(-prior / 2)))
-    kept <- !(repeated & once)
+    # A fit that is released stores no cell that fewer than `min_count` real rows hold.
+    kept <- !(repeated & once) & (cells$real_rows == 0 | cells$real_rows >= max(samples$min_count, 1))
     list(
       kind = "lookup", columns = columns,
       cells = samples$x[cells$first[kept], columns, drop = FALSE],
@@ -30,8 +31,8 @@ discrete_columns <- function(features) {
   setdiff(features$columns[1, indicators], features$columns[1, features$shape > 0])
 }
 
-# For each cell, its `first` row, its number of `rows`, and their `real` and `fake` weight. NULL if
-# the cells are so few that any learner can fit them, or are more than the share `most` of the rows.
+# For each cell, its `first` row, its numbers of `rows` and `real_rows`, and their `real` and `fake`
+# weight. NULL if the cells are so few that any learner can fit them, or are more than the share `most` of the rows.
 count_cells <- function(samples, rows, columns, most = 0.8) {
   if (length(columns) == 0) {
     return(NULL)
@@ -47,7 +48,8 @@ count_cells <- function(samples, rows, columns, most = 0.8) {
     unname(rowsum(samples$weights[rows] * cbind(y, 1 - y), cell))
   }
   list(
-    first = rows[!duplicated(cell)], rows = tabulate(cell), real = counts[, 1], fake = counts[, 2]
+    first = rows[!duplicated(cell)], rows = tabulate(cell),
+    real_rows = tabulate(cell[y == 1], max(cell)), real = counts[, 1], fake = counts[, 2]
   )
 }
 

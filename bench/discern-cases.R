@@ -189,3 +189,38 @@ real_cases <- function() {
     })
   )
 }
+
+# The four cases with published power. Each gives a pair of samples.
+
+# Each axis is cut in two, and each cell holds a bump and its negative, with a random sign.
+perturbed_uniform <- function(n, width, size) {
+  signs <- sample(c(-1, 1), 2^width, TRUE)
+  x <- matrix(runif(4 * n * width), ncol = width)
+  u <- 2 * ((4 * x) %% 1) - 1
+  waves <- exp(1 - 1 / (1 - u^2)) * (1 - 2 * (floor(4 * x) %% 2))
+  b <- signs[1 + floor(2 * x) %*% 2^(seq_len(width) - 1)] * apply(waves, 1, prod)
+  kept <- which(runif(nrow(x)) < (1 + size * b) / (1 + size))[seq_len(n)]
+  list(matrix(runif(n * width), n), x[kept, , drop = FALSE])
+}
+
+four_normals <- function(n, sd) {
+  corner <- sample(4, n, TRUE)
+  20 * cbind(c(1, 1, -1, -1), c(1, -1, 1, -1))[corner, ] + normals(n, 2) * c(sd, 1, 1, 1)[corner]
+}
+
+nine_blobs <- function(n, covariances) {
+  blob <- sample(9, n, TRUE)
+  rho <- covariances[blob] / 0.03
+  z <- normals(n, 2)
+  z[, 2] <- rho * z[, 1] + sqrt(1 - rho^2) * z[, 2]
+  sqrt(0.03) * z + cbind((blob - 1) %/% 3, (blob - 1) %% 3)
+}
+
+published_cases <- list(
+  "four normals" = function() list(four_normals(1000, 1), four_normals(1000, 1.3)),
+  "perturbed line" = function() perturbed_uniform(1000, 1, 0.2),
+  "perturbed square" = function() perturbed_uniform(1000, 2, 0.4),
+  "nine blobs" = function() {
+    list(nine_blobs(180, double(9)), nine_blobs(180, c(-10:-13, 0, 10:13) / 500))
+  }
+)

@@ -103,6 +103,46 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_flipped_sums
+Rcpp::NumericMatrix core_flipped_sums(const Rcpp::NumericMatrix& x, int flips, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_flipped_sums(SEXP xSEXP, SEXP flipsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type flips(flipsSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_flipped_sums(x, flips, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_permuted_products
+Rcpp::NumericMatrix core_permuted_products(const Rcpp::NumericMatrix& x, const Rcpp::NumericMatrix& y, int shuffles, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_permuted_products(SEXP xSEXP, SEXP ySEXP, SEXP shufflesSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< int >::type shuffles(shufflesSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_permuted_products(x, y, shuffles, seed, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_box
+Rcpp::IntegerMatrix core_find_box(const Rcpp::IntegerMatrix& codes, const std::vector<double>& target, const Rcpp::List& options, const Rcpp::List& job);
+RcppExport SEXP _discern_core_find_box(SEXP codesSEXP, SEXP targetSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerMatrix& >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_box(codes, target, options, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_settle_tilts
 Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::List& options, const Rcpp::List& job);
 RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
@@ -1029,6 +1069,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
     {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
+    {"_discern_core_flipped_sums", (DL_FUNC) &_discern_core_flipped_sums, 4},
+    {"_discern_core_permuted_products", (DL_FUNC) &_discern_core_permuted_products, 5},
+    {"_discern_core_find_box", (DL_FUNC) &_discern_core_find_box, 4},
     {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 3},
     {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
     {"_discern_core_rake", (DL_FUNC) &_discern_core_rake, 7},
