@@ -22,6 +22,9 @@ using Factor = Eigen::Map<const Eigen::MatrixXd>;
 using Vector = Eigen::Map<Eigen::VectorXd>;
 
 constexpr std::size_t kPanel = simd::kInnerProductStep;
+using Corner = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kPanel, kPanel>;
+using Sizes = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kPanel, 1>;
+
 // The first raise of a failed diagonal, a few dozen roundings; each failure multiplies it by 16.
 constexpr double kFirstRaise = 1e-14;
 
@@ -33,37 +36,37 @@ double dot(const double* a, const double* b, std::size_t begin, std::size_t end)
   return sum;
 }
 
-bool try_to_factorise(double* matrix, std::size_t dim) {
-  Matrix all(matrix, index(dim), index(dim));
-  for (std::size_t first = 0; first < dim; first += 2 * kPanel) {
-    const std::size_t rows = std::min(dim - first, 2 * kPanel);
-    double* const panel = matrix + first * dim;
-    if (first > 0) {
-      simd::kernels().mixture.add_inner_products({panel, dim, rows}, {panel, dim, dim - first},
-                                                 first, -1, panel + first, dim);
-    }
-    Eigen::Ref<Eigen::MatrixXd> corner =
-        all.block(index(first), index(first), index(rows), index(rows));
-    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper> factor(corner);
-    if (factor.info() != Eigen::Success) return false;
-    if (first + rows < dim) {
-      factor.matrixL().solveInPlace(
-          all.block(index(first), index(first + rows), index(rows), index(dim - first - rows)));
-    }
+// Factorises the square of a panel that lies on the diagonal, which was `sizes` before the rows
+// above were taken off.
+void factorise_corner(Eigen::Ref<Eigen::MatrixXd> corner, const Sizes& sizes) {
+  using Factorisation = Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper>;
+  const Corner original = corner;
+  for (double raise = kFirstRaise;
+       Factorisation(corner).info() != Eigen::Success && std::isfinite(raise); raise *= 16) {
+    corner = original;
+    corner.diagonal() += raise * sizes.cwiseMax(std::numeric_limits<double>::min());
   }
-  return true;
 }
 
 }  // namespace
 
 double factorise(double* matrix, std::size_t dim) {
-  const std::vector<double> original(matrix, matrix + dim * dim);
-  for (double raise = kFirstRaise; !try_to_factorise(matrix, dim) && std::isfinite(raise);
-       raise *= 16) {
-    std::copy(original.begin(), original.end(), matrix);
-    for (std::size_t a = 0; a < dim; ++a) {
-      double& own = matrix[a * dim + a];
-      own = std::max(own, std::numeric_limits<double>::min()) * (1 + raise);
+  Matrix all(matrix, index(dim), index(dim));
+  for (std::size_t first = 0; first < dim; first += kPanel) {
+    const std::size_t rows = std::min(dim - first, kPanel);
+    Eigen::Block<Matrix> corner = all.block(index(first), index(first), index(rows), index(rows));
+    const Sizes sizes = corner.diagonal();
+    double* const panel = matrix + first * dim;
+    if (first > 0) {
+      simd::kernels().mixture.add_inner_products({panel, dim, rows}, {panel, dim, dim - first},
+                                                 first, -1, panel + first, dim);
+    }
+    factorise_corner(corner, sizes);
+    if (first + rows == dim) break;
+    const Eigen::Matrix<double, kPanel, kPanel> root = corner;
+    for (std::size_t b = first + kPanel; b < dim; ++b) {
+      root.transpose().triangularView<Eigen::Lower>().solveInPlace(
+          all.block<kPanel, 1>(index(first), index(b)));
     }
   }
   double log_determinant = 0;

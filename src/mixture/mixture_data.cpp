@@ -67,21 +67,15 @@ void MixtureData::weigh(std::size_t b, double* values) const {
 
 void MixtureData::gather(const std::uint32_t* rows, std::size_t count, std::size_t height,
                          double* out) const {
-  // A few rows at a time, since the columns of a block crowd into a few sets of the cache.
-  constexpr std::size_t kStrip = 8;
-  for (std::size_t first = 0; first < count; first += kStrip) {
-    std::array<const double*, kStrip> from{};
-    std::array<std::size_t, kStrip> steps{};
-    for (std::size_t i = 0; i < kStrip; ++i) {
-      const std::size_t row = rows[std::min(first + i, count - 1)];
-      from[i] = values_.data() + place(row, 0);
-      steps[i] = this->height(row / kBlockRows);
-    }
-    for (std::size_t a = 0; a < dim(); ++a) {
-      double* const to = out + a * height + first;
-      DISCERN_UNROLL
-      for (std::size_t i = 0; i < kStrip; ++i) to[i] = from[i][a * steps[i]];
-    }
+  std::array<const double*, kBlockRows> from;
+  std::array<std::size_t, kBlockRows> steps;
+  for (std::size_t i = 0; i < count; ++i) {
+    from[i] = values_.data() + place(rows[i], 0);
+    steps[i] = this->height(rows[i] / kBlockRows);
+  }
+  for (std::size_t a = 0; a < dim(); ++a, out += height) {
+    for (std::size_t i = 0; i < count; ++i) out[i] = from[i][a * steps[i]];
+    std::fill(out + count, out + height, 0.0);
   }
 }
 

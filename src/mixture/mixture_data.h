@@ -57,7 +57,7 @@ class MixtureData {
   Span<std::uint32_t> labels(std::size_t row) const {
     return {labels_.data() + row * label_columns_, label_columns_};
   }
-  // Copies the listed rows to the top of a block of `height` rows, a multiple of 8.
+  // Copies up to kBlockRows listed rows to the top of a block of `height` rows.
   void gather(const std::uint32_t* rows, std::size_t count, std::size_t height, double* out) const;
   double& at(std::size_t row, std::size_t a) { return values_[place(row, a)]; }
   double at(std::size_t row, std::size_t a) const { return values_[place(row, a)]; }

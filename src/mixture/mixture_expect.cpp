@@ -116,7 +116,7 @@ class ComponentSums {
     }
     if (least_share_ > kNoShare || (!mixture.diagonal && mixture.dim >= kColumnsToGather)) {
       waiting_.resize(mixture.size());
-      gathered_.resize(2 * kWaitingRows * (2 * mixture.dim + 4));
+      gathered_.resize(kBlockRows * (2 * mixture.dim + 4));
     }
   }
 
@@ -125,18 +125,14 @@ class ComponentSums {
     const simd::RowBlock x = workspace.completed.take(rows.numbers, rows.gaps);
     for (std::size_t j = 0; j < sums_.size(); ++j) {
       double* const shares = &workspace.shares[j * x.rows];
-      if (!waiting_.empty() && rows.gaps.size() == 0 && sums_.size() > 1) {
-        std::fill(shares + data_.rows_in(b), shares + x.rows, 0.0);
-        list_rows(j, b * MixtureData::kBlockRows, x.rows, shares);
-        continue;
-      }
+      if (!waiting_.empty() && rows.gaps.size() == 0 && let_wait(j, b, x.rows, shares)) continue;
       data_.weigh(b, shares);
       posterior_.completion().fill(j, rows.gaps, workspace.completed);
       posterior_.completion().add_covariances(j, rows.gaps, workspace.completed, shares,
                                               sums_[j].products());
       sums_[j].add(x, shares, workspace.scratch.data());
       for (std::size_t i = 0; rows.labels.cols > 0 && i < rows.labels.rows; ++i) {
-        count_labels(j, b * MixtureData::kBlockRows + i, shares[i]);
+        count_labels(j, b * kBlockRows + i, shares[i]);
       }
     }
   }
@@ -166,14 +162,14 @@ class ComponentSums {
  private:
   // From so many columns on, copying a row costs little beside its products.
   static constexpr std::size_t kColumnsToGather = 32;
-  static constexpr std::size_t kWaitingRows = MixtureData::kBlockRows / 2;
+  static constexpr std::size_t kBlockRows = MixtureData::kBlockRows;
 
   struct Waiting {
     // The arrays are written before they are read.
     Waiting() {}  // NOLINT(modernize-use-equals-default)
     std::size_t count = 0;
-    std::array<std::uint32_t, 2 * kWaitingRows> rows;
-    std::array<double, 2 * kWaitingRows> shares;
+    std::array<std::uint32_t, 2 * kBlockRows> rows;
+    std::array<double, 2 * kBlockRows> shares;
   };
 
   void count_labels(std::size_t j, std::size_t row, double share) {
@@ -181,31 +177,36 @@ class ComponentSums {
     for (const std::uint32_t label : data_.labels(row)) counts[label] += share;
   }
 
-  void list_rows(std::size_t j, std::size_t first, std::size_t count, const double* shares) {
+  // Lists the rows of a block that have a share in a component, unless most of them have.
+  bool let_wait(std::size_t j, std::size_t b, std::size_t height, double* shares) {
     Waiting& waiting = waiting_[j];
-    for (std::size_t i = 0; i < count; i += kWaitingRows) {
-      waiting.count += simd::kernels().mixture.rows_above(
-          shares + i, std::min(kWaitingRows, count - i), least_share_, first + i,
-          &waiting.rows[waiting.count], &waiting.shares[waiting.count]);
-      if (waiting.count >= kWaitingRows) add_waiting(j);
-    }
+    std::fill(shares + data_.rows_in(b), shares + height, 0.0);
+    const std::size_t count = simd::kernels().mixture.rows_above(
+        shares, height, least_share_, b * kBlockRows, &waiting.rows[waiting.count],
+        &waiting.shares[waiting.count]);
+    if (least_share_ <= kNoShare && 4 * count > 3 * height) return false;
+    waiting.count += count;
+    if (waiting.count >= kBlockRows / 2) add_waiting(j);
+    return true;
   }
 
   void add_waiting(std::size_t j) {
     Waiting& waiting = waiting_[j];
     const std::size_t count = std::exchange(waiting.count, 0);
-    const std::size_t height = round_up(count, simd::kInnerProductStep);
-    if (count == 0) return;
     for (std::size_t i = 0; i < count; ++i) {
       // Shares fade out towards the least, so that rounding cannot tip a result.
       double& share = waiting.shares[i];
       share = std::min(share, 2 * (share - least_share_)) * data_.weight(waiting.rows[i]);
       count_labels(j, waiting.rows[i], share);
     }
-    std::fill(waiting.shares.data() + count, waiting.shares.data() + height, 0.0);
-    data_.gather(waiting.rows.data(), count, height, gathered_.data());
-    sums_[j].add({gathered_.data(), height, data_.dim()}, waiting.shares.data(),
-                 gathered_.data() + height * data_.dim());
+    std::fill_n(&waiting.shares[count], simd::kInnerProductStep, 0.0);
+    for (std::size_t first = 0; first < count; first += kBlockRows) {
+      const std::size_t size = std::min(kBlockRows, count - first);
+      const std::size_t height = round_up(size, simd::kInnerProductStep);
+      data_.gather(&waiting.rows[first], size, height, gathered_.data());
+      sums_[j].add({gathered_.data(), height, data_.dim()}, &waiting.shares[first],
+                   gathered_.data() + height * data_.dim());
+    }
   }
 
   const Posterior& posterior_;
