@@ -98,7 +98,7 @@ robust_correlation <- function(x, numeric) {
     covariance <- covariance_of(numbers)
     diag(covariance) <- diag(covariance) * (1 + 1e-8)
     normal <- list(weights = 1, mean = colMeans(numbers), factors = chol(covariance))
-    closeness <- core_mixture_log_density(normal, numbers, new_job("Trimming"))
+    closeness <- core_mixture_log_density(normal, numbers, FALSE, new_job("Trimming"))
     trimmed <- x[rank(closeness) > ceiling(nrow(x) / 100) * (nrow(x) >= 50), , drop = FALSE]
     if (all(is_varying(trimmed))) {
       x <- trimmed
