@@ -89,32 +89,20 @@ core_gan_nearest <- function(draws, real, held_out, design, job) {
     .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
 }
 
-core_apply_relations <- function(values, width, relations, restore) {
-    .Call(`_discern_core_apply_relations`, values, width, relations, restore)
-}
-
 core_normal_scores <- function(values, coding, seed, job) {
     .Call(`_discern_core_normal_scores`, values, coding, seed, job)
 }
 
-core_choose_breaks <- function(edges, below) {
-    .Call(`_discern_core_choose_breaks`, edges, below)
+core_gan_donors <- function(wanted, donors, job) {
+    .Call(`_discern_core_gan_donors`, wanted, donors, job)
 }
 
-core_interpolate <- function(x, knot_x, knot_y) {
-    .Call(`_discern_core_interpolate`, x, knot_x, knot_y)
+core_gan_rows <- function(stored, rows, seed, job) {
+    .Call(`_discern_core_gan_rows`, stored, rows, seed, job)
 }
 
-core_snap <- function(x, grid) {
-    .Call(`_discern_core_snap`, x, grid)
-}
-
-core_gan_rows <- function(stored, rows, refiner, given, seed, job) {
-    .Call(`_discern_core_gan_rows`, stored, rows, refiner, given, seed, job)
-}
-
-core_gan_survey <- function(stored, rows, lawful, match, seed, job) {
-    .Call(`_discern_core_gan_survey`, stored, rows, lawful, match, seed, job)
+core_gan_survey <- function(stored, counted, match, seed, job) {
+    .Call(`_discern_core_gan_survey`, stored, counted, match, seed, job)
 }
 
 core_column_ranges <- function(x) {

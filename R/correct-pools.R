@@ -34,8 +34,11 @@ resample <- function(pool, n) {
   top <- max(log_weights)
   share <- n / sum(exp(log_weights - top))
   core_stack_rows(lapply(pool, function(batch) {
-    expected <- exp(batch$log_weights - top) * share
-    counts <- diff(floor(c(0, cumsum(expected)) + stats::runif(1)))
-    batch$x[rep(seq_along(counts), counts), , drop = FALSE]
+    batch$x[systematic_rows(exp(batch$log_weights - top) * share), , drop = FALSE]
   }))
+}
+
+# Row numbers, each as often as `expected` on average, and less than once more or fewer.
+systematic_rows <- function(expected) {
+  rep.int(seq_along(expected), diff(floor(c(0, cumsum(expected)) + stats::runif(1))))
 }

@@ -2,7 +2,8 @@
 # far, and multiplies the weights by a power of the classifier's odds if held-out rows bear it out.
 #
 # `real` is a list of the encoded `values`, their `schema`, `weights` and `units` (NULL for equal
-# weights, and for a unit a row), and `held`: which rows stop the learners and judge the rounds.
+# weights, and for a unit a row), `held` (which rows stop the learners and judge the rounds), and
+# perhaps `min_count`.
 
 # The most candidates that a draw may cost on average.
 max_candidates <- 200
@@ -16,9 +17,9 @@ least_round_gain <- 0.002
 #   level       the confidence with which a round must gain; at 0 any model is kept
 #   candidates  the most that a draw may cost on average
 #   lost_mass   the share of the mass that may be cut off the largest weights, to speed the draws
-#   rake        whether to restore the margins afterwards, if any round is kept
+#   rake_to     NULL, or real rows whose margins are to be restored afterwards
 fit_correction <- function(generator, real, classifier, rounds, level = 0.95,
-                           candidates = max_candidates, lost_mass = 0.002, rake = FALSE) {
+                           candidates = max_candidates, lost_mass = 0.002, rake_to = NULL) {
   correction <- new_correction()
   limits <- list(most_candidates = candidates, lost_mass = lost_mass)
   sizes <- c(train = sum(!real$held), valid = sum(real$held))
@@ -43,8 +44,8 @@ fit_correction <- function(generator, real, classifier, rounds, level = 0.95,
     correction$rounds <- c(correction$rounds, list(round))
     correction$log_normaliser <- round$log_normaliser
   }
-  if (rake && is_corrected(correction)) {
-    correction <- add_raking(correction, generator, real, limits, judges)
+  if (!is.null(rake_to)) {
+    correction <- add_raking(correction, generator, rake_to, limits, judges)
   }
   correction
 }
@@ -62,12 +63,10 @@ fakes_per_row <- function(rows, columns) {
 # The held-out rows both stop the learners and weigh them.
 learn_round <- function(real, fake, classifier) {
   valid <- c(real$held, rep(c(FALSE, TRUE), vapply(fake, nrow, 0L)))
-  fakes <- length(valid) - length(real$held)
-  samples <- list(
-    x = core_stack_rows(c(list(real$values), fake)), y = rep(1:0, c(length(real$held), fakes)),
-    schema = real$schema,
-    weights = if (!is.null(real$weights)) c(real$weights / mean(real$weights), rep(1, fakes))
+  samples <- stack_samples(
+    real$values, core_stack_rows(fake), real$schema, list(real$weights, NULL), list(real$units, NULL)
   )
+  samples$min_count <- real$min_count
   split <- list(rows = which(!valid), train = which(!valid), valid = which(valid))
   if (is.function(classifier)) {
     return(classifier(samples, split))
@@ -90,29 +89,19 @@ settle_round <- function(correction, generator, model, judges, real, limits) {
   before <- log_weights(correction, held, first_log_weights(generator, held))
   log_ratios <- round_log_ratio(model, held)
   peaks <- c(max(pool[, 2], log_ratios), stats::quantile(log_ratios, c(0.997, 0.98), names = FALSE))
-  steps <- c(1, 1, 1, 0.75, 0.75, 0.5, 0.25)
+  # Learners that stop early understate the odds, so a step may pass 1.
+  steps <- c(1, 1, 1, 1.25, 1.25, 1.6, 0.75, 0.75, 0.5, 0.25)
   options <- c(limits, list(
-    steps = steps, ceilings = steps * peaks[c(1, 2, 3, 1, 2, 1, 1)],
+    steps = steps, ceilings = steps * peaks[c(1, 2, 3, 1, 3, 2, 1, 2, 1, 1)],
     least_kept = 1 / (5 * nrow(held))
   ))
   rounds <- lapply(core_settle_tilts(pool, options, new_job("Weighing the round")), function(tilt) {
     gains <- core_apply_tilt(tilt, before, log_ratios) - before - tilt$log_change
-    gain <- mean_by_unit(gains, real$weights[real$held], real$units[real$held])
+    gain <- unit_mean(gains, real$weights[real$held], real$units[real$held])
     c(
       tilt[c("step", "ceiling", "floor", "cap", "log_normaliser", "cost")],
-      gain = gain[["mean"]], gain_se = sqrt(gain[["variance"]] + tilt$change_variance)
+      gain = gain[["estimate"]], gain_se = sqrt(gain[["se"]]^2 + tilt$change_variance)
     )
   })
   c(list(model = model), rounds[[which.max(vapply(rounds, .subset2, 0, "gain"))]])
-}
-
-# A weighted mean, and its cluster-robust variance.
-mean_by_unit <- function(values, weights = NULL, units = NULL) {
-  shares <- if (is.null(weights)) 1 / length(values) else weights / sum(weights)
-  mean <- sum(shares * values)
-  errors <- shares * (values - mean)
-  if (!is.null(units)) {
-    errors <- rowsum(errors, units)
-  }
-  c(mean = mean, variance = sum(errors^2) * length(errors) / max(length(errors) - 1, 1))
 }

@@ -4,6 +4,7 @@
 # A *generator* is a list of
 #   draw        a function of n that gives a matrix of n encoded rows, the candidates
 #   width       their number of columns
+#   view        NULL, or a function of such rows that gives them as the correction is to read them
 #   log_weight  NULL, or a function of such rows that gives the log weight with which each starts
 #
 # A *correction* is plain data. Any list that holds these fields will do, such as a fit:
@@ -82,9 +83,13 @@ batch_rows <- function(generator) {
   min(50000, ceiling(1e6 / generator$width))
 }
 
+viewed <- function(generator, x) {
+  if (is.null(generator$view)) x else generator$view(x)
+}
+
 map_candidates <- function(generator, n, f) {
   batches <- ceiling(n / batch_rows(generator))
-  lapply(seq_len(batches), function(i) f(generator$draw(ceiling(n / batches))))
+  lapply(seq_len(batches), function(i) f(viewed(generator, generator$draw(ceiling(n / batches)))))
 }
 
 draw_corrected <- function(correction, generator, n) {
@@ -98,7 +103,8 @@ draw_corrected <- function(correction, generator, n) {
   while (done < n) {
     check_intact(rate > 0.01 / max_candidates && tried * rate < 100 * (done + 10), "rounds")
     x <- generator$draw(min(batch_rows(generator), ceiling(1.1 * (n - done + 3) / rate)))
-    kept <- utils::head(accepted_rows(correction, x, first_log_weights(generator, x)), n - done)
+    kept <- accepted_rows(correction, viewed(generator, x), first_log_weights(generator, x))
+    kept <- utils::head(kept, n - done)
     draws[done + seq_along(kept), ] <- x[kept, ]
     done <- done + length(kept)
     tried <- tried + nrow(x)

@@ -89,7 +89,7 @@ check_learning_rate <- function(rate, optimizer) {
 
 check_holdout <- function(holdout, needed) {
   if (is.null(holdout)) {
-    return(0.1 * needed)
+    return(0.15 * needed)
   }
   if (check_number(holdout, 0, 0.5) == 0 && needed) {
     abort("`holdout` can be 0 only with `keep = \"last\"` and `refine = FALSE`.")

@@ -1,14 +1,18 @@
 # A GAN's discriminator network, as a discriminator like any other. Its log ratio is
 # `intercept` + `slope` times the network's output.
 
-new_gan_discriminator <- function(network, model, data, control) {
+new_gan_discriminator <- function(network, model, parts, control) {
   fields <- list(
-    network = network, coding = model$coding, design = model$design, intercept = 0, slope = 1,
-    loss = control$loss
+    network = network, layer = list(rules = model$layer$rules, pools = model$layer$pools), coding = model$coding,
+    design = model$design, intercept = 0, slope = 1, loss = control$loss
   )
   d <- new_discriminator(fields, model$schema, "discern_gan_discriminator")
-  real <- utils::head(if (nrow(data$held) >= 50) data$held else data$train, 2000)
-  x <- rbind(real, draw_rows(model, 2000))
+  part <- head_rows(if (length(parts$tune$units) >= 50) parts$tune else parts$train, 2000)
+  real <- part$values
+  if (!is.null(part$weights)) {
+    real <- real[systematic_rows(part$weights / mean(part$weights)), , drop = FALSE]
+  }
+  x <- rbind(real, plain_rows(model, 2000))
   y <- rep(1:0, c(nrow(real), 2000))
   if (control$loss == "wasserstein") {
     line <- nonnegative_regression(
@@ -25,7 +29,8 @@ new_gan_discriminator <- function(network, model, data, control) {
 }
 
 network_scores <- function(object, x) {
-  core_gan_score(object$network, object$design, encode_cells(x, object$coding), new_job("Scoring"))
+  cells <- encode_cells(code_rows(object$layer, x), object$coding)
+  core_gan_score(object$network, object$design, cells, new_job("Scoring"))
 }
 
 #' @export

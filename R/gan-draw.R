@@ -1,88 +1,107 @@
-# Drawing rows from a model that has a `generator` and its `map` to the data's margins.
+# Drawing rows from a model that has a `generator` and its `map` to the data's margins. The core gives
+# candidates, the layer's rules complete or refuse them, and the `correction` thins those that are left.
 
-# Adds the generator to the model, with the shares of its levels and its margins matched to the
-# data's on `n` draws.
-calibrate_generator <- function(model, generator, n) {
+# apply_rules() and remove_rules(), unless a migration has given the layer methods of its own.
+finish_rows <- function(layer, values) UseMethod("finish_rows")
+code_rows <- function(layer, values) UseMethod("code_rows")
+
+#' @export
+finish_rows.default <- function(layer, values) apply_rules(layer, values)
+
+#' @export
+code_rows.default <- function(layer, values) remove_rules(layer, values)
+
+gan_candidates <- function(model, n, seed = new_seed()) {
+  core_gan_rows(model, n, seed, new_job("Drawing"))
+}
+
+plain_rows <- function(model, n) {
+  draw_lawful(model$layer, n, function(count) gan_candidates(model, count), finish_rows)
+}
+
+# The generator as the corrector takes it.
+gan_generator <- function(model) {
+  list(
+    draw = function(n) plain_rows(model, n), width = length(model$schema$names),
+    view = function(x) pool_labels(model$layer, x)
+  )
+}
+
+# Rows with the rare labels of a column as one, so that no classifier learns who holds which.
+pool_labels <- function(layer, values) {
+  remove_rules(list(pools = layer$pools), values)
+}
+
+# The share of candidates that simulate() must keep, which bounds the time of a refined row.
+least_acceptance <- 0.03
+
+# Two rounds of oblique trees, and raking. The first round's work goes mostly into draws that then no
+# longer pass, so a second finds more; a third seldom does.
+refine_generator <- function(model, table, parts, control) {
+  if (isFALSE(control$refine) || is.null(parts$tune)) {
+    return(new_correction())
+  }
+  train <- head_rows(parts$train, refining_rows)
+  real <- join_rows(list(train, parts$tune))
+  real$schema <- table$schema
+  real$held <- seq_along(real$units) > length(train$units)
+  # A leaf spans at least six rows, and twice `min_count` units of the usual size.
+  least_rows <- max(6, 2 * table$min_count) * length(table$units) / max(table$units)
+  fit_correction(
+    gan_generator(model), real, function(samples, split) learn_oblique(samples, split, least_rows),
+    rounds = 2, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
+    candidates = max(model$layer$lawful / least_acceptance, 5), lost_mass = 0.01,
+    rake_to = if (control$transform == "auto") table
+  )
+}
+
+# The most training rows from which the trees learn.
+refining_rows <- 30000
+
+#' @export
+draw.discern_gan <- function(object, n, refine = TRUE, ...) {
+  draw_corrected(if (refine) object$correction else new_correction(), gan_generator(object), n)
+}
+
+# Adds the generator to the model, with its levels' shares and its margins matched to the data's on
+# `n` draws. Draws that break the rules are dropped, so it is the others that must match.
+calibrate_generator <- function(model, generator, n, passes) {
   model$generator <- generator
   if (!model$design$residual) {
+    model$layer <- settle_rules(model$layer, gan_candidates(model, min(n, 3000)))
     return(model)
   }
   seed <- new_seed()
-  survey <- function(lawful, match) {
-    core_gan_survey(model, n, lawful, match, seed, new_job("Calibrating"))
+  survey <- function(counted, match) {
+    c(core_gan_survey(model, counted, match, seed, new_job("Calibrating")), counted = sum(counted))
   }
-  passes <- if (n > 10000) 4 else 0
+  every <- rep(TRUE, n)
   for (pass in seq_len(passes * (length(model$design$levels) > 0))) {
-    model$generator <- shift_logits(model, survey(lawful = FALSE, match = FALSE))
+    model$generator <- shift_logits(model, survey(every, match = FALSE))
   }
-  model$map <- survey(lawful = FALSE, match = TRUE)$map
-  # Draws that break the rules are dropped, so it is the others that must match the data.
-  for (pass in seq_len((passes + 1) * has_rules(model$coding))) {
-    draws <- survey(lawful = TRUE, match = TRUE)
-    share <- draws$kept / draws$tried
-    if (pass == 1 && share < 0.05) {
-      model$coding <- waive_rules(model$coding)
-    }
-    if (share < 0.05 || share > 0.995) break
+  model$map <- survey(every, match = TRUE)$map
+  model$layer <- settle_rules(model$layer, gan_candidates(model, min(n, 3000)))
+  for (pass in seq_len(passes * (model$layer$lawful < 0.99))) {
+    lawful <- apply_rules(model$layer, gan_candidates(model, n, seed))$lawful
+    if (sum(lawful) < least_surveyed) break
+    draws <- survey(lawful, match = TRUE)
     model$map <- draws$map
-    if (pass <= passes) {
+    if (pass < passes) {
       model$generator <- shift_logits(model, draws)
     }
   }
   model
 }
 
+# A map from fewer draws than this would be mostly noise.
+least_surveyed <- 200
+
 # Moves the biases of the levels, which end the parameters, towards the data's shares.
 shift_logits <- function(model, draws) {
   design <- model$design
-  shift <- log((draws$kept * design$shares + 1) / (draws$level_counts + 1))
+  shift <- log((draws$counted * design$shares + 1) / (draws$level_counts + 1))
   generator <- model$generator
   biases <- length(generator$parameters) - length(shift) + seq_along(shift)
   generator$parameters[biases] <- generator$parameters[biases] + shift / design$logit_gain
   generator
-}
-
-# `n` rows that keep the rules, meet the conditions `given`, and pass the `refiner`, if any.
-draw_rows <- function(model, n, refiner = NULL, given = list()) {
-  draws <- core_gan_rows(model, n, as.list(refiner), given, new_seed(), new_job("Drawing"))
-  if (draws$filled < n) {
-    check_intact(length(given) > 0, "generator")
-    abort(
-      "The condition in `given` is too rare: ", format_count(draws$filled), " of ",
-      count_of(draws$tried, "draw"), " met it, and the limit is 1 in 10,000."
-    )
-  }
-  draws$values
-}
-
-# For each condition, a `column` and the encoded values that are `allowed` in it.
-check_given <- function(given, schema) {
-  if (length(given) == 0) {
-    return(list())
-  }
-  columns <- match(names(given), schema$names)
-  if (!is.list(given) || length(columns) != length(given) || any(lengths(given) == 0)) {
-    abort_expected("given", "a named list of values, such as `list(sex = \"female\")`", given)
-  }
-  if (anyNA(columns)) {
-    abort("`given` names ", name_columns(names(given)[is.na(columns)]), ", which the table lacks.")
-  }
-  Map(function(value, name, column) {
-    description <- schema$columns[[column]]
-    if (!holds_categories(description)) {
-      abort(
-        "`given` is for factors, characters and logicals, but column ", code(name), " holds ",
-        kind_words[[description$kind]], "."
-      )
-    }
-    codes <- encode_column(plain_column(value, name, "given"), description, name, "given")
-    unseen <- description$kind == "label" & codes %in% 0
-    if (any(unseen)) {
-      abort(
-        "`given` asks for ", describe(as.character(value[unseen])), " in column ", code(name),
-        ", which no training row has."
-      )
-    }
-    list(column = column, allowed = codes)
-  }, given, names(given), columns)
 }

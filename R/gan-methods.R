@@ -49,11 +49,6 @@ simulate.discern_gan <- function(object, nsim = 1, seed = NULL, refine = TRUE, g
 }
 
 #' @export
-draw.discern_gan <- function(object, n, refine = TRUE, given = list(), ...) {
-  draw_rows(object, n, if (refine) object$refiner, given)
-}
-
-#' @export
 has_density.discern_gan <- function(object) FALSE
 
 #' @export
@@ -85,7 +80,7 @@ print.discern_gan <- function(x, ...) {
   x <- check_fit(x)
   print_fields("Generative adversarial network", c(
     Data = paste0(
-      count_of(x$rows, "row"), " of ", count_of(dimension(x), "column"), ", ",
+      count_of(x$nobs, "row"), " of ", count_of(dimension(x), "column"), ", ",
       format_count(x$held_out), " held out"
     ),
     Networks = paste0(
@@ -96,20 +91,33 @@ print.discern_gan <- function(x, ...) {
       count_of(x$steps, "step"), ", ", sub("_", "-", x$control$loss), " loss; kept step ",
       format_count(x$kept_step)
     ),
-    Refinement = if (is.null(x$refiner)) "none" else format_refiner(x$refiner),
-    if (x$held_out > 0) format_quality(x$quality)
+    Refinement = format_correction(x$correction),
+    if (x$test_rows > 0) format_quality(x$quality, x$test_rows)
   ))
   invisible(x)
 }
 
-format_refiner <- function(refiner) {
-  paste("trees pass", format_percent(refiner$acceptance), "of the draws")
+format_correction <- function(correction) {
+  if (!is_corrected(correction)) {
+    return("none")
+  }
+  means <- c(if (length(correction$rounds) > 0) "trees", if (!is.null(correction$raking)) "raking")
+  paste(format_percent(acceptance_rate(correction)), "of the draws pass", enumerate(means))
 }
 
-format_quality <- function(quality) {
+format_quality <- function(quality, rows) {
+  ends <- pmin(pmax(quality$tv + c(-2, 2) * quality$tv_se, 0), 1)
+  verdict <- if (ends[1] > 0) {
+    "the draws can be told from real rows"
+  } else {
+    sprintf("no difference found, but %s could hide a TV of %.2f", count_of(rows, "row"), ends[2])
+  }
   c(
-    "Held-out TV" = sprintf("%.2f (SE %.2f); 0 is indistinguishable", quality$tv, quality$tv_se),
-    "Copy share" = sprintf("%.2f; 0.5 is no copying, 1 is all copies", quality$copy_share)
+    Judged = paste("on", count_of(rows, "held-out row"), "that chose nothing"),
+    TV = sprintf("%.2f (SE %.2f); %s", quality$tv, quality$tv_se, verdict),
+    "Copy share" = sprintf(
+      "%.2f (SE %.2f); 0.5 is no copying, 1 is all copies", quality$copy_share, quality$copy_share_se
+    )
   )
 }
 
@@ -127,8 +135,9 @@ tidy.discern_gan <- function(x, ...) {
 glance.discern_gan <- function(x, ...) {
   x <- check_fit(x)
   data.frame(
-    nobs = x$rows, held_out = x$held_out, steps = x$steps, kept_step = x$kept_step, x$quality,
-    acceptance = if (is.null(x$refiner)) 1 else x$refiner$acceptance
+    nobs = x$nobs, held_out = x$held_out, steps = x$steps, kept_step = x$kept_step,
+    x$quality[c("tv", "tv_se", "copy_share")], acceptance = acceptance_rate(x$correction),
+    test_rows = x$test_rows, copy_share_se = x$quality$copy_share_se
   )
 }
 

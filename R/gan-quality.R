@@ -1,23 +1,21 @@
-# How good draws are, by the held-out rows. Two things can be wrong: they can be told from real
-# rows, or they sit closer to the training rows than new real rows would.
+# How good draws are. Two things can be wrong: they can be told from real rows, or they sit closer to
+# the training rows than new real rows would. `parts` is from split_table().
 
-judged_draws <- function(data) {
-  min(nrow(data$train), 3000) + 1000
-}
-
-# A data frame with a row for each checkpoint.
-judge_checkpoints <- function(run, model, data) {
+# A data frame with a row for each checkpoint, by the tuning rows.
+judge_checkpoints <- function(run, model, parts) {
   checks <- data.frame(step = run$steps, tv = NA_real_, tv_se = NA_real_, copy_share = NA_real_)
-  if (nrow(data$held) == 0) {
+  if (is.null(parts$tune)) {
     return(checks)
   }
-  reference <- copy_reference(model, data)
+  learnt <- head_rows(parts$train, 3000)
+  reference <- copy_reference(model, parts$train, parts$tune)
   # The same noise for each, so that their differences are less noisy than their scores.
   seed <- sample.int(.Machine$integer.max, 1)
   for (k in seq_along(run$steps)) {
     checks[k, -1] <- with_seed(seed, {
-      candidate <- calibrate_generator(model, run$checkpoints[[k]]$generator, 3000)
-      judge_draws(draw_rows(candidate, judged_draws(data)), model, data, reference)
+      candidate <- calibrate_generator(model, run$checkpoints[[k]]$generator, 3000, passes = 0)
+      draws <- pool_labels(model$layer, plain_rows(candidate, nrow(learnt$values) + 1000))
+      c(quick_tv(learnt, parts$tune, draws, model$schema), copy_share(draws, model, reference)[1])
     })
   }
   checks
@@ -25,55 +23,85 @@ judge_checkpoints <- function(run, model, data) {
 
 # Copies count as distance: a generator that replays a share of its rows is at least that far from
 # the population. Later generators are finer than the judge can see, so they win near ties.
-best_checkpoint <- function(checks, held_out) {
-  if (held_out == 0) {
+best_checkpoint <- function(checks, tune) {
+  if (is.null(tune)) {
     return(nrow(checks))
   }
   score <- checks$tv + pmax(2 * checks$copy_share - 1, 0)
-  max(which(score <= min(score) + 1 / sqrt(held_out)))
+  max(which(score <= min(score) + 1 / sqrt(length(unique(tune$units)))))
 }
 
-judge_draws <- function(draws, model, data, reference = copy_reference(model, data)) {
-  if (nrow(data$held) == 0) {
-    return(list(tv = NA_real_, tv_se = NA_real_, copy_share = NA_real_))
+# A few trees learn from some training rows and as many draws. The share of tuning rows that they call
+# real, less the share of the other draws, is a lower estimate of the TV that ranks generators.
+quick_tv <- function(learnt, tune, draws, schema) {
+  n <- nrow(learnt$values)
+  x <- core_stack_rows(list(learnt$values, draws, tune$values))
+  y <- rep(c(1, 0, 1), c(n, nrow(draws), nrow(tune$values)))
+  weights <- if (!is.null(learnt$weights)) {
+    c(learnt$weights / mean(learnt$weights), rep(1, nrow(x) - n))
   }
-  c(held_out_tv(draws, model$schema, data), copy_share = copy_share(draws, model, reference))
-}
-
-# Trees learn from training rows and as many draws. The share of held-out rows that they call real,
-# less the share of 1,000 other draws, estimates a lower bound on the TV.
-held_out_tv <- function(draws, schema, data) {
-  learnt <- nrow(draws) - 1000
-  x <- core_stack_rows(list(data$train[seq_len(learnt), , drop = FALSE], draws, data$held))
-  y <- rep(c(1, 0, 1), c(learnt, nrow(draws), nrow(data$held)))
-  train <- seq_len(2 * learnt)
+  train <- seq_len(2 * n)
   trees <- fit_boost(
-    x, y, levels = label_counts(schema), train = train, rounds = 40, rate = 0.25, leaves = 16
+    x, y, label_counts(schema), train, weights = weights, rounds = 40, rate = 0.25, leaves = 16
   )
   called_real <- split(predict_boost(trees, x, seq_along(y)[-train]) > 0, y[-train])
-  shares <- vapply(called_real, mean, 0)
-  # Two more verdicts of each kind keep the standard error positive.
-  eased <- (shares * lengths(called_real) + 2) / (lengths(called_real) + 4)
+  fake <- unit_mean(called_real[[1]], NULL, NULL)
+  real <- unit_mean(called_real[[2]], tune$weights, tune$units)
+  # The square of one row's share keeps the standard error positive.
+  variance <- real[["se"]]^2 + fake[["se"]]^2 + 1 / (nrow(tune$values) + 4)^2
+  c(tv = max(real[["estimate"]] - fake[["estimate"]], 0), tv_se = sqrt(variance))
+}
+
+# The report, by the test rows. discern()'s classifier learns from training rows and draws, and is
+# stopped by the tuning rows. The test rows and new draws are the one fold that its estimator reads.
+judge_model <- function(model, parts) {
+  if (is.null(parts$test)) {
+    return(list(tv = NA_real_, tv_se = NA_real_, copy_share = NA_real_, copy_share_se = NA_real_))
+  }
+  real <- list(head_rows(parts$train, report_rows), parts$tune, parts$test)
+  sizes <- vapply(real, function(part) length(part$units), 0L)
+  fakes <- pmax(sizes, c(500, 200, 1000))
+  part <- rep(c(1:3, 1:3), c(sizes, fakes))
+  draws <- draw_corrected(model$correction, gan_generator(model), sum(fakes))
+  draws <- pool_labels(model$layer, draws)
+  against <- function(real, fake) {
+    stack_samples(real$values, fake, model$schema, list(real$weights, NULL), list(real$units, NULL))
+  }
+  samples <- against(join_rows(real), draws)
+  split <- list(rows = which(part == 1), train = which(part == 1), valid = which(part == 2))
+  split$features <- design_features(samples$x, split$rows, model$schema)
+  plan <- list(held_out = list(which(part == 3)), splits = list(split), eager = FALSE)
+  crossed <- cross_fit(samples, list(plan), "auto")[[1]]
+  # What could go unseen depends on the test rows alone.
+  tested <- against(parts$test, draws[rep(1:3, fakes) == 3, , drop = FALSE])
+  crossed[c("rows", "held_out")] <- list(tested$rows, list(tested$rows))
+  tv <- cross_fit_divergences(tested, crossed, "tv")[1, ]
+  copying <- copy_share(draws, model, copy_reference(model, parts$train, parts$test))
   list(
-    tv = max(shares[[2]] - shares[[1]], 0),
-    tv_se = sqrt(sum(eased * (1 - eased) / lengths(called_real)))
+    tv = tv[["estimate"]], tv_se = tv[["se"]], copy_share = copying[1], copy_share_se = copying[2]
   )
 }
 
-copy_reference <- function(model, data) {
-  real <- rbind(data$held, utils::head(data$train, 10000))
-  list(cells = encode_cells(real, model$coding, whiten = FALSE), held_out = nrow(data$held))
+# The most training rows from which the report's classifier learns.
+report_rows <- 4000
+
+copy_reference <- function(model, train, held) {
+  real <- rbind(held$coded, utils::head(train$coded, 10000))
+  list(cells = encode_cells(real, model$coding, whiten = FALSE), held_out = nrow(held$values),
+    units = length(unique(held$units)))
 }
 
 # The share of draws that would be nearer to a training row than to any held-out row, were there as
-# many of each: 0.5 is ideal, and 1 is copying.
+# many of each: 0.5 is ideal, and 1 is copying. Its standard error follows, for a generator that does
+# not copy: the share of the draws nearest to a row varies by about 80% of its mean.
 copy_share <- function(draws, model, reference) {
-  cells <- encode_cells(utils::head(draws, 2000), model$coding, whiten = FALSE)
+  coded <- remove_rules(model$layer, utils::head(draws, 2000))
+  cells <- encode_cells(coded, model$coding, whiten = FALSE)
   held <- mean(
     core_gan_nearest(cells, reference$cells, reference$held_out, model$design, new_job("Comparing"))
   )
   pull <- c(1 - held, held) / c(
     nrow(reference$cells$levels) - reference$held_out, reference$held_out
   )
-  pull[1] / sum(pull)
+  c(pull[1] / sum(pull), sqrt(0.64 / reference$units + 1 / (nrow(coded) * held + 1)) / 4)
 }

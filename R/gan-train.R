@@ -1,13 +1,14 @@
-# The networks' shapes, and the call to the trainer. A model is a `schema`, a `coding` (see
-# gan-coding.R) and a `design` (see src/gan/generator.h).
+# The networks' shapes, and the call to the trainer. A model is a `schema`, a `layer` (see
+# table-layer.R), a `coding` (see gan-coding.R) and a `design` (see src/gan/generator.h).
 
 new_design <- function(coding, control) {
   layout <- coded_layout(coding)
   from_factors <- function(name) as.double(unlist(lapply(coding$factors, `[[`, name)))
+  chances <- lapply(coding$factors, function(f) if (f$parent > 0) f$chances else f$shares)
   c(layout, list(
     normals = if (is.null(control$noise_dim)) layout$numbers + 2L else control$noise_dim,
     residual = control$transform == "auto", shares = from_factors("shares"),
-    parents = from_factors("parent"), log_chances = log(from_factors("chances")),
+    parents = from_factors("parent"), log_chances = log(as.double(unlist(chances))),
     sequence = if (is.null(coding$sequence)) seq_along(layout$levels) else coding$sequence,
     # Ruling a level out takes a logit far larger than any change to a number.
     logit_gain = 5
@@ -18,7 +19,9 @@ default_steps <- function(rows) {
   as.integer(500 * round(min(max(0.8 * rows^0.3, 4), 12)))
 }
 
-default_hidden <- function(width, rows) {
+# A factor's levels past ten call for no wider layers.
+default_hidden <- function(design, rows) {
+  width <- design$numbers + sum(pmin(design$levels, 10))
   units <- 32 * min(max(ceiling(min(width / 32, sqrt(rows) / 20)), 2), 8)
   list(generator = rep(units, 3), discriminator = rep(units, 3))
 }
@@ -44,7 +47,7 @@ network_widths <- function(design, hidden) {
 
 new_networks <- function(design, hidden, rows) {
   if (is.null(hidden)) {
-    hidden <- default_hidden(design$numbers + sum(design$levels), rows)
+    hidden <- default_hidden(design, rows)
   }
   widths <- network_widths(design, hidden)
   weights <- sum(vapply(widths, function(w) sum((utils::head(w, -1) + 1) * w[-1]), 0))
@@ -75,15 +78,13 @@ check_network_size <- function(networks, batch_size) {
 }
 
 # Returns the `trace` of the losses, and the `checkpoints` with their `steps`.
-train_networks <- function(networks, model, values, steps, control) {
-  rows <- nrow(values)
-  # A small table goes in many times, with its ties and NA spread anew each time.
-  copies <- if (control$transform == "auto") ceiling(min(20000, 1e6 / ncol(values)) / rows) else 1
+train_networks <- function(networks, model, train, steps, control) {
   cells <- encode_cells(
-    values[rep(seq_len(rows), copies), , drop = FALSE], model$coding, random = TRUE
+    train$coded[training_rows(train, control), , drop = FALSE], model$coding, random = TRUE
   )
-
-  options <- fill_control(control, rows)
+  # Rows of one unit tell less than as many others, but more than one row.
+  rows <- effective_count(train$weights, nrow(train$values))
+  options <- fill_control(control, max(min(rows, length(unique(train$units))), rows / 10))
   options$steps <- steps
   options$reports <- unique(ceiling(steps * (seq_len(200) / 200)))
   options$checkpoints <- unique(
@@ -97,4 +98,16 @@ train_networks <- function(networks, model, values, steps, control) {
     trace = data.frame(step = as.integer(options$reports), losses),
     checkpoints = run$checkpoints, steps = as.integer(options$checkpoints)
   )
+}
+
+# A small table goes in many times, with its ties and NA spread anew each time. Weighted rows go in
+# as often as their weights say, four times on average.
+training_rows <- function(train, control) {
+  rows <- nrow(train$values)
+  wanted <- if (control$transform == "auto") min(20000, 1e6 / ncol(train$values)) else 1
+  copies <- ceiling(wanted / rows)
+  if (is.null(train$weights)) {
+    return(rep(seq_len(rows), copies))
+  }
+  systematic_rows(train$weights / mean(train$weights) * max(copies, 4))
 }

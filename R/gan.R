@@ -63,7 +63,8 @@
 #' simulate(gan, 3)
 #' simulate(gan, 3, given = list(Species = "virginica"))
 #' @export
-fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), init = NULL) {
+fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), init = NULL,
+                    weights = NULL, cluster = NULL, rules = NULL, min_count = 3) {
   if (!is.null(init)) {
     init <- check_init(init, hidden)
     control <- if (missing(control)) init$control else control
@@ -74,38 +75,46 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   control <- do.call(gan_control, unclass(control))
   steps <- if (!is.null(steps)) check_count(steps, 1)
   hidden <- check_hidden(hidden)
-  table <- read_gan_table(x, init)
-  # Dates are drawn whole, and a date with a fraction falls on the day of its whole part.
-  for (j in which(table$schema$kinds == "date")) {
-    table$values[, j] <- floor(table$values[, j])
-  }
+  table_container(x, "x")
+  check_limit(table_width(x), limits$gan_columns, "`x` has", "columns")
 
   # The seed of the preparation is kept, so that resumed training finds the same split and coding.
   seed <- if (is.null(init)) sample.int(.Machine$integer.max, 1) else init$seed
-  data <- with_seed(seed, split_rows(table$values, control$holdout))
-  coding <- with_seed(seed, fit_coding(table$values, table$schema, control$transform))
-  model <- list(schema = table$schema, coding = coding, design = new_design(coding, control))
-  rows <- nrow(data$train)
+  prepared <- control$transform == "auto"
+  table <- with_seed(seed, read_fit_table(
+    order_as_before(x, init), weights, cluster, rules, min_count,
+    residuals = prepared, search = prepared
+  ))
+  check_same_columns(table$schema, init)
+  table$min_count <- min_count
+  table$values <- pool_labels(table$layer, table$values)
+  parts <- with_seed(seed, split_table(table, control$holdout))
+  coding <- with_seed(seed, fit_coding(table, parts$fitted, control$transform))
+  model <- list(
+    schema = table$schema, layer = table$layer, coding = coding, design = new_design(coding, control)
+  )
+  rows <- nrow(parts$train$values)
   networks <- if (is.null(init)) new_networks(model$design, hidden, rows) else resume(init, model)
   check_network_size(networks, control$batch_size)
   steps <- if (is.null(steps)) default_steps(rows) else steps
-  run <- train_networks(networks, model, data$train, steps, control)
+  run <- train_networks(networks, model, parts$train, steps, control)
 
-  checks <- judge_checkpoints(run, model, data)
-  kept <- if (control$keep == "best") best_checkpoint(checks, nrow(data$held)) else nrow(checks)
-  model <- calibrate_generator(model, run$checkpoints[[kept]]$generator, 30000)
-  model$refiner <- fit_refiner(model, data, control$refine)
+  checks <- judge_checkpoints(run, model, parts)
+  kept <- if (control$keep == "best") best_checkpoint(checks, parts$tune) else nrow(checks)
+  model <- calibrate_generator(model, run$checkpoints[[kept]]$generator, 30000, passes = 2)
+  model$correction <- refine_generator(model, table, parts, control)
   before <- if (is.null(init)) 0L else init$steps
   run$trace$step <- run$trace$step + before
   checks$step <- checks$step + before
   fields <- list(
     discriminator = new_gan_discriminator(
-      run$checkpoints[[kept]]$discriminator, model, data, control
+      run$checkpoints[[kept]]$discriminator, model, parts, control
     ),
-    quality = judge_draws(draw_rows(model, judged_draws(data), model$refiner), model, data),
+    quality = judge_model(model, parts),
     trace = rbind(init$trace, run$trace), checks = rbind(init$checks, checks),
-    steps = max(checks$step), kept_step = checks$step[kept],
-    rows = nrow(table$values), held_out = nrow(data$held), control = control, seed = seed
+    steps = max(checks$step), kept_step = checks$step[kept], nobs = nrow(table$values),
+    held_out = length(parts$tune$units) + length(parts$test$units),
+    test_rows = length(parts$test$units), control = control, seed = seed
   )
   new_distribution(c(model[names(model) != "schema"], fields), model$schema, "discern_gan")
 }
@@ -141,26 +150,28 @@ check_hidden <- function(hidden) {
   lapply(both, as.integer)
 }
 
-read_gan_table <- function(x, init) {
-  table_container(x, "x")
-  check_limit(table_width(x), limits$gan_columns, "`x` has", "columns")
-  if (is.null(init)) {
-    return(read_table(x, "x", min_rows = 2))
+# `x` with the columns that `init` models in the order that they had then.
+order_as_before <- function(x, init) {
+  places <- match(init$schema$given, given_names(x))
+  if (anyNA(places) || !is.unsorted(places)) {
+    return(x)
   }
-  match_same_columns(x, init$schema, "x", "init")
-  values <- check_sample(encode_table(x, init$schema, "x"), init$schema, "x", min_rows = 2)
-  unseen <- label_counts(init$schema) > 0 & colSums(values == 0, na.rm = TRUE) > 0
-  if (any(unseen)) {
-    abort("`x` has labels that `init` never saw, in ", name_columns(init$schema$names[unseen]), ".")
-  }
-  list(schema = init$schema, values = values)
+  take_columns(x, replace(seq_len(table_width(x)), sort(places), places))
 }
 
-# Both parts are in random order.
-split_rows <- function(values, holdout) {
-  n <- nrow(values)
-  held <- if (n >= 10 && holdout > 0) min(max(round(holdout * n), 2), 2000) else 0
-  rows <- sample.int(n, min(n, 200000 + held))
-  is_held <- seq_along(rows) <= held
-  list(train = values[rows[!is_held], , drop = FALSE], held = values[rows[is_held], , drop = FALSE])
+check_same_columns <- function(schema, init) {
+  if (is.null(init)) {
+    return()
+  }
+  if (!identical(schema$names, init$schema$names) || !identical(schema$kinds, init$schema$kinds)) {
+    abort(
+      "`x` and `init` must have the same columns, but `init` has ", enumerate(code(init$schema$names)),
+      ". Give the same `weights` and `cluster` as before."
+    )
+  }
+  labels <- function(schema) lapply(schema$columns, .subset2, "labels")
+  changed <- !mapply(identical, labels(schema), labels(init$schema))
+  if (any(changed)) {
+    abort("`x` has other labels than `init` saw, in ", name_columns(schema$names[changed]), ".")
+  }
 }

@@ -188,7 +188,7 @@ settle_rules <- function(layer, draws) {
 }
 
 # `n` lawful rows. `generate(count)` gives that many of a generator's.
-draw_lawful <- function(layer, n, generate) {
+draw_lawful <- function(layer, n, generate, finish = apply_rules) {
   parts <- list()
   done <- 0
   tried <- 0
@@ -196,7 +196,7 @@ draw_lawful <- function(layer, n, generate) {
     check_intact(tried < 1e4 + 100 * (done + 1) / least_lawful, "rules")
     share <- (done + 20 * layer$lawful) / (tried + 20)
     count <- min(ceiling((n - done + 2 * sqrt(n * (1 - share))) / max(share, least_lawful)), 2e5)
-    applied <- apply_rules(layer, generate(count))
+    applied <- finish(layer, generate(count))
     rows <- utils::head(which(applied$lawful), n - done)
     parts <- c(parts, list(if (length(rows) == count) applied$values else applied$values[rows, , drop = FALSE]))
     done <- done + length(rows)

@@ -4,7 +4,17 @@
 \alias{fit_gan}
 \title{Train a generative adversarial network on a table}
 \usage{
-fit_gan(x, steps = NULL, hidden = NULL, control = gan_control(), init = NULL)
+fit_gan(
+  x,
+  steps = NULL,
+  hidden = NULL,
+  control = gan_control(),
+  init = NULL,
+  weights = NULL,
+  cluster = NULL,
+  rules = NULL,
+  min_count = 3
+)
 }
 \arguments{
 \item{x}{A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,

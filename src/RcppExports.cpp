@@ -298,19 +298,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_apply_relations
-Rcpp::NumericMatrix core_apply_relations(const Rcpp::NumericMatrix& values, int width, const Rcpp::List& relations, bool restore);
-RcppExport SEXP _discern_core_apply_relations(SEXP valuesSEXP, SEXP widthSEXP, SEXP relationsSEXP, SEXP restoreSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type relations(relationsSEXP);
-    Rcpp::traits::input_parameter< bool >::type restore(restoreSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_apply_relations(values, width, relations, restore));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_normal_scores
 Rcpp::NumericMatrix core_normal_scores(const Rcpp::NumericMatrix& values, const Rcpp::List& coding, double seed, const Rcpp::List& job);
 RcppExport SEXP _discern_core_normal_scores(SEXP valuesSEXP, SEXP codingSEXP, SEXP seedSEXP, SEXP jobSEXP) {
@@ -324,67 +311,42 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_choose_breaks
-std::vector<std::size_t> core_choose_breaks(const std::vector<double>& edges, const std::vector<double>& below);
-RcppExport SEXP _discern_core_choose_breaks(SEXP edgesSEXP, SEXP belowSEXP) {
+// core_gan_donors
+std::vector<int> core_gan_donors(const Rcpp::NumericMatrix& wanted, const Rcpp::NumericMatrix& donors, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_donors(SEXP wantedSEXP, SEXP donorsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type edges(edgesSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type below(belowSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_choose_breaks(edges, below));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_interpolate
-std::vector<double> core_interpolate(std::vector<double> x, const std::vector<double>& knot_x, const std::vector<double>& knot_y);
-RcppExport SEXP _discern_core_interpolate(SEXP xSEXP, SEXP knot_xSEXP, SEXP knot_ySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::vector<double> >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type knot_x(knot_xSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type knot_y(knot_ySEXP);
-    rcpp_result_gen = Rcpp::wrap(core_interpolate(x, knot_x, knot_y));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_snap
-Rcpp::NumericVector core_snap(const Rcpp::NumericVector& x, const std::vector<double>& grid);
-RcppExport SEXP _discern_core_snap(SEXP xSEXP, SEXP gridSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type grid(gridSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_snap(x, grid));
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type wanted(wantedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type donors(donorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gan_donors(wanted, donors, job));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_gan_rows
-Rcpp::List core_gan_rows(const Rcpp::List& stored, int rows, const Rcpp::List& refiner, const std::vector<Rcpp::List>& given, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_gan_rows(SEXP storedSEXP, SEXP rowsSEXP, SEXP refinerSEXP, SEXP givenSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+Rcpp::NumericMatrix core_gan_rows(const Rcpp::List& stored, int rows, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_rows(SEXP storedSEXP, SEXP rowsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
     Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type refiner(refinerSEXP);
-    Rcpp::traits::input_parameter< const std::vector<Rcpp::List>& >::type given(givenSEXP);
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gan_rows(stored, rows, refiner, given, seed, job));
+    rcpp_result_gen = Rcpp::wrap(core_gan_rows(stored, rows, seed, job));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_gan_survey
-Rcpp::List core_gan_survey(const Rcpp::List& stored, int rows, bool lawful, bool match, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_gan_survey(SEXP storedSEXP, SEXP rowsSEXP, SEXP lawfulSEXP, SEXP matchSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+Rcpp::List core_gan_survey(const Rcpp::List& stored, const std::vector<int>& counted, bool match, double seed, const Rcpp::List& job);
+RcppExport SEXP _discern_core_gan_survey(SEXP storedSEXP, SEXP countedSEXP, SEXP matchSEXP, SEXP seedSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< bool >::type lawful(lawfulSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type counted(countedSEXP);
     Rcpp::traits::input_parameter< bool >::type match(matchSEXP);
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gan_survey(stored, rows, lawful, match, seed, job));
+    rcpp_result_gen = Rcpp::wrap(core_gan_survey(stored, counted, match, seed, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1084,13 +1046,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
     {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
-    {"_discern_core_apply_relations", (DL_FUNC) &_discern_core_apply_relations, 4},
     {"_discern_core_normal_scores", (DL_FUNC) &_discern_core_normal_scores, 4},
-    {"_discern_core_choose_breaks", (DL_FUNC) &_discern_core_choose_breaks, 2},
-    {"_discern_core_interpolate", (DL_FUNC) &_discern_core_interpolate, 3},
-    {"_discern_core_snap", (DL_FUNC) &_discern_core_snap, 2},
-    {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 6},
-    {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 6},
+    {"_discern_core_gan_donors", (DL_FUNC) &_discern_core_gan_donors, 3},
+    {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 4},
+    {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 5},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},

@@ -1,7 +1,6 @@
 #include "gan/coding.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -9,31 +8,17 @@
 
 namespace discern::gan {
 
-double Gaps::move_out(double x, Random& random) const {
-  const std::size_t passed = count_passed(breaks, x);
-  if (passed % 2 == 0) return x;
-  const std::size_t end = x - breaks[passed - 1] < breaks[passed] - x ? passed - 1 : passed + 1;
-  const double low = end == 0 ? range.low : breaks[end - 1];
-  const double high = end == breaks.size() ? range.high + grid.step : breaks[end];
-  if (grid.step == 0) return low + random.uniform() * (high - low);
-  // The allowance keeps an end that is on the grid from being rounded up past itself.
-  const double first = std::ceil((low - grid.origin) / grid.step - 1e-3);
-  const double count = std::ceil((high - grid.origin) / grid.step - 1e-3) - first;
-  return grid(grid.origin + grid.step * (first + std::floor(random.uniform() * count)));
-}
-
-Batch::Batch(const Model& model, std::size_t spare)
+Batch::Batch(const Model& model)
     : coding_(&model.coding),
       layout_(&model.design.layout),
       generator_(model.generator, model.design, kRows),
       scores_(kRows * layout_->numbers),
-      values_(kRows * (coding_->width + spare)) {
+      places_(kRows * layout_->levels.size()) {
   if (coding_->colour) colour_.emplace(*coding_->colour, kRows);
 }
 
-void Batch::draw(Random& random) {
+void Batch::find_scores() {
   const std::size_t numbers = layout_->numbers;
-  generator_.draw(kRows, random);
   if (colour_) {
     for (std::size_t i = 0; i < kRows; ++i) {
       std::copy_n(generator_.row(i), numbers, colour_->input()[i]);
@@ -51,14 +36,34 @@ void Batch::draw(Random& random) {
   if (!finite) {
     fail("Training diverged: the generator's draws are not finite. Lower `learning_rate`.");
   }
-  std::array<std::size_t, kRows> levels{};
+}
+
+void Batch::pick_values(std::size_t f, Random& random) {
+  const Factor& factor = coding_->factors[f];
+  for (std::size_t i = 0; i < kRows; ++i) {
+    std::size_t place = level(i, f);
+    if (!factor.starts.empty()) {
+      const std::size_t first = factor.starts[place];
+      const std::size_t given = factor.guide ? level(i, *factor.guide) : 0;
+      const Span<double> breaks(&factor.within[given * factor.values.size() + first],
+                                factor.starts[place + 1] - first - 1);
+      place = first + count_up_to(breaks, random.uniform());
+    }
+    places_[i + f * kRows] = place;
+  }
+}
+
+void Batch::draw(Random& random) {
+  generator_.draw(kRows, random);
+  find_scores();
   for (std::size_t f = 0; f < coding_->factors.size(); ++f) {
-    const std::vector<double>& effects = coding_->factors[f].effects;
-    if (effects.empty()) continue;
-    for (std::size_t i = 0; i < kRows; ++i) levels[i] = level(i, f);
-    for (std::size_t j = 0; j < numbers; ++j) {
-      const double* effect = &effects[j * layout_->levels[f]];
-      for (std::size_t i = 0; i < kRows; ++i) scores_[i + j * kRows] += effect[levels[i]];
+    pick_values(f, random);
+    const Factor& factor = coding_->factors[f];
+    if (factor.effects.empty()) continue;
+    const std::size_t* places = &places_[f * kRows];
+    for (std::size_t j = 0; j < layout_->numbers; ++j) {
+      const double* effect = &factor.effects[j * factor.values.size()];
+      for (std::size_t i = 0; i < kRows; ++i) scores_[i + j * kRows] += effect[places[i]];
     }
   }
 }
@@ -72,77 +77,26 @@ bool Batch::is_absent(std::size_t row, std::size_t number) const {
   return mask && level(row, *mask) == 1;
 }
 
-void Batch::decode_number(std::size_t j) {
-  double* column = table().column(coding_->numbers[j].column);
-  std::copy_n(scores(j), kRows, column);
-  if (!coding_->maps.empty()) {
-    coding_->maps[j].apply(column, kRows);
-    const Grid grid = coding_->margins[j].grid;
-    if (grid.step > 0) std::transform(column, column + kRows, column, grid);
-  }
-  if (!coding_->numbers[j].mask) return;
-  for (std::size_t i = 0; i < kRows; ++i) {
-    if (is_absent(i, j)) column[i] = std::numeric_limits<double>::quiet_NaN();
-  }
-}
-
-void Batch::decode_factor(std::size_t f, Random& random) {
-  const Factor& factor = coding_->factors[f];
-  const bool pooled = !factor.pool_breaks.empty();
-  double* column = table().column(factor.column);
-  for (std::size_t i = 0; i < kRows; ++i) {
-    std::size_t place = level(i, f);
-    if (pooled && place + 1 == layout_->levels[f]) {
-      place += count_passed(factor.pool_breaks, random.uniform());
+void Batch::decode(std::size_t rows, double* table, std::size_t stride) const {
+  for (std::size_t j = 0; j < layout_->numbers; ++j) {
+    double* column = table + coding_->numbers[j].column * stride;
+    std::copy_n(scores(j), rows, column);
+    if (!coding_->maps.empty()) {
+      coding_->maps[j].apply(column, rows);
+      const table::Grid grid = coding_->margins[j].grid;
+      if (grid.step > 0) std::transform(column, column + rows, column, grid);
     }
-    column[i] = factor.values[place];
+    if (!coding_->numbers[j].mask) continue;
+    for (std::size_t i = 0; i < rows; ++i) {
+      if (is_absent(i, j)) column[i] = std::numeric_limits<double>::quiet_NaN();
+    }
   }
-}
-
-std::vector<int> Batch::decode(Random& random) {
-  for (std::size_t j = 0; j < layout_->numbers; ++j) decode_number(j);
   for (std::size_t f = 0; f < coding_->factors.size(); ++f) {
-    if (!coding_->factors[f].is_mask) decode_factor(f, random);
+    const Factor& factor = coding_->factors[f];
+    if (factor.is_mask) continue;
+    double* column = table + factor.column * stride;
+    for (std::size_t i = 0; i < rows; ++i) column[i] = factor.values[places_[i + f * kRows]];
   }
-  for (const Gaps& gaps : coding_->gaps) {
-    if (!gaps.moved) continue;
-    double* x = table().column(gaps.column);
-    for (std::size_t i = 0; i < kRows; ++i) x[i] = gaps.move_out(x[i], random);
-  }
-  for (std::size_t k = coding_->relations.size(); k-- > 0;) {
-    restore(coding_->relations[k], coding_->clamp, table());
-  }
-  return lawful_rows();
-}
-
-// NA breaks no rule.
-std::vector<int> Batch::lawful_rows() {
-  std::array<bool, kRows> broken{};
-  for (const Relation& relation : coding_->relations) {
-    if (relation.ranges.empty()) continue;
-    const double* x = table().column(relation.column);
-    for (std::size_t i = 0; i < kRows; ++i) broken[i] |= relation.ranges[0].excludes(x[i]);
-  }
-  for (const auto& [first, second] : coding_->orderings) {
-    const double* low = table().column(first);
-    const double* high = table().column(second);
-    for (std::size_t i = 0; i < kRows; ++i) broken[i] |= low[i] > high[i];
-  }
-  for (const Gaps& gaps : coding_->gaps) {
-    const double* x = table().column(gaps.column);
-    for (std::size_t i = 0; i < kRows; ++i) broken[i] |= count_passed(gaps.breaks, x[i]) % 2 == 1;
-  }
-  for (const auto& [first, second] : coding_->exclusions) {
-    for (std::size_t i = 0; i < kRows; ++i) {
-      broken[i] |= level(i, first.factor) == first.level && level(i, second.factor) == second.level;
-    }
-  }
-  std::vector<int> rows;
-  rows.reserve(kRows);
-  for (std::size_t i = 0; i < kRows; ++i) {
-    if (!broken[i]) rows.push_back(static_cast<int>(i));
-  }
-  return rows;
 }
 
 }  // namespace discern::gan

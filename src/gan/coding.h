@@ -4,25 +4,26 @@
 
 #include <cstddef>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "gan/generator.h"
-#include "gan/relations.h"
+#include "gan/margins.h"
 #include "network/pass.h"
 #include "runtime/random.h"
-#include "table/margins.h"
 
 namespace discern::gan {
 
 struct Factor {
   std::size_t column = 0;
   bool is_mask = false;
-  // In order of level. The last level stands for all the values from its own on.
   std::vector<double> values;
-  // The cumulative shares of those values within it, without the final 1.
-  std::vector<double> pool_breaks;
-  // A row for each level and a column for each number, or empty.
+  // Level k stands for the values from starts[k] to starts[k + 1]. Empty if each is a level.
+  std::vector<std::size_t> starts;
+  // The cumulative chances of the values within their levels, for each level of the `guide` in
+  // turn, or just once.
+  std::vector<double> within;
+  std::optional<std::size_t> guide;
+  // A row for each value and a column for each number, or empty.
   std::vector<double> effects;
 };
 
@@ -30,24 +31,6 @@ struct Number {
   std::size_t column = 0;
   // The factor whose level 1 means NA.
   std::optional<std::size_t> mask;
-};
-
-// The stretches of a column from break 0 to 1, from 2 to 3, and so on, hold no values.
-struct Gaps {
-  std::size_t column;
-  std::vector<double> breaks;
-  // If so, a value in a gap goes to a random point of the grid in the nearer stretch beside it.
-  // Otherwise its row breaks the rule.
-  bool moved;
-  Grid grid;
-  Range range;
-
-  double move_out(double x, Random& random) const;
-};
-
-struct Level {
-  std::size_t factor;
-  std::size_t level;
 };
 
 struct Coding {
@@ -59,11 +42,6 @@ struct Coding {
   std::vector<Margin> margins;
   // For each margin, from scores to values.
   std::vector<Knots> maps;
-  std::vector<Relation> relations;
-  std::vector<std::pair<std::size_t, std::size_t>> orderings;
-  std::vector<Gaps> gaps;
-  std::vector<std::pair<Level, Level>> exclusions;
-  bool clamp = false;
 };
 
 struct Model {
@@ -77,30 +55,28 @@ class Batch {
  public:
   static constexpr std::size_t kRows = 240;
 
-  // The table has room for `spare` more columns.
-  explicit Batch(const Model& model, std::size_t spare = 0);
+  explicit Batch(const Model& model);
 
-  // Draws the cells, and finds the numbers' scores.
+  // Draws the cells, and finds the factors' values and the numbers' scores.
   void draw(Random& random);
   std::size_t level(std::size_t row, std::size_t factor) const;
   const double* scores(std::size_t number) const { return &scores_[number * kRows]; }
   bool is_absent(std::size_t row, std::size_t number) const;
 
-  // Fills the table, and returns the rows that keep the coding's rules.
-  std::vector<int> decode(Random& random);
-  Table table() { return {values_.data(), kRows}; }
+  // Writes the first `rows` rows into the coding's columns of a table, which are `stride` apart.
+  void decode(std::size_t rows, double* table, std::size_t stride) const;
 
  private:
-  void decode_number(std::size_t j);
-  void decode_factor(std::size_t f, Random& random);
-  std::vector<int> lawful_rows();
+  void find_scores();
+  void pick_values(std::size_t f, Random& random);
 
   const Coding* coding_;
   const Layout* layout_;
   Generator generator_;
   std::optional<Pass> colour_;
   std::vector<double> scores_;
-  std::vector<double> values_;
+  // For each factor, each row's place among its values.
+  std::vector<std::size_t> places_;
 };
 
 }  // namespace discern::gan

@@ -12,5 +12,11 @@ quick_gan <- function(x, steps = 150, ..., seed = 1) {
 }
 
 quick_draws <- function(x, n = 4000, ...) {
-  simulate(quick_gan(x, refine = FALSE, keep = "last", ...), n, seed = 1)
+  draws <- simulate(quick_gan(x, refine = FALSE, keep = "last", ...), n, seed = 1)
+  `attr<-`(draws, "seed", NULL)
+}
+
+coding_of <- function(x, min_count = 3) {
+  table <- c(read_fit_table(x, min_count = min_count, search = FALSE), min_count = min_count)
+  fit_coding(table, seq_along(table$units), "auto")
 }

@@ -7,7 +7,9 @@ takes_labels <- list(
 fitters <- c(takes_labels, list(fit_kde = fit_kde, fit_mixture = fit_mixture))
 
 for (name in names(fitters)) {
-  draws_of <- function(x, n = 3000) simulate(withr::with_seed(1, fitters[[name]](x)), n, seed = 1)
+  draws_of <- function(x, n = 3000) {
+    `attr<-`(simulate(withr::with_seed(1, fitters[[name]](x)), n, seed = 1), "seed", NULL)
+  }
 
   test_that(paste0(name, "() draws whole numbers and dates as such"), {
     x <- withr::with_seed(1, data.frame(

@@ -42,15 +42,6 @@ test_that("a round's gain is the KL divergence that it removes", {
   expect_false(is_corrected(fit_correction(normal_generator(1), real_rows(rnorm(500)), "boost", 5, 0.999)))
 })
 
-test_that("a gain's variance counts units and weights", {
-  values <- c(1, 4, 2, 8, 5, 7)
-  expect_equal(mean_by_unit(values), c(mean = mean(values), variance = var(values) / 6))
-  expect_equal(mean_by_unit(rep(values, 3), units = rep(1:6, 3)), mean_by_unit(values))
-  expect_equal(
-    mean_by_unit(values, weights = 1:6), mean_by_unit(rep(values, 1:6), units = rep(1:6, 1:6))
-  )
-})
-
 test_that("oblique trees follow the weights of the real rows", {
   withr::local_seed(1)
   x <- matrix(rnorm(8000), ncol = 2)

@@ -14,15 +14,6 @@ test_that("draws keep point masses, whole numbers, precision and range", {
   expect_true(all(draws$fives %% 5 == 0))
 })
 
-test_that("a margin follows the data's distribution, gaps and outliers included", {
-  x <- withr::with_seed(1, c(rnorm(1000), rnorm(1000, 50), 1e5))
-  margin <- withr::with_seed(1, fit_margin(x))
-  values <- core_interpolate(ppoints(20000), margin$prob, margin$value)
-  expect_near(ecdf(values)(x), ecdf(x)(x), 0.015)
-  expect_lt(mean(values > 5 & values < 45), 0.003)
-  expect_lt(mean(values > 60), 0.002)
-})
-
 test_that("draws keep classes, levels and shares, and never use an unused level", {
   withr::local_seed(2)
   n <- 1000
@@ -68,14 +59,6 @@ test_that("tiny, narrow, discrete, constant and wide tables all train", {
   }
 })
 
-test_that("a long factor keeps the shares of its rare values", {
-  x <- withr::with_seed(1, sprintf("v%03d", sample(300, 6000, TRUE, 1 / (1:300))))
-  draws <- quick_draws(x, 30000)
-  expect_near(
-    ecdf(match(draws, sort(unique(x))))(1:300), ecdf(match(x, sort(unique(x))))(1:300), 0.015
-  )
-})
-
 test_that("the order of levels, or characters in their place, changes nothing", {
   relevelled <- transform(iris, Species = factor(Species, rev(levels(Species))))
   as_text <- function(x) transform(x, Species = as.character(Species))
@@ -84,32 +67,10 @@ test_that("the order of levels, or characters in their place, changes nothing", 
   expect_identical(quick_draws(as_text(iris), 20, steps = 20), expected)
 })
 
-test_that("a grid is found to the millisecond, and not among huge numbers", {
-  withr::local_seed(1)
-  expect_equal(find_grid(sort(1.6e9 + round(runif(200, 0, 1e6), 3)))$step, 0.001)
-  expect_null(find_grid(sort(rnorm(200) * 1e30)))
-})
-
-test_that("values that differ by rounding error alone are one value", {
-  withr::local_seed(1)
-  x <- sample(9, 500, TRUE) / 10 + sample(9, 500, TRUE) / 10
-  expect_equal(with_seed(1, fit_margin(x)), with_seed(1, fit_margin(round(x, 1))))
-})
-
-test_that("interpolation agrees with approx(), at tied knots and beyond them too", {
-  withr::local_seed(1)
-  for (knots in c(2, 3, 8, 101)) {
-    x <- sort(round(rnorm(knots), 1))
-    y <- sort(rnorm(knots))
-    at <- c(x, rnorm(200, sd = 2))
-    expect_equal(core_interpolate(at, x, y), approx(x, y, at, rule = 2, ties = "ordered")$y)
-  }
-})
-
 test_that("normal scores are those of the margin, with ties spread over their share", {
   withr::local_seed(1)
   x <- cbind(c(rexp(3000), rep(0, 1000), NA), c(round(rnorm(4000)), 0))
-  coding <- list(numbers = 1:2, margins = join_margins(apply(x, 2, fit_margin)))
+  coding <- list(numbers = 1:2, margins = join_margins(apply(x, 2, profile_column)))
   middle <- score_numbers(x, coding, random = FALSE)
   expect_near(pnorm(middle[1:3000, 1]), ecdf(x[, 1])(x[1:3000, 1]), 0.01)
   expect_near(middle[3001:4000, 1], qnorm(0.125), 5e-4)

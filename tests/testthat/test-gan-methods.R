@@ -2,20 +2,6 @@ gan <- quick_gan(
   transform(iris, wide = Sepal.Width > 3.9, code = rep(c("x", "y"), 75)), 400, refine = TRUE
 )
 
-test_that("`given` conditions the draws", {
-  draws <- simulate(gan, 400, seed = 1, given = list(Species = "setosa", code = c("x", "y")))
-  expect_true(nrow(draws) == 400 && all(draws$Species == "setosa"))
-  expect_near(mean(draws$Petal.Length), mean(iris$Petal.Length[1:50]), 0.2)
-  expect_true(all(simulate(gan, 5, given = list(wide = TRUE))$wide))
-})
-
-test_that("a condition that cannot be met is refused with the cause", {
-  expect_refusal(simulate(gan, given = list(Species = "rose")), "\"rose\".*`Species`")
-  expect_refusal(simulate(gan, given = list(kind = "a")), "column `kind`")
-  expect_refusal(simulate(gan, given = list("setosa")), "`given`.*named list")
-  expect_refusal(simulate(gan, given = list(code = NA)), "too rare")
-})
-
 test_that("simulate() takes any count, and a seed", {
   expect_identical(simulate(gan, 0), simulate(gan, 1)[0, ])
   expect_identical(
@@ -35,7 +21,7 @@ test_that("a GAN says that it has no density, but has quantiles in one dimension
 })
 
 test_that("the reports agree with the fit", {
-  expect_output(print(gan), "150 rows of 7 columns, 15 held out.*Held-out TV.*Copy share")
+  expect_output(print(gan), "150 rows of 7 columns, 23 held out.*on 8 held-out rows that chose nothing.*TV.*Copy share")
   expect_output(print(summary(gan)), "copy_share")
   expect_identical(with(tidy(gan), step[kept]), glance(gan)$kept_step)
   expect_output(print(summary(gan$discriminator)), "Log loss")

@@ -21,10 +21,10 @@ test_that("refined draws sit on every mode of a turned ring", {
   expect_gt(sum(refined), sum(on_mode(simulate(gan, 4000, refine = FALSE))) + 0.05)
 })
 
-test_that("refinement is left out where held-out rows show no gain, unless asked for", {
+test_that("trees are left out where held-out rows show no gain", {
   x <- withr::with_seed(1, matrix(rnorm(4000), ncol = 2))
-  expect_null(quick_gan(x)$refiner)
-  expect_type(quick_gan(x, refine = TRUE)$refiner, "list")
+  expect_length(quick_gan(x)$correction$rounds, 0)
+  expect_identical(glance(quick_gan(x, refine = FALSE))$acceptance, 1)
 })
 
 test_that("a generator that copies is noticed, and an earlier one is kept", {

@@ -1,12 +1,12 @@
 #pragma once
 
-// Between a numeric column's values and a generator's scores. See R/gan-margin.R.
+// Between a numeric column's values and a generator's scores. The margins are the profile's.
 
-#include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "runtime/span.h"
+#include "table/grid.h"
 
 namespace discern::gan {
 
@@ -30,23 +30,9 @@ struct Knots {
   void apply(double* points, std::size_t size) const;
 };
 
-// The points origin + k step, or every point if `step` is 0. A `scale` of 10^digits gives the
-// double that such a decimal is read as; 0 leaves it.
-struct Grid {
-  double origin;
-  double step;
-  double scale;
-
-  double operator()(double x) const {
-    if (step == 0 || std::isnan(x)) return x;
-    const double on_grid = origin + step * std::rint((x - origin) / step);
-    return scale > 0 ? std::rint(on_grid * scale) / scale : on_grid;
-  }
-};
-
 struct Margin {
   Knots cdf;  // From values to probabilities.
-  Grid grid;
+  table::Grid grid;
   double rows;  // How many it was fitted to.
 
   // A rounded or tied value covers a range of probabilities, and `place`, from 0 to 1, says where
@@ -56,9 +42,5 @@ struct Margin {
   // The quantile of `scores` at each knot's probability.
   std::vector<double> match(std::vector<double> scores) const;
 };
-
-// The edges at which to cut a histogram, in order, given the rows `below` each.
-std::vector<std::size_t> choose_breaks(const std::vector<double>& edges,
-                                       const std::vector<double>& below);
 
 }  // namespace discern::gan

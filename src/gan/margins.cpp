@@ -1,8 +1,8 @@
-#include "table/margins.h"
+#include "gan/margins.h"
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <cmath>
 
 #include "runtime/sort.h"
 
@@ -17,47 +17,6 @@ double rough_normal_quantile(double p) {
   const double below = 1 + t * (1.432788 + t * (0.189269 + t * 0.001308));
   return std::copysign(t - above / below, p - 0.5);
 }
-
-class Histogram {
- public:
-  Histogram(const std::vector<double>& edges, const std::vector<double>& below)
-      : edges_(edges), below_(below), most_rows_(2 * std::pow(below.back(), 0.6)) {}
-
-  // A bin is cut where that raises the log-likelihood clearly, which finds gaps and tails, and else
-  // in half while it is large. Returns `from` for no cut.
-  std::size_t cut(std::size_t from, std::size_t to) const {
-    std::size_t best = from;
-    std::size_t middle = from;
-    double most = fit(from, to) + 5;
-    double imbalance = std::numeric_limits<double>::infinity();
-    for (std::size_t inner = from + 1; inner < to; ++inner) {
-      const double both = fit(from, inner) + fit(inner, to);
-      if (both > most) best = inner;
-      most = std::max(most, both);
-      const double off = std::abs(2 * below_[inner] - below_[from] - below_[to]);
-      if (off < imbalance) middle = inner;
-      imbalance = std::min(imbalance, off);
-    }
-    return best == from && is_large(from, to) ? middle : best;
-  }
-
- private:
-  double fit(std::size_t from, std::size_t to) const {
-    const double rows = below_[to] - below_[from];
-    const double width = std::max(edges_[to] - edges_[from], 1e-300);
-    return rows * std::log(std::max(rows, 1.0) / width);
-  }
-
-  // Bins shrink towards the tails, where the density changes fastest.
-  bool is_large(std::size_t from, std::size_t to) const {
-    const double outside = std::min(below_[from], below_.back() - below_[to]);
-    return below_[to] - below_[from] > std::min(most_rows_, 12 + outside / 2);
-  }
-
-  const std::vector<double>& edges_;
-  const std::vector<double>& below_;
-  double most_rows_;
-};
 
 }  // namespace
 
@@ -100,24 +59,6 @@ std::vector<double> Margin::match(std::vector<double> scores) const {
     quantiles[k] = std::min(scores[i] + share * (next - scores[i]), next);
   }
   return quantiles;
-}
-
-std::vector<std::size_t> choose_breaks(const std::vector<double>& edges,
-                                       const std::vector<double>& below) {
-  const Histogram histogram(edges, below);
-  std::vector<std::size_t> cuts{0};
-  // The upper ends of the bins still to be looked at, with the lowest last.
-  std::vector<std::size_t> open{edges.size() - 1};
-  while (!open.empty()) {
-    const std::size_t cut = histogram.cut(cuts.back(), open.back());
-    if (cut == cuts.back()) {
-      cuts.push_back(open.back());
-      open.pop_back();
-    } else {
-      open.push_back(cut);
-    }
-  }
-  return cuts;
 }
 
 }  // namespace discern::gan

@@ -1,0 +1,49 @@
+people <- withr::with_seed(1, local({
+  sex <- sample(c("F", "M"), 2000, TRUE)
+  height <- rnorm(2000, ifelse(sex == "F", 165, 178), 7)
+  kg <- round(height - 100 + rnorm(2000, sd = 5))
+  data.frame(sex, height, kg, pounds = 2 * kg, pregnant = sex == "F" & runif(2000) < 0.2)
+}))
+gan <- quick_gan(people)
+
+test_that("labels, sets and formulas condition the draws", {
+  draws <- simulate(gan, 1000, seed = 1, given = list(sex = "F", kg = 50:90))
+  expect_true(nrow(draws) == 1000 && all(draws$sex == "F" & draws$kg %in% 50:90))
+  tall <- simulate(gan, 1000, seed = 1, given = ~ sex == "M" & height > 185)
+  expect_true(all(tall$sex == "M" & tall$height > 185))
+  expect_near(mean(tall$kg), with(people, mean(kg[sex == "M" & height > 185])), 1.5)
+})
+
+test_that("a fixed number gives the conditional law of the rest, from distinct draws", {
+  draws <- simulate(gan, 600, seed = 1, given = list(height = 171.234))
+  expect_true(all(draws$height == 171.234))
+  expect_near(c(mean(draws$kg), sd(draws$kg)), c(71.234, 5), 1)
+  expect_near(mean(draws$sex == "F"), 0.52, 0.1)
+  heights <- simulate(gan, 600, seed = 1, given = list(pounds = 140))$height
+  expect_identical(anyDuplicated(heights), 0L)
+})
+
+test_that("a data frame gets a draw for each row, in order, that keeps the rules", {
+  wanted <- people[1:500, c("sex", "height")]
+  draws <- simulate(gan, seed = 1, given = wanted)
+  expect_equal(draws[names(wanted)], wanted, ignore_attr = TRUE)
+  expect_near(sd(draws$kg - draws$height), 5, 0.7)
+  expect_true(all(draws$pounds == 2 * draws$kg) && !any(draws$pregnant & draws$sex == "M"))
+})
+
+test_that("impute() fills the holes, and leaves a row's own fault alone", {
+  holed <- transform(people[1:300, ], height = NA_real_)
+  holed$pounds[1] <- 1
+  filled <- withr::with_seed(1, impute(gan, holed))
+  expect_identical(filled[-2], holed[-2])
+  expect_near(sd(filled$kg - filled$height), 5, 1)
+})
+
+test_that("a condition that cannot be met is refused with the cause", {
+  expect_refusal(simulate(gan, given = list(sex = "X")), "\"X\".*`sex`")
+  expect_refusal(simulate(gan, given = list(sex = NA)), "too rare")
+  expect_refusal(simulate(gan, given = list(kg = 70, pounds = 100)), "pounds == 100.*rules")
+  expect_refusal(
+    simulate(gan, given = data.frame(sex = c("F", "M"), pregnant = TRUE)), "of row 2.*rules"
+  )
+})
