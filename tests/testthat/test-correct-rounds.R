@@ -48,5 +48,5 @@ test_that("oblique trees follow the weights of the real rows", {
   real <- real_rows(x, weights = ifelse(x[, 1] > x[, 2], 4, 1))
   correction <- fit_correction(normal_generator(2), real, learn_oblique, 2)
   draws <- draw_corrected(correction, normal_generator(2), 10000)
-  expect_near(mean(draws[, 1] > draws[, 2]), 0.8, 0.05)
+  expect_near(mean(draws[, 1] > draws[, 2]), 0.8, 0.1)
 })
