@@ -1,5 +1,5 @@
 # fit_mixture() beside mclust, both with their defaults.
-# Rscript bench/mixture.R [tables] [truths] [scale]
+# Rscript bench/mixture.R [tables] [truths] [scale] [classes] [gaps]
 source("bench/common.R")
 suppressPackageStartupMessages(library(mclust))
 
@@ -51,6 +51,11 @@ tables <- function() {
   }, names(tables), tables))
 }
 
+random_mixture <- function(k, p) {
+  covs <- stats::rWishart(k, p + 3, diag(p)) / (p + 3)
+  gaussian_mixture(matrix(stats::rnorm(k * p, sd = 2.5), k), cov = covs)
+}
+
 truths <- function() {
   set.seed(1)
   shapes <- list(c(1, 6, 300), c(3, 1, 500), c(3, 3, 200), c(4, 6, 1000), c(8, 2, 2000))
@@ -58,8 +63,7 @@ truths <- function() {
     k <- shape[1]
     p <- shape[2]
     average_of_three(sprintf("k = %d, %d x %d", k, shape[3], p), function() {
-      covs <- stats::rWishart(k, p + 3, diag(p)) / (p + 3)
-      truth <- gaussian_mixture(matrix(stats::rnorm(k * p, sd = 2.5), k), cov = covs)
+      truth <- random_mixture(k, p)
       test <- as.matrix(simulate(truth, 10000))
       result <- compare(as.matrix(simulate(truth, shape[3])), test)
       result[1:2] <- mean(predict(truth, test, type = "log_density")) - result[1:2]
@@ -96,4 +100,52 @@ scale <- function() {
   }, names(jobs), jobs))
 }
 
-run_parts(tables = tables, truths = truths, scale = scale)
+# Each is its numbers and its labels.
+labelled_tables <- function() {
+  part <- function(table, label, numbers = setdiff(names(table), label)) {
+    table <- stats::na.omit(as.data.frame(table)[c(label, numbers)])
+    list(x = data.matrix(table[numbers]), labels = interaction(table[label]))
+  }
+  list(
+    iris = part(iris, "Species"),
+    penguins = part(palmerpenguins::penguins, "species", names(palmerpenguins::penguins)[3:6]),
+    diabetes = part(mclust::diabetes, "class"), banknote = part(mclust::banknote, "Status"),
+    thyroid = part(mclust::thyroid, "Diagnosis"),
+    wdbc = part(mclust::wdbc[2:12], "Diagnosis"),
+    crabs = part(MASS::crabs[-3], c("sp", "sex")), Glass = part(dataset("Glass", "mlbench"), "Type"),
+    Vehicle = part(dataset("Vehicle", "mlbench"), "Class"),
+    Vowel = part(dataset("Vowel", "mlbench")[-1], "Class")
+  )
+}
+
+classes <- function() {
+  tables <- labelled_tables()
+  rows <- do.call(rbind, lapply(tables, function(table) {
+    agreement <- function(classes) adjustedRandIndex(classes, table$labels)
+    ours <- function(k) agreement(predict(fit_mixture(table$x, k), table$x, type = "class"))
+    theirs <- function(k) agreement(Mclust(table$x, k, verbose = FALSE)$classification)
+    k <- nlevels(table$labels)
+    c(discern = ours(NULL), mclust = theirs(NULL), discern_given_k = ours(k), mclust_given_k = theirs(k))
+  }))
+  report("Adjusted Rand index", data.frame(data = c(names(tables), "mean"), rbind(rows, colMeans(rows))))
+}
+
+gaps <- function() {
+  set.seed(1)
+  shapes <- list(c(3, 3, 500), c(4, 6, 2000), c(4, 12, 5000))
+  report("KL with a fifth of the cells missing", lapply(shapes, function(shape) {
+    truth <- random_mixture(shape[1], shape[2])
+    test <- simulate(truth, 10000)
+    error <- function(fit) c(logLik(truth, test) - logLik(fit, test)) / nrow(test)
+    whole <- simulate(truth, shape[3])
+    x <- replace(whole, stats::runif(length(whole)) < 0.2, NA)
+    seconds <- system.time(fit <- fit_mixture(x))[[1]]
+    data.frame(
+      data = sprintf("k = %d, %d x %d", shape[1], shape[3], shape[2]), em = error(fit),
+      complete_rows = error(fit_mixture(x, na.rm = TRUE)), none_missing = error(fit_mixture(whole)),
+      seconds = seconds
+    )
+  }))
+}
+
+run_parts(tables = tables, truths = truths, scale = scale, classes = classes, gaps = gaps)
