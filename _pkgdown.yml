@@ -7,7 +7,7 @@ reference:
       [fit_kde, kde_methods, bandwidth, bandwidth_curve, fit_mixture, mixture_methods,
        fit_classifier_density]
   - title: Draw more rows
-    contents: [fit_gan, gan_methods, gan_control, rules]
+    contents: [fit_gan, gan_methods, gan_control, rules, audit]
   - title: Compare two samples
     contents:
       [discern, discern_methods, subgroups, fit_discriminator, weights.discern_fitted_discriminator,

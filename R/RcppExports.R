@@ -41,6 +41,10 @@ core_find_box <- function(codes, target, options, job) {
     .Call(`_discern_core_find_box`, codes, target, options, job)
 }
 
+core_nearest_rows <- function(queries, points, rank, job) {
+    .Call(`_discern_core_nearest_rows`, queries, points, rank, job)
+}
+
 core_settle_tilts <- function(pool, options, job) {
     .Call(`_discern_core_settle_tilts`, pool, options, job)
 }

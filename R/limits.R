@@ -19,6 +19,7 @@
 #' | | Hidden layers; units in a layer | 16; 4,096 |
 #' | | Weights; units times `batch_size` | 20,000,000 each |
 #' | | `batch_size` | 65,536 |
+#' | [audit()] | Columns | 1,000 |
 #' | [mixture_gan()] | Numbers in the recorded paths | 100,000,000 |
 #' | | `unroll` | 10,000 |
 #'
@@ -31,6 +32,7 @@
 NULL
 
 limits <- list(
+  audit_columns = 1000,
   bounded_columns = 8,
   cells = 2^31 - 1,
   columns = 10000,

@@ -32,8 +32,8 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
     named <- eligible[group] && names_groups(table, group)
     inform(
       "Column ", code(names[group]), " tells apart many small groups of rows that share precise ",
-      "values, so it was taken as the `cluster`", if (named) " and gets new values", ". Use `cluster = FALSE` if ",
-      "the rows are independent."
+      "values, so it was taken as the `cluster`", if (named) " and gets new values",
+      ". Use `cluster = FALSE` if the rows are independent."
     )
     ids <- table$values[, group]
     table$units <- ifelse(is.na(ids), -seq_along(ids), rank_values(ids))
@@ -43,9 +43,7 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
   keys <- utils::head(keys, length(names) - 1)
   if (length(keys) > 0) {
     table$values <- table$values[, -keys, drop = FALSE]
-    for (part in c("names", "given", "columns", "kinds")) {
-      table$schema[[part]] <- table$schema[[part]][-keys]
-    }
+    table$schema <- drop_columns(table$schema, keys)
   }
   keys <- c(names[keys], if (is_column_name(cluster) && is.data.frame(x)) cluster)
   shown <- setdiff(fill_names(given_names(x), table_width(x)), if (is_column_name(weights)) weights)
@@ -54,6 +52,13 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
     new_key(column, name, match(name, shown))
   })
   c(table, list(weights = design$weights))
+}
+
+drop_columns <- function(schema, columns) {
+  for (part in c("names", "given", "columns", "kinds")) {
+    schema[[part]] <- schema[[part]][!seq_along(schema[[part]]) %in% columns]
+  }
+  schema
 }
 
 is_named_as_key <- function(name) {
@@ -120,7 +125,7 @@ find_cluster <- function(table, keys) {
     groups >= least_groups & rows >= 1.3 * groups & (named | rows <= most_group_rows * groups) &
       rows > nrow(ranks) / 2 & !kinds %in% c("date", "datetime")
   )
-  candidates <- candidates[order(!named[candidates], -groups[candidates], kinds[candidates] != "label")]
+  candidates <- intersect(order(!named, -groups, kinds != "label"), candidates)
   search <- list(first = candidates, second = candidates, children = which(groups <= rows / 1.2))
   found <- core_find_followers(ranks, search, new_job("Looking for clusters"))
   for (k in unique(found[1, ])) {
@@ -175,7 +180,10 @@ add_keys <- function(draws, keys) {
     columns <- append(columns, stats::setNames(list(new), key$name), key$place - 1)
   }
   frame <- list2DF(columns)
-  if (inherits(draws, "data.table")) data.table::as.data.table(frame) else `class<-`(frame, class(draws))
+  if (inherits(draws, "data.table")) {
+    return(data.table::as.data.table(frame))
+  }
+  `class<-`(frame, class(draws))
 }
 
 # The user's table without a layer's keys.

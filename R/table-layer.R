@@ -155,7 +155,10 @@ apply_rules <- function(layer, values) {
     values[, rule_targets(rule)] <- restored$column
     broken[[k]] <- as.integer(restored$broken)
   }
-  list(values = values, lawful = replace(rep(TRUE, nrow(values)), unlist(broken), FALSE), broken = broken)
+  list(
+    values = values, lawful = replace(rep(TRUE, nrow(values)), unlist(broken), FALSE),
+    broken = broken
+  )
 }
 
 # With fewer lawful draws than this, drawing is too slow.
@@ -198,7 +201,8 @@ draw_lawful <- function(layer, n, generate, finish = apply_rules) {
     count <- min(ceiling((n - done + 2 * sqrt(n * (1 - share))) / max(share, least_lawful)), 2e5)
     applied <- finish(layer, generate(count))
     rows <- utils::head(which(applied$lawful), n - done)
-    parts <- c(parts, list(if (length(rows) == count) applied$values else applied$values[rows, , drop = FALSE]))
+    part <- if (length(rows) == count) applied$values else applied$values[rows, , drop = FALSE]
+    parts <- c(parts, list(part))
     done <- done + length(rows)
     tried <- tried + count
   }

@@ -49,10 +49,15 @@ pool_rare_text <- function(table, min_count) {
   table
 }
 
+are_identifiers <- function(labels) {
+  counts <- tabulate(labels)
+  sum(counts > 0) > 50 && sum(counts == 1) > 0.9 * sum(counts)
+}
+
 # Drawing such a column could only hand out the names that are in the data.
 refuse_identifiers <- function(x, name) {
-  counts <- tabulate(x)
-  if (length(counts) > 50 && sum(counts == 1) > 0.9 * sum(counts)) {
+  if (are_identifiers(x)) {
+    counts <- tabulate(x)
     abort(
       "Column ", code(name), " of `x` has ", format_count(length(counts)), " distinct labels in ",
       count_of(sum(counts), "row"), ", so draws would repeat its identifiers. Drop it, or pool ",
@@ -75,10 +80,12 @@ hide_rare_values <- function(table, min_count) {
     x <- values[, j]
     is_other <- j %in% table$other
     labels <- table$schema$columns[[j]]$labels
-    members <- if (is_other) match(other_label, labels) else which(label_holders(table, j) < min_count)
+    members <- which(if (is_other) labels == other_label else label_holders(table, j) < min_count)
     rows <- which(x %in% members)
     if (length(rows) == 0) next
-    pool <- list(column = j, members = c(members, if (is_other) 0), stand_in = members[1], share = 1)
+    pool <- list(
+      column = j, members = c(members, if (is_other) 0), stand_in = members[1], share = 1
+    )
     donors <- x[!is.na(x) & !x %in% members]
     if (length(unique(table$units[rows])) < least_linked_pool && length(donors) > 0) {
       # Too few to speak of as a group: their rows take other rows' labels, and in the draws they

@@ -25,12 +25,12 @@ find_condition_rules <- function(search) {
   least <- (log(100) + log(max(sum(sizes)^2 - sum(sizes^2), 2) / 2)) * search$crowding
   allowed <- max(search$min_count - 1, 2)
   job <- new_job("Looking for rules")
+  # An edge could have been anywhere along its number.
+  least_edge <- least + least_rule_evidence * search$crowding
+  edges <- core_find_edges(some[, numbers, drop = FALSE], classes, least_edge, job)
   found <- c(
     cell_conditions(core_find_empty_cells(classes, allowed, least, job), sides),
-    edge_conditions(
-      core_find_edges(some[, numbers, drop = FALSE], classes, least + least_rule_evidence * search$crowding, job),
-      numbers, sides, search
-    )
+    edge_conditions(edges, numbers, sides, search)
   )
   keep_conditions(search, Filter(function(rule) !is_linked(search, rule$parents), found))
 }
@@ -62,7 +62,8 @@ class_side <- function(search, column) {
     special <- few | points %in% c(0, search$codes[[column]]) | masses$share > 0.25
     counts <- masses$share * length(x) * special
   }
-  points <- points[counts >= max(search$min_count, 5) & rank(-counts, , "first") <= most_label_classes]
+  commonest <- rank(-counts, ties.method = "first") <= most_label_classes
+  points <- points[commonest & counts >= max(search$min_count, 5)]
   if (length(points) == 0 && !anyNA(x)) {
     return(NULL)
   }
@@ -172,7 +173,10 @@ describe_forbidden <- function(rule, schema) {
   blocks <- unique(firsts)
   parts <- vapply(utils::head(blocks, 3), function(first) {
     second <- as.integer(names(firsts))[vapply(firsts, identical, NA, first)]
-    paste(unlist(Map(describe_classes, rule$sides, list(first, second), list(schema))), collapse = " with ")
+    paste(
+      unlist(Map(describe_classes, rule$sides, list(first, second), list(schema))),
+      collapse = " with "
+    )
   }, "")
   more <- if (length(blocks) > 3) paste(length(blocks) - 3, "more such")
   paste("never", paste(c(parts, more), collapse = "; nor "))

@@ -77,7 +77,8 @@ named_objects <- function(expression, envir, passed) {
   objects <- list()
   for (name in setdiff(all.names(expression), passed)) {
     object <- get0(name, envir)
-    if (is.null(object) || name %in% names(objects) || identical(object, get0(name, baseenv()))) next
+    if (name %in% names(objects) || is.null(object)) next
+    if (identical(object, get0(name, baseenv()))) next
     if (is_own_function(object)) {
       known <- c(passed, names(objects), name, names(formals(object)))
       objects <- c(objects, named_objects(body(object), environment(object), known))
@@ -100,8 +101,9 @@ evaluate_declared <- function(rule, values) {
     if (is_own_function(object)) `environment<-`(object, scope) else object
   }), scope)
   columns <- Map(decode_column, list(values), rule$descriptions, TRUE, rule$parents)
+  names(columns) <- names(rule$descriptions)
   result <- withCallingHandlers(
-    suppressWarnings(eval(rule$expression, stats::setNames(columns, names(rule$descriptions)), scope)),
+    suppressWarnings(eval(rule$expression, columns, scope)),
     error = function(error) abort_rule(rule, "failed: ", conditionMessage(error))
   )
   if (!length(result) %in% c(1, nrow(values)) || (is.null(rule$column) && !is.logical(result))) {
@@ -109,7 +111,9 @@ evaluate_declared <- function(rule, values) {
     abort_rule(rule, "must give ", wanted, " for each row, not ", describe(result), ".")
   }
   if (!is.null(rule$column)) {
-    result <- encode_column(plain_column(result, rule$text, "rules"), rule$target, rule$text, "rules")
+    result <- encode_column(
+      plain_column(result, rule$text, "rules"), rule$target, rule$text, "rules"
+    )
   }
   rep_len(as.vector(result), nrow(values))
 }
@@ -117,5 +121,7 @@ evaluate_declared <- function(rule, values) {
 # A definition fails where it gives a label that the column lacks, or no finite number.
 restore_declared <- function(rule, values) {
   x <- evaluate_declared(rule, values)
-  list(column = x, broken = which(is.infinite(x) | is.nan(x) | (rule$target$kind == "label" & x == 0)))
+  list(
+    column = x, broken = which(is.infinite(x) | is.nan(x) | (rule$target$kind == "label" & x == 0))
+  )
 }

@@ -1,10 +1,10 @@
 # Formulas: a column, or its logarithm, is `intercept` plus `slopes` times some terms (see
-# table-rule-formula-search.R), rounded to its `grid`. Values among a column's `codes`, such as -999,
-# count as NA.
+# table-rule-formula-search.R), rounded to its `grid`. Values among a column's `codes`, such as
+# -999, count as NA.
 #
 # A formula that is not `exact` is near: it leaves a small residual, which a generator may model in
 # the column's place. A rule of kind "shares" is for parts of a fixed whole that are often 0. As the
-# remainder of the others a part would lose its zeros, so all are drawn and then scaled to the whole.
+# remainder of the others a part would lose its zeros, so all are drawn and then scaled to fit.
 
 # The share of a column's variance that its parents may leave unexplained.
 loosest_formula <- 0.005
@@ -47,7 +47,9 @@ fit_formula <- function(search, column, terms) {
   if (!is.null(confirmed)) {
     new <- formula_terms(shuffle_columns(utils::head(values, 200)), own) %*% confirmed$slopes
     new <- from_scale(new + confirmed$intercept, terms$log)
-    confirmed$rounds <- any(abs(snap_values(new, rule$grid) - new) > 1e-3 * rule$grid[["step"]], na.rm = TRUE)
+    confirmed$rounds <- any(
+      abs(snap_values(new, rule$grid) - new) > 1e-3 * rule$grid[["step"]], na.rm = TRUE
+    )
     return(as_shares_rule(confirmed, search))
   }
   # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
@@ -99,7 +101,8 @@ exact_coefficients <- function(x, y, rule) {
   misses <- function(part, intercept, by = 1) {
     sum(abs(from_scale(part + intercept, rule$log) - y) > by * slack, na.rm = TRUE)
   }
-  if (misses(x %*% rule$slopes, rule$intercept, 2) > 0.2 * length(y) && all(rule$slopes %% 1 != 0)) {
+  loose <- misses(x %*% rule$slopes, rule$intercept, 2) > 0.2 * length(y)
+  if (loose && all(rule$slopes %% 1 != 0)) {
     return(NULL)
   }
   # Where the line needs no rounding, short constants must not hide behind it.
@@ -133,7 +136,8 @@ exact_coefficients <- function(x, y, rule) {
 
 as_shares_rule <- function(rule, search) {
   parts <- search$profiles[c(rule$column, rule$parents)]
-  if (!rule$total || rule$log || length(parts) < 3 || any(rule$slopes != -1 | !is.na(rule$levels))) {
+  is_sum <- !rule$log && all(rule$slopes == -1 & is.na(rule$levels))
+  if (!rule$total || !is_sum || length(parts) < 3) {
     return(rule)
   }
   ranges <- vapply(parts, margin_ends, double(2))
@@ -193,7 +197,8 @@ formula_part <- function(rule, values) {
     if (length(rule$codes[[k + 1]]) > 0) {
       x[x %in% rule$codes[[k + 1]]] <- NA
     }
-    total <- total + rule$slopes[k] * if (is.na(rule$levels[k])) to_scale(x, rule$log) else x == rule$levels[k]
+    term <- if (is.na(rule$levels[k])) to_scale(x, rule$log) else x == rule$levels[k]
+    total <- total + rule$slopes[k] * term
   }
   total
 }
@@ -250,10 +255,14 @@ describe_formula <- function(rule, schema) {
   slopes <- format_number(if (rule$log) rule$slopes else abs(rule$slopes), 4)
   constant <- format_number(from_scale(rule$intercept, rule$log), 6)
   right <- if (rule$log) {
-    powers <- ifelse(is.na(rule$levels), paste0(names, "^", slopes), paste0("exp(", slopes, names, ")"))
+    powers <- ifelse(
+      is.na(rule$levels), paste0(names, "^", slopes), paste0("exp(", slopes, names, ")")
+    )
     paste(c(setdiff(constant, "1"), sub("\\^1$", "", powers)), collapse = " * ")
   } else {
-    terms <- paste0(ifelse(rule$slopes < 0, "- ", "+ "), ifelse(slopes == "1", "", paste(slopes, "* ")), names)
+    terms <- paste0(
+      ifelse(rule$slopes < 0, "- ", "+ "), ifelse(slopes == "1", "", paste(slopes, "* ")), names
+    )
     sub("^\\+ ", "", paste(c(setdiff(constant, "0"), terms), collapse = " "))
   }
   paste0(code(schema$names[rule$column]), " = ", right, if (isTRUE(rule$rounds)) ", rounded")

@@ -58,7 +58,8 @@ add_tiled_lookups <- function(search) {
   numbers <- utils::head(which(!search$coded), 20)
   children <- Filter(function(j) search$distinct[j] %in% 4:1000, which(search$coded))
   rows <- spaced_rows(nrow(search$values), 5000)
-  for (child in utils::head(intersect(children, open_children(search)), 10 * (length(numbers) > 1))) {
+  children <- if (length(numbers) > 1) intersect(children, open_children(search))
+  for (child in utils::head(children, 10)) {
     sides <- lapply(numbers, function(j) {
       new_side(j, parting_cuts(search$values[rows, j], search$values[rows, child]))
     })

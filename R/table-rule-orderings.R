@@ -14,7 +14,9 @@ find_ordering_rules <- function(search) {
   read <- function(k, values) ordered_values(values, columns[k], days[[k]])
   # Every pair is looked at, so a wide table shows fewer rows, and all are read only to confirm.
   rows <- spaced_rows(nrow(search$values), min(max(3e7 %/% length(columns)^2, 300), 5000))
-  some <- vapply(seq_along(columns), read, double(length(rows)), search$values[rows, , drop = FALSE])
+  some <- vapply(
+    seq_along(columns), read, double(length(rows)), search$values[rows, , drop = FALSE]
+  )
   mixed <- some[order(fixed_uniforms(length(rows), 1)), , drop = FALSE]
   above <- t(count_comparisons(some, some)$below)
   by_chance <- t(count_comparisons(mixed, some)$below)

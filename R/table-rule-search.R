@@ -72,7 +72,9 @@ start_rule_search <- function(values, schema, units, min_count) {
   screened <- spaced_rows(nrow(values), 10000)
   ranks <- vapply(columns, function(j) rank_values(values[screened, j]), integer(length(screened)))
   dim(ranks) <- c(length(screened), length(columns))
-  profiles <- lapply(columns, function(j) if (!labelled[j]) safe_profile(values[, j], units, min_count))
+  profiles <- lapply(
+    columns, function(j) if (!labelled[j]) safe_profile(values[, j], units, min_count)
+  )
   distinct <- vapply(columns, function(j) max(ranks[, j]), 0L)
   constant <- vapply(columns, function(j) distinct[j] <= 1 && length(unique(values[, j])) == 1, NA)
   list(
@@ -123,7 +125,9 @@ sort_definitions <- function(rules) {
   sorted <- list()
   while (length(rules) > 0) {
     pending <- written_columns(rules)
-    ready <- vapply(rules, function(rule) rule$kind == "shares" || !any(rule$parents %in% pending), NA)
+    ready <- vapply(
+      rules, function(rule) rule$kind == "shares" || !any(rule$parents %in% pending), NA
+    )
     sorted <- c(sorted, rules[ready])
     rules <- rules[!ready]
   }

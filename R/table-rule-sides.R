@@ -13,7 +13,9 @@ rule_cells <- function(values, sides) {
 # Each of the sorted `points` is a class. Other values are of class `rest`, and NA comes last.
 point_side <- function(column, points, rest = length(points) + 1L) {
   slack <- 1e-12 * abs(points) + 1e-300
-  classes <- c(rbind(rep(rest, length(points)), seq_along(points)), rest, max(length(points), rest) + 1L)
+  classes <- c(
+    rbind(rep(rest, length(points)), seq_along(points)), rest, max(length(points), rest) + 1L
+  )
   new_side(column, c(rbind(points - slack, points + slack)), classes)
 }
 

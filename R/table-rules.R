@@ -5,14 +5,17 @@
 #'
 #' # Rules that are found
 #'
-#' | `kind` | Says | For example |
-#' |---|---|---|
-#' | `"lookup"` | One or two columns settle another | A state by its city, a band by the age, a weekday by the date, a distance by the route |
-#' | `"formula"` | A column or its logarithm is linear in others, and then rounded | A total, a change of units, a body mass index |
-#' | `"shares"` | Parts that are often 0 have a fixed sum | Hours of the day by activity |
-#' | `"ordering"` | One column is never above another | A start and its end, a time and its due date |
-#' | `"condition"` | Two classes never meet. A class is a label, a point mass, `NA` or one end of a number | No job under age 16, no hours without a job |
-#' | `"gaps"` | A time never falls on some days or hours, or a number is written as HHMM, YYYYMM or YYYYMMDD | Working days, firsts of the month |
+#' * `"lookup"`: one or two columns settle another, as a city does its state, an age its band, a
+#'   date its weekday, or a route its distance.
+#' * `"formula"`: a column, or its logarithm, is linear in others and then rounded. Such are totals,
+#'   changes of units and the body mass index.
+#' * `"shares"`: parts that are often 0 have a fixed sum.
+#' * `"ordering"`: one column is never above another, as a start and its end, or a time and its due
+#'   date.
+#' * `"condition"`: two classes never meet, where a class is a label, a point mass, `NA` or one end
+#'   of a number. There is no job under age 16, and there are no hours without a job.
+#' * `"gaps"`: a time never falls on some days or hours, or a number is written as HHMM, YYYYMM or
+#'   YYYYMMDD.
 #'
 #' A rule is taken only if chance would hardly ever give it, so a small table has few. About 1% of
 #' the rows may break it, and rows in which one of its columns is `NA` do not count against it. The
@@ -58,7 +61,8 @@
 #'   `declared`, and how many of the training rows have `broken` it.
 #' @examples
 #' set.seed(1)
-#' x <- data.frame(age = sample(90, 500, TRUE), kg = round(rnorm(500, 70, 9)), m = runif(500, 1.5, 2))
+#' x <- data.frame(age = sample(90, 500, TRUE), kg = round(rnorm(500, 70, 9)))
+#' x$m <- runif(500, 1.5, 2)
 #' x$bmi <- round(x$kg / x$m^2, 1)
 #' x$job <- ifelse(x$age < 16, NA, sample(c("farm", "office"), 500, TRUE))
 #' rules(fit_gan(x, steps = 100, rules = list(~ bmi < 50)))
@@ -87,13 +91,19 @@ describe_rule <- function(rule, schema) {
   column <- code(schema$names[rule$column])
   switch(rule$kind,
     declared = rule$text,
-    lookup = paste(column, if (length(rule$parents) == 0) "is constant" else paste("follows from", enumerate(parents))),
+    lookup = if (length(rule$parents) == 0) {
+      paste(column, "is constant")
+    } else {
+      paste(column, "follows from", enumerate(parents))
+    },
     formula = describe_formula(rule, schema),
     shares = paste(paste(c(column, parents), collapse = " + "), "=", format_number(rule$intercept)),
     ordering = paste(parents[1], if (rule$strict) "<" else "<=", parents[2]),
     condition = describe_forbidden(rule, schema),
-    gaps = paste(
-      parents, if (schema$kinds[rule$parents] == "number") "is written as a time or a date" else "skips some days or hours"
-    )
+    gaps = if (schema$kinds[rule$parents] == "number") {
+      paste(parents, "is written as a time or a date")
+    } else {
+      paste(parents, "skips some days or hours")
+    }
   )
 }

@@ -24,6 +24,7 @@ allocated. Below the limits, memory grows in proportion to the data.
     \tab Hidden layers; units in a layer \tab 16; 4,096 \cr
     \tab Weights; units times \code{batch_size} \tab 20,000,000 each \cr
     \tab \code{batch_size} \tab 65,536 \cr
+   \code{\link[=audit]{audit()}} \tab Columns \tab 1,000 \cr
    \code{\link[=mixture_gan]{mixture_gan()}} \tab Numbers in the recorded paths \tab 100,000,000 \cr
     \tab \code{unroll} \tab 10,000 \cr
 }

@@ -18,16 +18,19 @@ A data frame with a row for each rule: the \code{rule} in words, its \code{kind}
 argument \code{rules}, and keep them all in every draw. \code{rules()} lists them.
 }
 \section{Rules that are found}{
-\tabular{lll}{
-   \code{kind} \tab Says \tab For example \cr
-   \code{"lookup"} \tab One or two columns settle another \tab A state by its city, a band by the age, a weekday by the date, a distance by the route \cr
-   \code{"formula"} \tab A column or its logarithm is linear in others, and then rounded \tab A total, a change of units, a body mass index \cr
-   \code{"shares"} \tab Parts that are often 0 have a fixed sum \tab Hours of the day by activity \cr
-   \code{"ordering"} \tab One column is never above another \tab A start and its end, a time and its due date \cr
-   \code{"condition"} \tab Two classes never meet. A class is a label, a point mass, \code{NA} or one end of a number \tab No job under age 16, no hours without a job \cr
-   \code{"gaps"} \tab A time never falls on some days or hours, or a number is written as HHMM, YYYYMM or YYYYMMDD \tab Working days, firsts of the month \cr
+\itemize{
+\item \code{"lookup"}: one or two columns settle another, as a city does its state, an age its band, a
+date its weekday, or a route its distance.
+\item \code{"formula"}: a column, or its logarithm, is linear in others and then rounded. Such are totals,
+changes of units and the body mass index.
+\item \code{"shares"}: parts that are often 0 have a fixed sum.
+\item \code{"ordering"}: one column is never above another, as a start and its end, or a time and its due
+date.
+\item \code{"condition"}: two classes never meet, where a class is a label, a point mass, \code{NA} or one end
+of a number. There is no job under age 16, and there are no hours without a job.
+\item \code{"gaps"}: a time never falls on some days or hours, or a number is written as HHMM, YYYYMM or
+YYYYMMDD.
 }
-
 
 A rule is taken only if chance would hardly ever give it, so a small table has few. About 1\% of
 the rows may break it, and rows in which one of its columns is \code{NA} do not count against it. The
@@ -72,7 +75,8 @@ depends on every row, so release draws and never the fit.
 
 \examples{
 set.seed(1)
-x <- data.frame(age = sample(90, 500, TRUE), kg = round(rnorm(500, 70, 9)), m = runif(500, 1.5, 2))
+x <- data.frame(age = sample(90, 500, TRUE), kg = round(rnorm(500, 70, 9)))
+x$m <- runif(500, 1.5, 2)
 x$bmi <- round(x$kg / x$m^2, 1)
 x$job <- ifelse(x$age < 16, NA, sample(c("farm", "office"), 500, TRUE))
 rules(fit_gan(x, steps = 100, rules = list(~ bmi < 50)))

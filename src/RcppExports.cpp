@@ -143,6 +143,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_nearest_rows
+Rcpp::List core_nearest_rows(const Rcpp::NumericMatrix& queries, const Rcpp::NumericMatrix& points, int rank, const Rcpp::List& job);
+RcppExport SEXP _discern_core_nearest_rows(SEXP queriesSEXP, SEXP pointsSEXP, SEXP rankSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type queries(queriesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< int >::type rank(rankSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nearest_rows(queries, points, rank, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_settle_tilts
 Rcpp::List core_settle_tilts(const Rcpp::NumericMatrix& pool, const Rcpp::List& options, const Rcpp::List& job);
 RcppExport SEXP _discern_core_settle_tilts(SEXP poolSEXP, SEXP optionsSEXP, SEXP jobSEXP) {
@@ -1034,6 +1047,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_flipped_sums", (DL_FUNC) &_discern_core_flipped_sums, 4},
     {"_discern_core_permuted_products", (DL_FUNC) &_discern_core_permuted_products, 5},
     {"_discern_core_find_box", (DL_FUNC) &_discern_core_find_box, 4},
+    {"_discern_core_nearest_rows", (DL_FUNC) &_discern_core_nearest_rows, 4},
     {"_discern_core_settle_tilts", (DL_FUNC) &_discern_core_settle_tilts, 3},
     {"_discern_core_apply_tilt", (DL_FUNC) &_discern_core_apply_tilt, 3},
     {"_discern_core_rake", (DL_FUNC) &_discern_core_rake, 7},

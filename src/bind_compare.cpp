@@ -5,6 +5,7 @@
 #include "bind.h"
 #include "bind_learn.h"
 #include "compare/box_search.h"
+#include "compare/nearest.h"
 #include "compare/permutation.h"
 
 using namespace discern;
@@ -64,4 +65,20 @@ Rcpp::IntegerMatrix core_find_box(const Rcpp::IntegerMatrix& codes,
     result(k, 3) = static_cast<int>(box[k].excluded);
   }
   return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_nearest_rows(const Rcpp::NumericMatrix& queries, const Rcpp::NumericMatrix& points,
+                             int rank, const Rcpp::List& job) {
+  if (queries.ncol() != points.ncol() || rank < 1 || rank > points.nrow()) {
+    fail("The points do not suit the queries.");
+  }
+  Team team = start(job);
+  std::vector<int> rows;
+  std::vector<double> squares;
+  for (const Neighbour& found : find_neighbours(view(queries), view(points), rank, team)) {
+    rows.push_back(static_cast<int>(found.row) + 1);
+    squares.push_back(found.square_distance);
+  }
+  return Rcpp::List::create(Rcpp::Named("row") = rows, Rcpp::Named("square_distance") = squares);
 }

@@ -62,7 +62,9 @@ test_that("keys get new values, and a count that others follow does not", {
 
 test_that("a column that fixes its groups' precise values is the cluster", {
   withr::local_seed(6)
-  people <- data.frame(code = paste0("p", 1:120), age = runif(120, 20, 80), days = sample(9999, 120))
+  people <- data.frame(
+    code = paste0("p", 1:120), age = runif(120, 20, 80), days = sample(9999, 120)
+  )
   x <- transform(people[rep(1:120, sample(3:9, 120, TRUE)), ], reading = 0)
   x$reading <- rnorm(nrow(x))
   expect_message(found <- layer_draws(x), "`code`.*`cluster = FALSE`", class = "discern_message")

@@ -126,7 +126,9 @@ test_that("orderings hold, strict or not, among NA and across dates and times", 
   x$high <- x$low + rexp(800, 1 / 4)
   draws <- layer_draws(x)
   expect_true(with(draws, all(first < second, second < third, first < third, na.rm = TRUE)))
-  expect_true(with(draws, all(as.Date(format(paid, "%F")) <= first, years_here <= years, low < high)))
+  expect_true(
+    with(draws, all(as.Date(format(paid, "%F")) <= first, years_here <= years, low < high))
+  )
 })
 
 test_that("weekdays, months and years follow from their date, NA included", {
@@ -218,7 +220,9 @@ test_that("declared rules are kept, counted, and refused by name", {
   table <- suppressMessages(read_fit_table(x, rules = declared))
   listed <- subset(tabulate_rules(table$layer$rules, table$schema), declared)
   expect_identical(listed$broken, c(4L, sum(x$a + x$b >= 1.8)))
-  expect_length(grepRaw(writeBin(x$a[5], raw(), endian = "big"), serialize(table$layer, NULL), fixed = TRUE), 0)
+  expect_length(
+    grepRaw(writeBin(x$a[5], raw(), endian = "big"), serialize(table$layer, NULL), fixed = TRUE), 0
+  )
 
   refused <- function(rule, pattern) {
     expect_error(suppressMessages(layer_draws(x, rules = rule)), pattern, class = "discern_error")
