@@ -64,6 +64,14 @@ category_values <- function(object) {
   if (is.null(names(object$prob))) codes else names(object$prob)
 }
 
+restrict_categorical <- function(object, given) {
+  met <- meets_terms(given, matrix(as.double(category_codes(object))))
+  prob <- object$prob * (rowSums(!met) == 0)
+  if (sum(prob) == 0) abort_unmet(describe_condition(given))
+  object$prob <- prob / sum(prob)
+  object
+}
+
 # table() turns numbers and dates into names, so those that meet named values are read as names too.
 as_values_of <- function(x, distribution) {
   values <- if (is_categorical_distribution(distribution)) names(distribution$prob)

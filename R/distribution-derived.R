@@ -7,13 +7,18 @@ reference_count <- 1e5
 point_count <- 1000
 
 new_derived <- function(parent, columns, given = NULL) {
+  if (is.null(given) && inherits(parent, "discern_derived")) {
+    parent$schema <- marginal_schema(parent$schema, columns)
+    parent$columns <- parent$columns[columns]
+    return(parent)
+  }
   if (is.null(given)) {
     given <- new_condition(matrix(NA_real_, 1, dimension(parent)), parent$schema)
   }
   fields <- list(parent = parent, columns = columns, given = given)
   # A condition that cannot be met is refused here, and not at its first use.
   with_seed(1, draw_given(parent, 20, given))
-  if (has_density(parent)) {
+  if (can_score(parent)) {
     fields <- c(fields, condition_log_prob(parent, given))
   }
   new_distribution(fields, marginal_schema(parent$schema, columns), "discern_derived")
@@ -27,9 +32,9 @@ condition_log_prob <- function(parent, given) {
     total <- 0
     if (length(fixed) > 0) total <- log_margin(parent, given$values[, fixed, drop = FALSE], fixed)
   }
-  span <- range_probs(parent, given)
-  if (!is.null(span)) {
-    return(list(log_normaliser = total + log(diff(span)), exact = TRUE))
+  range <- range_margin(parent, given)
+  if (!is.null(range)) {
+    return(list(log_normaliser = total + log(diff(range$span)), exact = TRUE))
   }
   loose <- given
   loose$sets <- Filter(function(set) !is_discrete(given$schema)[set$column], given$sets)
@@ -41,14 +46,14 @@ condition_log_prob <- function(parent, given) {
   list(log_normaliser = total, exact = FALSE)
 }
 
-# If the condition is a range of one continuous column whose margin is exact, the CDF at its ends.
-range_probs <- function(parent, given) {
+# If the condition is a range of one continuous column whose margin is exact: that `margin`, and the
+# `span` of its CDF over the range.
+range_margin <- function(parent, given) {
   column <- term_columns(given)
-  is_range <- length(column) == 1 && length(given$ranges) == length(given$tests) &&
-    length(given$sets) == 0 && !any(given$fixed) && !draws_na(parent)
+  is_range <- is_one_range(given) && !draws_na(parent)
   margin <- if (is_range) if (dimension(parent) == 1) parent else exact_margin(parent, column)
-  if (!is.null(margin) && is_on_line(margin) && is.null(point_masses(margin))) {
-    cdf_anywhere(margin, range_ends(given))
+  if (!is.null(margin) && has_plain_density(margin)) {
+    list(margin = margin, span = cdf_anywhere(margin, range_ends(given)))
   }
 }
 
@@ -67,18 +72,51 @@ range_ends <- function(given) {
   ends + c(0.5 - inside(ends[1]), inside(ends[2]) - 0.5)
 }
 
+# Whether log_density() answers at all.
+can_score <- function(object) {
+  if (inherits(object, "discern_derived")) can_score(object$parent) else has_density(object)
+}
+
+# A density that takes a simulation at every point is too slow and rough for plots, regions and
+# comparisons, so they go by the draws.
 #' @export
-has_density.discern_derived <- function(object) has_density(object$parent)
+has_density.discern_derived <- function(object) {
+  known <- known_columns(object)
+  parent <- object$parent
+  has_density(parent) && (
+    length(known) == dimension(parent) || has_mixture_range(object) ||
+      (all(term_columns(object$given) %in% known) && !is.null(exact_margin(parent, known)))
+  )
+}
+
+known_columns <- function(object) {
+  sort(c(object$columns, fixed_columns(object$given)))
+}
+
+has_mixture_range <- function(object) {
+  inherits(object$parent, "discern_mixture") && is_one_range(object$given)
+}
+
+is_one_range <- function(given) {
+  length(term_columns(given)) == 1 && length(given$ranges) == length(given$tests) &&
+    length(given$sets) == 0 && !any(given$fixed)
+}
+
+#' @export
+exact_margin.discern_derived <- function(object, columns) {
+  margin <- new_derived(object, columns)
+  if (has_density(margin)) margin
+}
 
 #' @export
 log_density.discern_derived <- function(object, x) {
-  if (!has_density(object)) {
+  if (!can_score(object)) {
     return(log_density(object$parent, x))
   }
   given <- object$given
   rows <- given$values[rep(1, nrow(x)), , drop = FALSE]
   rows[, object$columns] <- x
-  known <- sort(c(object$columns, fixed_columns(given)))
+  known <- known_columns(object)
   heights <- log_margin(object$parent, rows[, known, drop = FALSE], known)
   live <- which(heights > -Inf)
   if (length(live) > 0) {
@@ -93,6 +131,10 @@ term_probs <- function(object, rows, known) {
   all_met <- function(x) rowSums(!meets_terms(given, x)) == 0
   if (all(term_columns(given) %in% known)) {
     return(as.double(all_met(rows)))
+  }
+  if (has_mixture_range(object)) {
+    margin <- exact_margin(object$parent, c(known, term_columns(given)))
+    return(last_column_probs(margin, rows[, known, drop = FALSE], range_ends(given)))
   }
   batches <- (seq_len(nrow(rows)) * point_count * ncol(rows)) %/% batch_cells
   shares <- with_seed(1, lapply(split(seq_len(nrow(rows)), batches), function(batch) {
@@ -117,15 +159,20 @@ draw_given.discern_derived <- function(object, n, given, ...) {
 
 #' @export
 log_margin.discern_derived <- function(object, x, columns) {
-  object$columns <- object$columns[columns]
-  log_density_anywhere(object, x)
+  log_density_anywhere(new_derived(object, columns), x)
+}
+
+#' @export
+landmarks.discern_derived <- function(object) {
+  is_cut <- is_one_range(object$given) && object$columns == term_columns(object$given)
+  ends <- if (is_cut) range_ends(object$given) else c(-Inf, Inf)
+  list(breaks = breaks_from_draws(object), support = ends)
 }
 
 #' @export
 cdf.discern_derived <- function(object, x) {
-  span <- if (dimension(object$parent) == 1) range_probs(object$parent, object$given)
-  if (!is.null(span)) {
-    return(pmin(pmax((cdf(object$parent, x) - span[1]) / diff(span), 0), 1))
+  if (has_plain_density(object)) {
+    return(cdf_from_table(tabulate_cdf(object), x))
   }
   draws <- sorted_draws(object)
   findInterval(x, draws) / length(draws)
@@ -133,9 +180,10 @@ cdf.discern_derived <- function(object, x) {
 
 #' @export
 inverse_cdf.discern_derived <- function(object, probs) {
-  span <- if (dimension(object$parent) == 1) range_probs(object$parent, object$given)
-  if (!is.null(span)) {
-    return(inverse_cdf(object$parent, span[1] + probs * diff(span)))
+  if (has_plain_density(object)) {
+    inner <- probs > 0 & probs < 1
+    ends <- landmarks(object)$support[1 + (probs == 1)]
+    return(replace(ends, inner, quantiles_from_table(tabulate_cdf(object), probs[inner])))
   }
   stats::quantile(sorted_draws(object), probs, names = FALSE, type = 1)
 }
@@ -148,10 +196,10 @@ sorted_draws <- function(object) {
 print.discern_derived <- function(x, ...) {
   about <- glance(x)
   kind <- if (nzchar(about$given)) "Conditional" else "Marginal"
-  exact <- c(if (about$exact) "density", if (about$exact && dimension(x$parent) == 1) "quantiles")
+  exact <- if (dimension(x) == 1) "exact" else "exact density; means and regions by Monte Carlo"
   print_fields(paste(kind, "distribution in", count_of(dimension(x), "dimension")), c(
     Columns = enumerate(x$schema$names), Given = if (nzchar(about$given)) about$given,
-    Method = paste0(if (about$exact) paste0("exact ", enumerate(exact), "; else "), "Monte Carlo")
+    Method = if (about$exact) exact else "Monte Carlo"
   ))
   invisible(x)
 }
@@ -166,6 +214,6 @@ glance.discern_derived <- function(x, ...) {
   x <- check_fit(x)
   data.frame(
     dimensions = dimension(x), given = paste(describe_terms(x$given), collapse = " & "),
-    exact = isTRUE(x$exact)
+    exact = isTRUE(x$exact) && has_density(x)
   )
 }

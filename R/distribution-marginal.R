@@ -7,10 +7,11 @@
 #' its row.
 #'
 #' Margins, and conditionals on values, are in closed form for a Gaussian mixture and for a kernel
-#' estimate with a Gaussian kernel, and so is their density within a range of one column. Anything
-#' else is by Monte Carlo, and its print says so: probabilities, quantiles and means from 100,000
-#' draws, and margins and draws given a number by importance sampling. The draws have their own
-#' seed, so the answers are the same at every call.
+#' estimate with a Gaussian kernel, and so is their density within a range of one column. A
+#' [categorical()] distribution is exact under any condition. Anything else is by Monte Carlo, and
+#' its print says so: probabilities, quantiles and means come from 100,000 draws, and marginal
+#' densities from importance sampling. Those draws have their own seed, so the answers are the same
+#' at every call.
 #'
 #' `impute()` takes the values to be missing at random, and treats `fit` as known. Its `m` tables
 #' therefore differ a little less than those of multiple imputation, which also redraws the
@@ -69,6 +70,9 @@ conditional <- function(fit, given) {
   fixed <- fixed_columns(given)
   if (length(fixed) == dimension(fit)) {
     abort("`given` fixes every column, so none is left to have a distribution.")
+  }
+  if (is_categorical_distribution(fit)) {
+    return(restrict_categorical(fit, given))
   }
   values <- given$values[fixed]
   exact <- if (length(fixed) > 0 && all(is.finite(values))) exact_conditional(fit, fixed, values)

@@ -31,19 +31,17 @@ column_means <- function(object) {
 }
 
 #' @export
-exact_mean.default <- function(object) NULL
+exact_mean.default <- function(object) {
+  if (has_plain_density(object)) mean_by_quadrature(object)
+}
 
 #' @export
 exact_mean.discern_categorical <- function(object) {
   sum(category_codes(object) * object$prob)
 }
 
-# Each side of the median is integrated alone, so that two infinite tails give NaN and not 0.
-#' @export
-exact_mean.discern_custom <- function(object) {
-  if (!is_on_line(object)) {
-    return(NULL)
-  }
+# Each side of the median is integrated alone, so that two infinite tails give NA and not 0.
+mean_by_quadrature <- function(object) {
   marks <- landmarks(object)
   centre <- inverse_cdf(object, 0.5)
   scale <- diff(inverse_cdf(object, c(0.25, 0.75)))

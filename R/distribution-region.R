@@ -51,6 +51,8 @@ check_open_probs <- function(probs) {
 # Draws, or cells of the line, for the law of the density at a draw. With draws, the standard error
 # of a probability is at most 0.0035.
 height_count <- 20000
+# Likewise, where the density at each draw is itself a simulation.
+rough_count <- 2000
 # Added to the log of a point mass, to rank it above any log density.
 mass_height <- 1e6
 
@@ -82,20 +84,15 @@ height_table <- function(object) {
     shares <- ifelse(is.finite(heights), exp(heights) * diff(breaks), 0)
   } else {
     exact <- FALSE
-    points <- with_seed(1, draw(object, height_count))
+    points <- with_seed(1, draw(object, if (has_density(object)) height_count else rough_count))
     heights <- height_of(object, points)
-    shares <- rep(1, height_count)
+    shares <- rep(1, nrow(points))
   }
   sorted <- order(heights, na.last = NA)
   list(
     points = points[sorted, , drop = FALSE], heights = heights[sorted],
     below = cumsum(shares[sorted]) / sum(shares[sorted]), exact = exact
   )
-}
-
-has_plain_density <- function(object) {
-  inherits(object, c("discern_mixture", "discern_kde", "discern_custom")) && is_on_line(object) &&
-    length(point_masses(object)$value) == 0
 }
 
 # The lowest draws, from which the tail of the heights is extrapolated.

@@ -72,16 +72,28 @@ abort_rare <- function(given, row, met, found, tried) {
   )
 }
 
+# A range with less probability than the first is drawn by inverting the CDF, which costs about as
+# much as 100 draws. Below the second, the CDF has too few digits left.
+rare_range <- 0.01
+least_range <- 1e-10
+
 # Fixed cells go to draw_missing(), and so do sets of numbers, which rejection would never meet.
 #' @export
 draw_given.default <- function(object, n, given, ...) {
   given <- free_missing_cells(given, object)
   choices <- fixed_choices(object, given)
+  range <- range_margin(object, given)
+  inverts <- !is.null(range) && diff(range$span) > least_range && diff(range$span) < rare_range
   draw_until_met(given, n, function(rows) {
     if (!given$by_row) {
       rows <- sample.int(nrow(choices$values), length(rows), replace = TRUE, prob = choices$shares)
     }
-    draw_missing(object, choices$values[rows, , drop = FALSE], ...)
+    x <- choices$values[rows, , drop = FALSE]
+    if (inverts) {
+      probs <- stats::runif(length(rows), range$span[1], range$span[2])
+      x[, term_columns(given)] <- inverse_cdf(range$margin, probs)
+    }
+    draw_missing(object, x, ...)
   })
 }
 
@@ -102,7 +114,7 @@ free_missing_cells <- function(given, object) {
 # their `log_total` density. Without such sets, just the condition's own values.
 fixed_choices <- function(object, given) {
   sets <- Filter(function(set) !is_discrete(given$schema)[set$column], given$sets)
-  if (length(sets) == 0 || given$by_row || !has_density(object)) {
+  if (length(sets) == 0 || given$by_row || !can_score(object)) {
     return(list(values = given$values))
   }
   allowed <- lapply(sets, `[[`, "allowed")

@@ -57,6 +57,13 @@ has_full_support <- function(object) {
   }
 }
 
+# Whether it has an exact density on the line and no point masses, so that quadrature gives it all.
+has_plain_density <- function(object) {
+  exact <- inherits(object, c("discern_mixture", "discern_kde", "discern_custom")) ||
+    isTRUE(object[["exact"]])
+  exact && is_on_line(object) && length(point_masses(object)$value) == 0
+}
+
 # Whether draw() can be called.
 has_sampler <- function(object) {
   !inherits(object, "discern_custom") || !is.null(object$sampler) || dimension(object) == 1

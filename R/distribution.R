@@ -200,7 +200,7 @@ print.discern_custom <- function(x, ...) {
   given <- unlist(glance(x)[-1])
   ranges <- tidy(x)
   print_fields(paste("Distribution in", count_of(dimension(x), "dimension")), c(
-    Family = x[["label"]], Given = enumerate(names(given)[given]),
+    if (is.null(x[["label"]])) c(Given = enumerate(names(given)[given])) else c(Family = x$label),
     Support = enumerate(paste(format_number(ranges$lower), "to", format_number(ranges$upper)))
   ))
   invisible(x)

@@ -227,3 +227,19 @@ exact_conditional.discern_mixture <- function(object, columns, values) {
     )
   }
 }
+
+# The probability that the last column lies between the `ends`, given each row `x` of the others.
+last_column_probs <- function(object, x, ends) {
+  p <- dimension(object)
+  shares <- core_mixture_posterior(object, cbind(x, NA), new_job("Evaluating"))
+  for (j in seq_along(object$weights)) {
+    factor <- if (is.null(object$factors)) diag(object$sd[j, ]) else object$factors[, , j]
+    slopes <- backsolve(factor, factor[-p, p], p - 1)
+    centre <- object$mean[j, p] + drop(crossprod(t(x) - object$mean[j, -p], slopes))
+    z <- outer(-centre, ends, "+") / factor[p, p]
+    # In the upper tail, the mirror image keeps its relative accuracy.
+    z <- z * ifelse(z[, 1] > 0, -1, 1)
+    shares[, j] <- shares[, j] * abs(stats::pnorm(z[, 2]) - stats::pnorm(z[, 1]))
+  }
+  rowSums(shares)
+}

@@ -39,10 +39,11 @@ its row.
 }
 \details{
 Margins, and conditionals on values, are in closed form for a Gaussian mixture and for a kernel
-estimate with a Gaussian kernel, and so is their density within a range of one column. Anything
-else is by Monte Carlo, and its print says so: probabilities, quantiles and means from 100,000
-draws, and margins and draws given a number by importance sampling. The draws have their own
-seed, so the answers are the same at every call.
+estimate with a Gaussian kernel, and so is their density within a range of one column. A
+\code{\link[=categorical]{categorical()}} distribution is exact under any condition. Anything else is by Monte Carlo, and
+its print says so: probabilities, quantiles and means come from 100,000 draws, and marginal
+densities from importance sampling. Those draws have their own seed, so the answers are the same
+at every call.
 
 \code{impute()} takes the values to be missing at random, and treats \code{fit} as known. Its \code{m} tables
 therefore differ a little less than those of multiple imputation, which also redraws the
