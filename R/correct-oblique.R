@@ -15,7 +15,7 @@ learn_oblique <- function(samples, split, least_rows = 6) {
     core_add_pairs(samples$x, seq_along(y), pairs), y,
     levels = c(label_counts(samples$schema), integer(length(pairs$slopes))),
     train = split$train, valid = split$valid, weights = samples$weights,
-    leaves = min(max(length(real) %/% 20, 16), 64), rate = 0.2, rounds = 150, bins = 255,
+    leaves = min(max(length(real) %/% 20, 16), 64), rate = 0.2, ridge = 5, rounds = 150, bins = 255,
     min_leaf = least_rows * length(split$train) / length(real)
   )
   if (trees$rounds > 0) {

@@ -1,11 +1,19 @@
 # From rows as a generator sees them to the networks' cells, by a coding (see gan-coding.R). Cells are two
 # matrices, `numbers` and `levels`. Levels count from 0, with -1 for a value never seen.
 
+is_mask <- function(factor) {
+  length(factor$spikes) > 0
+}
+
+match_spikes <- function(x, spikes) {
+  match(replace(x, is.na(x), NA), spikes, 0L)
+}
+
 # For each row and factor, the place of its value among the factor's, or 0.
 encode_places <- function(values, coding) {
   places <- vapply(coding$factors, function(factor) {
     x <- values[, factor$column]
-    match(if (factor$is_mask) is.na(x) else x, factor$values, 0L)
+    match(if (is_mask(factor)) match_spikes(x, factor$spikes) else x, factor$values, 0L)
   }, integer(nrow(values)))
   matrix(places, nrow(values))
 }

@@ -2,10 +2,11 @@
 # become values again (src/gan/coding.cpp). A coding has
 #   numbers    the numeric columns
 #   margins    their profiles' margins, as the core reads them
-#   masks      for each, the factor that says whether it is NA, or 0
+#   masks      for each, the factor that says whether it is on one of its spikes instead, or 0
 #   colour, whiten  see gan-scores.R. These and the margins are NULL if numbers go in as they are.
-#   factors    each a `column`, its `values`, and the `shares` of the networks' levels. If it
-#              `is_mask`, its values say whether the column is NA. See gan-factor-groups.R for long
+#   factors    each a `column`, its `values`, and the `shares` of the networks' levels. A mask has
+#              `spikes`, which are NA and the large point masses; its values count them from 1, with 0
+#              for any other number. See gan-factor-groups.R for long
 #              ones, gan-factor-tree.R for their `parent` and gan-scores.R for their `effects`.
 #   sequence   the order in which the factors are drawn
 #
@@ -19,17 +20,16 @@ fit_coding <- function(table, rows, transform) {
   if (bare) {
     check_bare_numbers(table$coded, setdiff(free, which(labelled)), table$schema)
   }
-  is_factor <- labelled[free] | vapply(free, function(j) !bare && is_binary(table$coded[, j]), NA)
+  is_factor <- labelled[free] | vapply(free, function(j) !bare && has_few_values(table, j), NA)
   coding$factors <- lapply(free[is_factor], function(j) fit_factor(table$coded[, j], j, table$weights))
   # The networks need a cell, even if every column follows from the rules.
   if (length(free) == 0) {
-    coding$factors <- list(fit_factor(is.na(table$coded[, 1]), 1, table$weights, is_mask = TRUE))
+    coding$factors <- list(fit_factor(0, 1, NULL, spikes = Inf))
   }
   coding$numbers <- free[!is_factor]
   coding$masks <- integer(length(coding$numbers))
   if (!bare) {
     coding <- add_masks(coding, table)
-    coding$margins <- join_margins(table$layer$profiles[coding$numbers])
   }
   rows <- coding_sample(table, rows, coding)
   coding$factors <- lapply(seq_along(coding$factors), group_values, coding$factors, rows)
@@ -40,8 +40,18 @@ fit_coding <- function(table, rows, transform) {
   if (bare) coding else fit_whitening(link_factors(coding, rows), rows)
 }
 
-is_binary <- function(x) {
-  length(unique(x[spaced_rows(length(x), 100)])) <= 2 && length(unique(x)) <= 2
+# In a long table, a column of numbers with few values is drawn as a factor, and a large point mass as
+# a level of a mask, so that their links to other factors need not be learnt. On tables of up to 3,000
+# rows that only cost time.
+least_spiked_rows <- 5000
+most_coded_values <- 12
+least_spike_share <- 0.1
+
+has_few_values <- function(table, j) {
+  x <- table$coded[, j]
+  is_coded <- length(x) >= least_spiked_rows && isTRUE(table$layer$profiles[[j]]$coded)
+  most <- if (is_coded) most_coded_values else 2
+  length(unique(x[spaced_rows(length(x), 100)])) <= most && length(unique(x)) <= most
 }
 
 check_bare_numbers <- function(values, columns, schema) {
@@ -91,28 +101,49 @@ is_well_held <- function(group, count, rows) {
   tabulate(group, count) >= rows$min_count
 }
 
-fit_factor <- function(x, column, weights, is_mask = FALSE) {
+fit_factor <- function(x, column, weights, spikes = double()) {
   values <- sort(unique(x), na.last = TRUE)
   places <- match(x, values)
   counts <- if (is.null(weights)) tabulate(places) else as.vector(rowsum(weights, places))
   list(
-    column = column, is_mask = is_mask, values = as.double(values), shares = counts / sum(counts),
+    column = column, spikes = spikes, values = as.double(values), shares = counts / sum(counts),
     parent = 0L
   )
 }
 
-# Columns that are NA in the same rows share a mask.
+# Columns that are on the same spikes in the same rows share a mask.
 add_masks <- function(coding, table) {
-  absent <- lapply(coding$numbers, function(j) which(is.na(table$coded[, j])))
-  owners <- which(!duplicated(absent) & lengths(absent) > 0)
+  numbers <- lapply(coding$numbers, split_off_spikes, table)
+  patterns <- lapply(numbers, `[`, c("spikes", "levels"))
+  owners <- which(!duplicated(patterns) & lengths(lapply(numbers, `[[`, "spikes")) > 0)
   first <- length(coding$factors)
-  coding$masks <- vapply(absent, function(rows) {
-    first + Position(function(owner) identical(absent[[owner]], rows), owners, nomatch = -first)
+  coding$masks <- vapply(patterns, function(pattern) {
+    first + Position(function(owner) identical(patterns[[owner]], pattern), owners, nomatch = -first)
   }, 0L)
-  coding$factors <- c(coding$factors, lapply(coding$numbers[owners], function(j) {
-    fit_factor(is.na(table$coded[, j]), j, table$weights, is_mask = TRUE)
+  coding$factors <- c(coding$factors, lapply(owners, function(k) {
+    fit_factor(numbers[[k]]$levels, coding$numbers[k], table$weights, numbers[[k]]$spikes)
   }))
+  coding$margins <- join_margins(lapply(numbers, `[[`, "profile"))
   coding
+}
+
+# A column's `spikes`, each row's place among them as `levels`, and the `profile` of the other rows.
+split_off_spikes <- function(j, table) {
+  x <- table$coded[, j]
+  profile <- table$layer$profiles[[j]]
+  spikes <- if (anyNA(x)) NA_real_
+  heavy <- profile$masses$value[profile$masses$share >= least_spike_share]
+  if (length(heavy) > 0 && length(x) >= least_spiked_rows && !profile$coded) {
+    rest <- which(!is.na(x) & !x %in% heavy)
+    units <- number_groups(table$units[rest])
+    # The other rows need enough units for a histogram of their own.
+    if (max(units, 0) >= 10 * table$min_count) {
+      own <- profile_column(x[rest], table$weights[rest], units, table$min_count)
+      profile[c("margin", "rows")] <- own[c("margin", "rows")]
+      spikes <- c(spikes, heavy)
+    }
+  }
+  list(spikes = spikes, levels = if (length(spikes) > 0) match_spikes(x, spikes), profile = profile)
 }
 
 # Each margin gains knots at even normal scores, so that a map from a generator's scores needs no

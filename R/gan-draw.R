@@ -49,7 +49,7 @@ refine_generator <- function(model, table, parts, control) {
   least_rows <- max(6, 2 * table$min_count) * length(table$units) / max(table$units)
   fit_correction(
     gan_generator(model), real, function(samples, split) learn_oblique(samples, split, least_rows),
-    rounds = 2, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
+    rounds = 4, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
     candidates = max(model$layer$lawful / least_acceptance, 5), lost_mass = 0.01,
     rake_to = if (control$transform == "auto") table
   )

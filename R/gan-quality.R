@@ -53,7 +53,8 @@ quick_tv <- function(learnt, tune, draws, schema) {
 }
 
 # The report, by the test rows. discern()'s classifier learns from training rows and draws, and is
-# stopped by the tuning rows. The test rows and new draws are the one fold that its estimator reads.
+# stopped by the tuning rows and stacked on all that are held out. The test rows and new draws are the
+# one fold that its estimator reads.
 judge_model <- function(model, parts) {
   if (is.null(parts$test)) {
     return(list(tv = NA_real_, tv_se = NA_real_, copy_share = NA_real_, copy_share_se = NA_real_))
@@ -70,10 +71,11 @@ judge_model <- function(model, parts) {
   samples <- against(join_rows(real), draws)
   split <- list(rows = which(part == 1), train = which(part == 1), valid = which(part == 2))
   split$features <- design_features(samples$x, split$rows, model$schema)
-  plan <- list(held_out = list(which(part == 3)), splits = list(split), eager = FALSE)
+  plan <- list(held_out = list(which(part > 1)), splits = list(split), eager = FALSE)
   crossed <- cross_fit(samples, list(plan), "auto")[[1]]
   # What could go unseen depends on the test rows alone.
   tested <- against(parts$test, draws[rep(1:3, fakes) == 3, , drop = FALSE])
+  crossed$scores <- crossed$scores[part[crossed$rows] == 3, , drop = FALSE]
   crossed[c("rows", "held_out")] <- list(tested$rows, list(tested$rows))
   tv <- cross_fit_divergences(tested, crossed, "tv")[1, ]
   copying <- copy_share(draws, model, copy_reference(model, parts$train, parts$test))

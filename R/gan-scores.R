@@ -30,7 +30,7 @@ fit_whitening <- function(coding, rows) {
 fit_effects <- function(factors, rows) {
   present <- !is.na(rows$scores)
   scores <- replace(rows$scores, !present, 0)
-  usable <- which(!vapply(factors, `[[`, TRUE, "is_mask"))
+  usable <- seq_along(factors)
   counts <- lengths(lapply(factors, `[[`, "values"))
   allowed <- lapply(seq_along(factors), function(f) {
     held <- function(has) is_well_held(rows$places[, f] * has, counts[f], rows)
@@ -38,7 +38,11 @@ fit_effects <- function(factors, rows) {
     for (j in which(colSums(present) < nrow(present))) allowed[, j] <- held(present[, j])
     allowed
   })
-  fit <- function(f) shrunken_means(scores, rows$places[, f], counts[f], rows$weights) * allowed[[f]]
+  sizes <- lapply(usable, function(f) group_sums(present * rows$weights, rows$places[, f], counts[f]))
+  fit <- function(f) {
+    sums <- group_sums(scores * rows$weights, rows$places[, f], counts[f])
+    shrunken_means(sums, sizes[[f]], colSums(scores^2 * rows$weights)) * allowed[[f]]
+  }
   at_rows <- function(effect, f) effect[rows$places[, f], , drop = FALSE] * present
   explained <- vapply(usable, function(f) sum(at_rows(fit(f), f)^2), 0)
   for (f in rep(usable[order(-explained)], 3)) {
@@ -52,21 +56,21 @@ fit_effects <- function(factors, rows) {
   factors
 }
 
-# Group means as random effects, and 0 for a column whose F test does not reject at 0.1%.
-shrunken_means <- function(scores, group, count, weights) {
-  n <- sum(weights)
-  sizes <- as.vector(group_sums(weights, group, count))
-  seen <- sum(sizes > 0)
-  if (seen < 2 || n < seen + 3) {
-    return(matrix(0, count, ncol(scores)))
-  }
-  weighted <- scores * weights
-  means <- group_sums(weighted, group, count) / pmax(sizes, 1e-300)
+# Group means as random effects, and 0 for a column whose F test does not reject at 0.1%. `sums` and
+# `sizes` have a row for each group, and `squares` is each column's sum of squares.
+shrunken_means <- function(sums, sizes, squares) {
+  n <- colSums(sizes)
+  seen <- colSums(sizes > 0)
+  means <- sums / pmax(sizes, 1e-300)
   between <- colSums(sizes * means^2)
-  within <- pmax(colSums(weighted * scores) - between, 1e-12) / (n - seen)
-  ratio <- between / (seen - 1) / within
-  clear <- ratio > stats::qf(0.999, seen - 1, n - seen)
-  signal <- outer(sizes, clear * (ratio - 1) * (seen - 1) / (n - sum(sizes^2) / n))
+  spreads <- double(length(n))
+  for (j in which(seen >= 2 & n >= seen + 3)) {
+    ratio <- between[j] / (seen[j] - 1) / (max(squares[j] - between[j], 1e-12) / (n[j] - seen[j]))
+    if (ratio > stats::qf(0.999, seen[j] - 1, n[j] - seen[j])) {
+      spreads[j] <- (ratio - 1) * (seen[j] - 1) / (n[j] - sum(sizes[, j]^2) / n[j])
+    }
+  }
+  signal <- sizes * rep(spreads, each = nrow(sizes))
   means * signal / (1 + signal)
 }
 
@@ -85,13 +89,18 @@ add_effects <- function(scores, places, coding, sign = 1) {
   scores
 }
 
-# Ties are spread over their range of scores if `random`, and otherwise put in its middle.
+# Ties are spread over their range of scores if `random`, and otherwise put in its middle. A
+# value on a spike has no score.
 score_numbers <- function(values, coding, random) {
   if (is.null(coding$margins)) {
     return(values[, coding$numbers, drop = FALSE])
   }
   seed <- if (random) new_seed() else NA
-  core_normal_scores(values, coding, seed, new_job("Scoring"))
+  scores <- core_normal_scores(values, coding, seed, new_job("Scoring"))
+  for (k in which(coding$masks > 0)) {
+    scores[values[, coding$numbers[k]] %in% coding$factors[[coding$masks[k]]]$spikes, k] <- NA
+  }
+  scores
 }
 
 # Replaces NA by a Gibbs draw given the row's other scores if `random`, and otherwise by its mean.

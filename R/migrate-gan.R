@@ -22,6 +22,8 @@ migrate_layout.discern_gan_discriminator <- function(fit) {
 migrate_coding <- function(fit) {
   coding <- fit$coding
   coding$factors <- lapply(coding$factors, function(factor) {
+    factor$spikes <- if (factor$is_mask) NA_real_ else double()
+    factor$is_mask <- NULL
     singles <- length(factor$shares) - 1
     if (length(factor$pool_breaks) > 0) {
       factor$sizes <- c(rep(1L, singles), length(factor$pool_breaks) + 1L)

@@ -151,7 +151,7 @@ gan::Factor as_factor(const Rcpp::List& list, std::size_t f, const gan::Layout& 
   const std::vector<std::size_t> column = as_columns(list, "column", width);
   require_intact(column.size() == 1, "column");
   factor.column = column[0];
-  factor.is_mask = field<bool>(list, "is_mask");
+  factor.spikes = field<std::vector<double>>(list, "spikes");
   factor.values = field<std::vector<double>>(list, "values");
   const std::size_t count = factor.values.size();
   if (has_field(list, "effects")) {
@@ -186,6 +186,9 @@ void read_cells(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& 
   }
   for (std::size_t f = 0; f < factors.size(); ++f) {
     coding.factors.push_back(as_factor(factors[f], f, layout, coding.width));
+  }
+  for (const std::size_t mask : masks) {
+    require_intact(mask == 0 || layout.levels[mask - 1] <= coding.factors[mask - 1].spikes.size() + 1, "masks");
   }
   if (!has_field(list, "colour")) return;
   coding.colour = discern::as_network(field<Rcpp::List>(list, "colour"));

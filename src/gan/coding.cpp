@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "runtime/error.h"
 
@@ -74,7 +73,7 @@ std::size_t Batch::level(std::size_t row, std::size_t factor) const {
 
 bool Batch::is_absent(std::size_t row, std::size_t number) const {
   const std::optional<std::size_t>& mask = coding_->numbers[number].mask;
-  return mask && level(row, *mask) == 1;
+  return mask && level(row, *mask) > 0;
 }
 
 void Batch::decode(std::size_t rows, double* table, std::size_t stride) const {
@@ -86,14 +85,15 @@ void Batch::decode(std::size_t rows, double* table, std::size_t stride) const {
       const table::Grid grid = coding_->margins[j].grid;
       if (grid.step > 0) std::transform(column, column + rows, column, grid);
     }
-    if (!coding_->numbers[j].mask) continue;
+    const std::optional<std::size_t>& mask = coding_->numbers[j].mask;
+    if (!mask) continue;
     for (std::size_t i = 0; i < rows; ++i) {
-      if (is_absent(i, j)) column[i] = std::numeric_limits<double>::quiet_NaN();
+      if (is_absent(i, j)) column[i] = coding_->factors[*mask].spikes[level(i, *mask) - 1];
     }
   }
   for (std::size_t f = 0; f < coding_->factors.size(); ++f) {
     const Factor& factor = coding_->factors[f];
-    if (factor.is_mask) continue;
+    if (!factor.spikes.empty()) continue;
     double* column = table + factor.column * stride;
     for (std::size_t i = 0; i < rows; ++i) column[i] = factor.values[places_[i + f * kRows]];
   }

@@ -15,7 +15,8 @@ namespace discern::gan {
 
 struct Factor {
   std::size_t column = 0;
-  bool is_mask = false;
+  // Not empty for a mask, whose values count these from 1, with 0 for the number itself.
+  std::vector<double> spikes;
   std::vector<double> values;
   // Level k stands for the values from starts[k] to starts[k + 1]. Empty if each is a level.
   std::vector<std::size_t> starts;
@@ -29,7 +30,6 @@ struct Factor {
 
 struct Number {
   std::size_t column = 0;
-  // The factor whose level 1 means NA.
   std::optional<std::size_t> mask;
 };
 

@@ -9,7 +9,7 @@ namespace discern::gan {
 namespace {
 
 constexpr std::size_t kRows = Batch::kRows;
-// With fewer scores than this to match, those of rows that are to be NA count too.
+// With fewer scores than this to match, those of rows that are on a spike count too.
 constexpr std::size_t kFewScores = 100;
 
 using Visitor = std::function<void(const Batch& batch, std::size_t begin, std::size_t end)>;
@@ -48,7 +48,9 @@ void draw_rows(const Model& model, std::size_t rows, std::uint64_t seed, Team& t
   const Coding& coding = model.coding;
   std::vector<bool> coded(coding.width);
   for (const Number& number : coding.numbers) coded[number.column] = true;
-  for (const Factor& factor : coding.factors) coded[factor.column] = true;
+  for (const Factor& factor : coding.factors) {
+    if (factor.spikes.empty()) coded[factor.column] = true;
+  }
   for_batches(model, rows, seed, team, [&](const Batch& batch, std::size_t begin, std::size_t end) {
     for (std::size_t j = 0; j < coding.width; ++j) {
       if (coded[j]) continue;
