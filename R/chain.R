@@ -82,45 +82,70 @@
 #' plot(fit, data = x)
 #' @export
 fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.rm = FALSE,
-                                   rounds = 12) {
+                                   rounds = 12, weights = NULL, cluster = NULL, rules = NULL,
+                                   min_count = 3, data = NULL) {
   classifier <- check_classifier(classifier)
   rounds <- check_count(rounds, max = 100)
-  proposal <- check_if_fit(proposal)
-  table <- read_complete_table(x, "x", na.rm, min_rows = 5, discrete = TRUE)
-  schema <- table$schema
-  check_limit(ncol(table$values), limits$density_columns, "`x` has", "columns")
-  dealt <- deal_rows(table$values, schema)
-  x <- unname(table$values[dealt$rows, , drop = FALSE])
-  folds <- dealt$folds
-  fit <- new_distribution(list(
-    proposal = proposal, own_proposal = is.null(proposal), classifier = classifier_name(classifier),
-    rounds = list(), log_normaliser = 0, normaliser_se = 0, nobs = nrow(table$values),
-    held_out = sum(folds == 1)
-  ), schema, "discern_classifier_density")
-
-  fit$lattice <- !is.null(proposal) && has_point_masses(check_proposal(fit, x))
-  if (!fit$lattice) {
-    x <- spread_within_proposal(fit, x)
-    own <- fit_proposal(x, schema, folds)
-    fit[[if (fit$own_proposal) "proposal" else "guide"]] <- own$trial
+  response <- NULL
+  if (inherits(x, "formula")) {
+    if (is.null(data) && is.data.frame(proposal)) {
+      data <- proposal
+      proposal <- NULL
+    }
+    if (!is.null(proposal) || !identical(classifier, "auto") || length(rules) > 0) {
+      abort("A formula takes no `proposal`, `classifier` or `rules`. Leave them out.")
+    }
+    chosen <- formula_columns(x, data, unlist(Filter(is_column_name, list(weights, cluster))))
+    x <- chosen$data
+    response <- chosen$response
+  } else if (!is.null(data)) {
+    abort("`data` goes with a formula, such as `y ~ a + b`, but `x` is ", describe(x), ".")
   }
-  real <- list(values = x, schema = schema, held = folds == 1)
-  valid <- x[real$held, , drop = FALSE]
-  fit$proposal_score <- mean(proposal_log_density(fit, valid))
-  # The package's own proposal gains again from its other folds, so it is the harder to beat.
-  correction <- fit_correction(
-    base_generator(fit), real, classifier, if (fit$held_out >= 3) rounds else 0,
-    level = if (fit$own_proposal) 0.99 else 0.95
+  table_container(x, "x")
+  check_limit(table_width(x), limits$density_columns, "`x` has", "columns")
+  if (!is.null(proposal)) {
+    if (length(rules) > 0) {
+      abort("`rules` cannot go with your own `proposal`. Give one that keeps them, or leave it NULL.")
+    }
+    return(fit_from_proposal(x, proposal, classifier, na.rm, rounds, weights, cluster))
+  }
+  table <- read_fit_table(
+    x, weights, cluster, rules, min_count,
+    min_rows = 5, na.rm = na.rm, search = is.null(response)
   )
-  fit[names(correction)] <- correction
-  if (fit$own_proposal) {
-    fit$proposal <- own$final
-  } else if (!fit$lattice && rounds > 0) {
-    warn_if_behind(fit, valid)
+  if (!is.null(response)) {
+    fit_conditional_density(table, response, rounds)
+  } else if (identical(classifier, "auto")) {
+    new_chain_density(fit_lawful_chain(table, classify = rounds > 0))
+  } else {
+    fit_from_chain(table, classifier, rounds, min_count)
   }
-  if (length(fit$rounds) == 0) {
-    fit$guide <- NULL
-    return(fit)
+}
+
+# The fields that every classifier density has. See chain-tilted.R for those of a correction.
+new_classifier_density <- function(proposal, schema, classifier, nobs, fields, class = NULL) {
+  new_distribution(c(
+    list(proposal = proposal, classifier = classifier_name(classifier), nobs = nobs),
+    new_correction(), fields
+  ), schema, c(class, "discern_classifier_density"))
+}
+
+new_chain_density <- function(fitted, class = NULL) {
+  chain <- fitted$proposal
+  fields <- c(fitted[names(fitted) != "proposal"], own_proposal = TRUE, held_out = chain$held_out)
+  new_classifier_density(chain, chain$schema, "auto", chain$nobs, fields, c(class, "discern_chain"))
+}
+
+fit_conditional_density <- function(table, response, rounds) {
+  place <- match(response, table$schema$names)
+  if (is.na(place)) {
+    abort(
+      "The response ", code(response), " names the rows or their clusters, so it has no density. ",
+      "Set `min_count = 1` to model it all the same."
+    )
   }
-  normalise(fit, base_generator(fit))
+  fitted <- fit_chain(table, rounds > 0, place)
+  fitted$response <- fitted$proposal$response <- place
+  class(fitted$proposal) <- c("discern_conditional_density", class(fitted$proposal))
+  new_chain_density(fitted, "discern_conditional_density")
 }

@@ -99,7 +99,7 @@ draw_given.default <- function(object, n, given, ...) {
 
 # Whether a family's draws can hold NA.
 draws_na <- function(object) {
-  inherits(object, c("discern_gan", "discern_classifier_density")) ||
+  inherits(object, c("discern_gan", "discern_chain", "discern_classifier_density")) ||
     (inherits(object, "discern_derived") && draws_na(object$parent))
 }
 

@@ -131,7 +131,7 @@ density_types <- c("density", "log_density", "cdf", "tail_prob")
 
 # log_density() for rows that may hold NA or infinite values.
 log_density_anywhere <- function(object, x) {
-  if (nrow(x) > 0 && is.finite(sum(x))) {
+  if (nrow(x) > 0 && (is.finite(sum(x)) || scores_missing(object))) {
     return(log_density(object, x))
   }
   result <- ifelse(stats::complete.cases(x), -Inf, NA_real_)

@@ -1,7 +1,10 @@
-# fit_classifier_density() with its defaults, beside mclust, arf and ks.
+# fit_classifier_density() with its defaults, beside mclust, arf and ks. With DISCERN_PEERS=false the
+# peers are left out.
 source("bench/common.R")
 suppressPackageStartupMessages(library(mclust))
 data.table::setDTthreads(1)
+
+with_peers <- as.logical(Sys.getenv("DISCERN_PEERS", "true"))
 
 log_density_of <- function(fit) {
   force(fit)
@@ -148,10 +151,10 @@ compare_table <- function(name, data) {
   data <- split_table(data)
   numeric <- all(vapply(data$train, is.numeric, NA))
   unable <- c(if (!numeric) c("mclust", "ks"), if (ncol(data$train) > 6) "ks")
-  able <- setdiff(names(methods), unable)
+  able <- if (with_peers) setdiff(names(methods), unable) else "discern"
   values <- lapply(methods[able], evaluate, data$train, data$test)
   means <- vapply(values, mean, 0)
-  lead <- values$discern - values[[names(which.max(means[-1]))]]
+  lead <- if (with_peers) values$discern - values[[names(which.max(means[-1]))]] else NA_real_
   data.frame(
     table = name, rows = nrow(data$train), columns = ncol(data$train),
     as.list(setNames(round(means[names(methods)], 2), names(methods))),
@@ -180,12 +183,17 @@ run_parts(
   },
   shapes = function() {
     widths <- c(
-      rotated_banana = 20, ring = 20, exponential = 20, funnel = 10, parity = 10, sine_chain = 10
+      banana = 20, rotated_banana = 20, ring = 20, exponential = 20, funnel = 10, parity = 10,
+      sine_chain = 10
     )
     report("Other shapes", Map(function(shape, columns) {
       data.frame(
         shape, columns, t(divergence(methods$discern, shape, columns)),
-        arf_coarse_kl = divergence(methods$arf_coarse, shape, columns, tested = 1000)[["kl"]]
+        arf_coarse_kl = if (with_peers) {
+          divergence(methods$arf_coarse, shape, columns, tested = 1000)[["kl"]]
+        } else {
+          NA
+        }
       )
     }, names(widths), widths))
   },

@@ -9,7 +9,12 @@ fit_classifier_density(
   proposal = NULL,
   classifier = "auto",
   na.rm = FALSE,
-  rounds = 12
+  rounds = 12,
+  weights = NULL,
+  cluster = NULL,
+  rules = NULL,
+  min_count = 3,
+  data = NULL
 )
 }
 \arguments{

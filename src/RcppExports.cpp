@@ -11,81 +11,45 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// core_to_coordinates
-Rcpp::NumericMatrix core_to_coordinates(const Rcpp::List& coordinates, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_to_coordinates(SEXP coordinatesSEXP, SEXP xSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type coordinates(coordinatesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_to_coordinates(coordinates, x, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_find_blocks
-std::vector<std::size_t> core_find_blocks(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const std::vector<double>& critical, const Rcpp::List& job);
-RcppExport SEXP _discern_core_find_blocks(SEXP zSEXP, SEXP levelsSEXP, SEXP criticalSEXP, SEXP jobSEXP) {
+// core_weigh_dependence
+Rcpp::NumericMatrix core_weigh_dependence(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const std::vector<double>& critical, const Rcpp::List& job);
+RcppExport SEXP _discern_core_weigh_dependence(SEXP zSEXP, SEXP levelsSEXP, SEXP criticalSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
     Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type critical(criticalSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_find_blocks(z, levels, critical, job));
+    rcpp_result_gen = Rcpp::wrap(core_weigh_dependence(z, levels, critical, job));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_fit_trends
-Rcpp::List core_fit_trends(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& columns, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_trends(SEXP zSEXP, SEXP columnsSEXP, SEXP jobSEXP) {
+// core_fit_chain
+Rcpp::List core_fit_chain(const Rcpp::List& links, const Rcpp::NumericMatrix& x, const Rcpp::List& task, const Rcpp::List& job);
+RcppExport SEXP _discern_core_fit_chain(SEXP linksSEXP, SEXP xSEXP, SEXP taskSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_trends(z, columns, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_proposal
-Rcpp::List core_fit_proposal(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels, const Rcpp::List& groups, const Rcpp::List& splits, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_fit_proposal(SEXP zSEXP, SEXP levelsSEXP, SEXP groupsSEXP, SEXP splitsSEXP, SEXP seedSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type z(zSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::size_t>& >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type groups(groupsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type splits(splitsSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_proposal(z, levels, groups, splits, seed, job));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_proposal_log_density
-Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x, const Rcpp::List& job);
-RcppExport SEXP _discern_core_proposal_log_density(SEXP fitSEXP, SEXP xSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type links(linksSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type task(taskSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_proposal_log_density(fit, x, job));
+    rcpp_result_gen = Rcpp::wrap(core_fit_chain(links, x, task, job));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_proposal_draws
-Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed, const Rcpp::List& job);
-RcppExport SEXP _discern_core_proposal_draws(SEXP fitSEXP, SEXP rowsSEXP, SEXP widthSEXP, SEXP seedSEXP, SEXP jobSEXP) {
+// core_walk_chain
+Rcpp::List core_walk_chain(const Rcpp::List& stored, const Rcpp::List& factors, const Rcpp::NumericMatrix& x, const std::vector<int>& tasks, double seed, bool common, const Rcpp::List& job);
+RcppExport SEXP _discern_core_walk_chain(SEXP storedSEXP, SEXP factorsSEXP, SEXP xSEXP, SEXP tasksSEXP, SEXP seedSEXP, SEXP commonSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type fit(fitSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type tasks(tasksSEXP);
     Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< bool >::type common(commonSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_proposal_draws(fit, rows, width, seed, job));
+    rcpp_result_gen = Rcpp::wrap(core_walk_chain(stored, factors, x, tasks, seed, common, job));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1037,12 +1001,9 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_discern_core_to_coordinates", (DL_FUNC) &_discern_core_to_coordinates, 3},
-    {"_discern_core_find_blocks", (DL_FUNC) &_discern_core_find_blocks, 4},
-    {"_discern_core_fit_trends", (DL_FUNC) &_discern_core_fit_trends, 3},
-    {"_discern_core_fit_proposal", (DL_FUNC) &_discern_core_fit_proposal, 6},
-    {"_discern_core_proposal_log_density", (DL_FUNC) &_discern_core_proposal_log_density, 3},
-    {"_discern_core_proposal_draws", (DL_FUNC) &_discern_core_proposal_draws, 5},
+    {"_discern_core_weigh_dependence", (DL_FUNC) &_discern_core_weigh_dependence, 4},
+    {"_discern_core_fit_chain", (DL_FUNC) &_discern_core_fit_chain, 4},
+    {"_discern_core_walk_chain", (DL_FUNC) &_discern_core_walk_chain, 7},
     {"_discern_core_permuted_sums", (DL_FUNC) &_discern_core_permuted_sums, 5},
     {"_discern_core_flipped_sums", (DL_FUNC) &_discern_core_flipped_sums, 4},
     {"_discern_core_permuted_products", (DL_FUNC) &_discern_core_permuted_products, 5},

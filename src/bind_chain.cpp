@@ -1,320 +1,297 @@
-#include "bind_chain.h"
+// The chain as R stores it. R/chain-links.R describes the links, and R/chain-fit.R the rest.
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 #include <vector>
 
+#include "bind_learn.h"
+#include "bind_network.h"
+#include "chain/chain.h"
 #include "chain/dependence.h"
-#include "linalg/cross_products.h"
-#include "runtime/pages.h"
 
-namespace discern {
+namespace discern::chain {
 namespace {
 
-constexpr std::size_t kMostLevels = 1 << 16;
+using Rcpp::List;
+using Rcpp::Named;
 
-// Hands out a stored vector piece by piece, without copying it.
-template <int type>
-class Reader {
- public:
-  using Value = typename Rcpp::traits::storage_type<type>::type;
-
-  Reader(const Rcpp::List& list, const char* name) : name_(name) {
-    const Rcpp::RObject stored = field<Rcpp::RObject>(list, name);
-    require_intact(TYPEOF(stored) == type, name);
-    const Rcpp::Vector<type> values(stored);
-    next_ = values.begin();
-    left_ = values.size();
-  }
-
-  std::size_t left() const { return left_; }
-
-  Span<Value> take(std::size_t count) {
-    require_intact(count <= left_, name_);
-    left_ -= count;
-    next_ += count;
-    return {next_ - count, count};
-  }
-
-  // The next value, which must lie from `least` to `most`.
-  std::size_t count(std::size_t least, std::size_t most) {
-    const Value value = take(1).front();
-    require_intact(value >= 0, name_);
-    const std::size_t size = static_cast<std::size_t>(value);
-    require_intact(size >= least && size <= most, name_);
-    return size;
-  }
-
-  // The next column of a table of `width`, which R numbers from 1.
-  std::size_t column(std::size_t width) { return count(1, width) - 1; }
-
- private:
-  const char* name_;
-  const Value* next_;
-  std::size_t left_;
-};
-
-using Integers = Reader<INTSXP>;
-using Numbers = Reader<REALSXP>;
-
-class BlockReader {
- public:
-  BlockReader(const Rcpp::List& blocks, std::size_t width)
-      : width_(width),
-        sizes_(blocks, "sizes"),
-        columns_(blocks, "columns"),
-        levels_(blocks, "levels"),
-        member_counts_(blocks, "member_counts"),
-        class_counts_(blocks, "class_counts"),
-        diagonal_(blocks, "diagonal"),
-        knot_counts_(blocks, "knot_counts"),
-        knots_(blocks, "knots"),
-        scores_(blocks, "scores"),
-        weights_(blocks, "weights"),
-        means_(blocks, "means"),
-        factors_(blocks, "factors"),
-        log_tables_(blocks, "log_tables") {}
-
-  std::vector<ProposalBlock> read() {
-    std::vector<ProposalBlock> blocks(sizes_.left());
-    std::vector<int> uses(width_);
-    for (ProposalBlock& block : blocks) {
-      BlockColumns& columns = block.columns;
-      for (std::size_t left = sizes_.count(1, width_); left > 0; --left) {
-        const std::size_t j = columns_.column(width_);
-        ++uses[j];
-        columns.add(j, levels_.count(0, kMostLevels));
-      }
-      block.members.resize(member_counts_.count(1, class_counts_.left() + 1));
-      for (Member& member : block.members) member = {read_margins(columns), read_classes(columns)};
-    }
-    require_intact(uses == std::vector<int>(width_, 1), "blocks");
-    return blocks;
-  }
-
- private:
-  std::vector<Margin> read_margins(const BlockColumns& columns) {
-    std::vector<Margin> margins(columns.numbers.size());
-    for (Margin& margin : margins) {
-      const std::size_t size = knot_counts_.count(2, knots_.left() + 2);
-      margin = {knots_.take(size), scores_.take(size)};
-    }
-    return margins;
-  }
-
-  LatentClasses read_classes(const BlockColumns& columns) {
-    const std::size_t size = class_counts_.count(1, weights_.left() + 1);
-    const std::size_t labels =
-        std::accumulate(columns.levels.begin(), columns.levels.end(), std::size_t{0});
-    MixtureView numbers;
-    numbers.dim = columns.numbers.size();
-    numbers.diagonal = diagonal_.count(0, 1) == 1;
-    numbers.weights = weights_.take(size);
-    numbers.means = means_.take(size * numbers.dim);
-    numbers.factors = factors_.take(size * numbers.factor_size());
-    return {numbers, log_tables_.take(labels * table_width(size))};
-  }
-
-  std::size_t width_;
-  Integers sizes_, columns_, levels_, member_counts_, class_counts_, diagonal_, knot_counts_;
-  Numbers knots_, scores_, weights_, means_, factors_, log_tables_;
-};
-
-template <typename Values>
-void append(const Values& values, std::vector<double>& all) {
-  all.insert(all.end(), values.begin(), values.end());
+Span<double> span_of(const List& list, const char* name) {
+  const Rcpp::NumericVector values = stored_doubles(list, name);
+  return {values.begin(), static_cast<std::size_t>(values.size())};
 }
 
-int as_int(std::size_t n) { return static_cast<int>(n); }
-
-struct BlockWriter {
-  void add(const FittedBlock& block) {
-    for (const std::size_t j : block.columns.numbers) columns.push_back(as_int(j + 1));
-    for (const std::size_t j : block.columns.labels) columns.push_back(as_int(j + 1));
-    levels.insert(levels.end(), block.columns.numbers.size(), 0);
-    for (const std::size_t count : block.columns.levels) levels.push_back(as_int(count));
-    sizes.push_back(as_int(block.columns.size()));
-    member_counts.push_back(as_int(block.members.size()));
-    for (const FittedMember& member : block.members) add(member);
-  }
-
-  void add(const FittedMember& member) {
-    for (const FittedMargin& margin : member.margins) {
-      knot_counts.push_back(as_int(margin.knots.size()));
-      append(margin.knots, knots);
-      append(margin.scores, scores);
-    }
-    const Mixture& numbers = member.classes.numbers;
-    class_counts.push_back(as_int(numbers.size()));
-    diagonal.push_back(numbers.diagonal ? 1 : 0);
-    append(numbers.weights, weights);
-    append(numbers.means, means);
-    append(numbers.factors, factors);
-    append(member.classes.log_table, log_tables);
-  }
-
-  std::vector<int> sizes, columns, levels, member_counts, class_counts, diagonal, knot_counts;
-  std::vector<double> knots, scores, weights, means, factors, log_tables;
-};
-
-Rotation read_rotation(const Rcpp::List& stored, std::size_t width) {
-  Integers columns(stored, "columns");
-  Rotation rotation;
-  while (columns.left() > 0) rotation.columns.push_back(columns.column(width));
-  const std::size_t cells = rotation.columns.size() * rotation.columns.size();
-  rotation.forward = Numbers(stored, "forward").take(cells);
-  rotation.backward = Numbers(stored, "backward").take(cells);
-  rotation.log_determinant = field<double>(stored, "log_determinant");
-  return rotation;
+bool rises(Span<double> x) {
+  return x.size() >= 2 &&
+         std::adjacent_find(x.begin(), x.end(), std::not_fn(std::less_equal<>())) == x.end();
 }
 
-std::vector<Trend> read_trends(const Rcpp::List& stored, std::size_t width) {
-  Integers columns(stored, "columns");
-  Integers parents(stored, "parents");
-  Integers scales(stored, "scales");
-  Numbers knots(stored, "knots");
-  Numbers values(stored, "values");
-  std::vector<Trend> trends(columns.left());
-  for (Trend& trend : trends) {
-    trend = {columns.column(width), parents.column(width), scales.count(0, 1) == 1, {}, {}};
-    std::copy_n(knots.take(kTrendKnots).data(), kTrendKnots, trend.knots.begin());
-    require_intact(trend.knots.front() <= trend.knots.back(), "knots");
-    std::copy_n(values.take(kTrendKnots).data(), kTrendKnots, trend.values.begin());
-  }
-  return trends;
+bool all_positive(const std::vector<double>& x) {
+  return std::all_of(x.begin(), x.end(), [](double value) { return value > 0; });
 }
 
-}  // namespace
-
-Rcpp::List write_blocks(const std::vector<FittedBlock>& blocks) {
-  BlockWriter all;
-  for (const FittedBlock& block : blocks) all.add(block);
-  using Rcpp::Named;
-  return Rcpp::List::create(
-      Named("sizes") = all.sizes, Named("columns") = all.columns, Named("levels") = all.levels,
-      Named("member_counts") = all.member_counts, Named("class_counts") = all.class_counts,
-      Named("diagonal") = all.diagonal, Named("knot_counts") = all.knot_counts,
-      Named("knots") = all.knots, Named("scores") = all.scores, Named("weights") = all.weights,
-      Named("means") = all.means, Named("factors") = all.factors,
-      Named("log_tables") = all.log_tables);
-}
-
-Rcpp::List write_trends(const std::vector<Trend>& trends) {
-  std::vector<int> columns;
-  std::vector<int> parents;
-  std::vector<int> scales;
-  std::vector<double> knots;
-  std::vector<double> values;
-  for (const Trend& trend : trends) {
-    columns.push_back(as_int(trend.column + 1));
-    parents.push_back(as_int(trend.parent + 1));
-    scales.push_back(trend.scales ? 1 : 0);
-    append(trend.knots, knots);
-    append(trend.values, values);
-  }
-  using Rcpp::Named;
-  return Rcpp::List::create(Named("columns") = columns, Named("parents") = parents,
-                            Named("scales") = scales, Named("knots") = knots,
-                            Named("values") = values);
-}
-
-Coordinates read_coordinates(const Rcpp::List& fit, std::size_t width) {
-  Coordinates coordinates{
-      Numbers(fit, "centre").take(width), Numbers(fit, "scale").take(width), {}, {}};
-  if (fit.containsElementNamed("rotation")) {
-    coordinates.rotation = read_rotation(field<Rcpp::List>(fit, "rotation"), width);
-  }
-  if (fit.containsElementNamed("trends")) {
-    coordinates.trends = read_trends(field<Rcpp::List>(fit, "trends"), width);
-  }
-  return coordinates;
-}
-
-Proposal read_proposal(const Rcpp::List& fit, std::size_t width) {
-  return {read_coordinates(fit, width),
-          BlockReader(field<Rcpp::List>(fit, "blocks"), width).read()};
-}
-
-}  // namespace discern
-
-namespace {
-
-// R numbers columns from 1.
-std::vector<std::size_t> as_columns(std::vector<std::size_t> numbers) {
-  for (std::size_t& number : numbers) --number;
+Rcpp::IntegerVector from_one(const std::vector<std::size_t>& places) {
+  Rcpp::IntegerVector numbers(places.size());
+  std::transform(places.begin(), places.end(), numbers.begin(),
+                 [](std::size_t place) { return static_cast<int>(place + 1); });
   return numbers;
 }
 
-}  // namespace
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_to_coordinates(const Rcpp::List& coordinates, const Rcpp::NumericMatrix& x,
-                                        const Rcpp::List& job) {
-  Rcpp::NumericMatrix z(Rcpp::no_init(x.nrow(), x.ncol()));
-  discern::Team team = discern::start(job);
-  discern::to_coordinates(discern::read_coordinates(coordinates, x.ncol()), discern::view(x), team,
-                          z.begin());
-  return z;
+template <typename Items, typename Write>
+List write_each(const Items& items, const Write& write) {
+  List list(items.size());
+  for (std::size_t k = 0; k < items.size(); ++k) list[k] = write(items[k]);
+  return list;
 }
 
+// The links point into `stored`.
+Links read_links(const List& stored) {
+  Links links;
+  for (const List own : stored) {
+    Link link;
+    link.edges = span_of(own, "edges");
+    link.shares = span_of(own, "shares");
+    require_intact(
+        rises(link.edges) && rises(link.shares) && link.shares.size() == link.edges.size(),
+        "edges");
+    link.modelled = field<bool>(own, "modelled");
+    if (field<bool>(own, "is_label")) {
+      link.levels = link.cells();
+      link.has_missing = field<bool>(own, "has_missing");
+      links.push_back(link);
+      continue;
+    }
+    link.states = span_of(own, "states");
+    if (link.states.size() > 0) {
+      require_intact(!links.empty() && links.back().levels == link.states.size(), "states");
+      link.gate = links.size() - 1;
+    }
+    const std::vector<double> grid = finite_field(own, "grid", 3);
+    link.grid = {grid[0], grid[1], grid[2]};
+    for (const List map : field<List>(own, "axes")) {
+      const Axis& axis =
+          link.axes.emplace_back(Axis{span_of(map, "knots"), span_of(map, "scores")});
+      require_intact(
+          rises(axis.knots) && rises(axis.scores) && axis.knots.size() == axis.scores.size(),
+          "axes");
+      std::vector<double>& scores = link.edge_scores.emplace_back(link.edges.size());
+      std::transform(link.edges.begin(), link.edges.end(), scores.begin(), axis);
+    }
+    require_intact(!link.axes.empty(), "axes");
+    links.push_back(std::move(link));
+  }
+  return links;
+}
+
+List write_additive(const Additive& model) {
+  return List::create(Named("intercept") = model.intercept,
+                      Named("parents") = from_one(model.parents),
+                      Named("coefficients") = model.coefficients);
+}
+
+Additive read_additive(const List& stored, const std::vector<const Link*>& parents) {
+  Additive model{
+      finite_field(stored, "intercept", 1)[0], as_columns(stored, "parents", parents.size()), {}};
+  std::size_t terms = 0;
+  for (const std::size_t j : model.parents) terms += term_count(*parents[j]);
+  model.coefficients = finite_field(stored, "coefficients", terms);
+  return model;
+}
+
+Forests read_forests(const List& stored, const char* name, std::size_t width) {
+  Forests forests;
+  for (const List forest : field<List>(stored, name)) forests.push_back(as_forest(forest, width));
+  return forests;
+}
+
+List write_proposal(const Proposal& proposal) {
+  const auto write_network = [](const Network& network) {
+    return wrap_network(network.widths(), network.save());
+  };
+  return List::create(
+      Named("axis") = static_cast<int>(proposal.axis + 1),
+      Named("location") = write_additive(proposal.location),
+      Named("location_trees") = write_each(proposal.location_trees, write_forest),
+      Named("networks") = write_each(proposal.networks, write_network),
+      Named("regressors") = static_cast<int>(proposal.regressors),
+      Named("log_scale") = write_additive(proposal.log_scale),
+      Named("scale_trees") = write_each(proposal.scale_trees, write_forest),
+      Named("log_scale_range") = std::vector{proposal.least_log_scale, proposal.most_log_scale},
+      Named("errors") = proposal.errors.heights());
+}
+
+Proposal read_proposal(const List& stored, const Link& link,
+                       const std::vector<const Link*>& parents) {
+  Proposal proposal;
+  proposal.axis = field<std::size_t>(stored, "axis") - 1;
+  require_intact(proposal.axis < link.axes.size(), "axis");
+  proposal.location = read_additive(field<List>(stored, "location"), parents);
+  proposal.location_trees = read_forests(stored, "location_trees", parents.size());
+  proposal.regressors = field<std::size_t>(stored, "regressors");
+  require_intact(proposal.regressors <= parents.size(), "regressors");
+  for (const List network : field<List>(stored, "networks")) {
+    const std::size_t inputs = proposal.networks.emplace_back(as_network(network)).inputs();
+    require_intact(inputs == input_count(parents, proposal.regressors), "networks");
+  }
+  proposal.log_scale = read_additive(field<List>(stored, "log_scale"), parents);
+  proposal.scale_trees = read_forests(stored, "scale_trees", parents.size() + 1);
+  const std::vector<double> range = finite_field(stored, "log_scale_range", 2);
+  require_intact(rises(range), "log_scale_range");
+  proposal.least_log_scale = range[0];
+  proposal.most_log_scale = range[1];
+  const std::vector<double> heights = finite_field(stored, "errors");
+  require_intact(heights.size() > 2 && all_positive(heights), "errors");
+  proposal.errors = ErrorLaw(heights);
+  return proposal;
+}
+
+List write_classes(const Classes& classes) {
+  return List::create(Named("axis") = static_cast<int>(classes.axis + 1),
+                      Named("links") = from_one(classes.links), Named("weights") = classes.weights,
+                      Named("parameters") = classes.parameters);
+}
+
+Classes read_classes(const List& stored, const Links& links) {
+  Classes classes{field<std::size_t>(stored, "axis") - 1, as_columns(stored, "links", links.size()),
+                  finite_field(stored, "weights"),
+                  field<std::vector<std::vector<double>>>(stored, "parameters")};
+  const std::size_t size = classes.weights.size();
+  require_intact(size > 0 && all_positive(classes.weights) &&
+                     classes.parameters.size() == classes.links.size(),
+                 "classes");
+  std::size_t numbers = 0;
+  for (std::size_t place = 0; place < classes.links.size(); ++place) {
+    const Link& link = links[classes.links[place]];
+    require_intact(classes.parameters[place].size() ==
+                           size * (link.is_label() ? link.levels : 2 + numbers++) &&
+                       (place == 0 || classes.links[place - 1] < classes.links[place]),
+                   "classes");
+  }
+  return classes;
+}
+
+// The links, with their parents.
+Chain read_outline(const List& links) {
+  Chain chain{read_links(links), std::vector<LinkModel>(links.size()), {}};
+  for (std::size_t j = 0; j < chain.links.size(); ++j) {
+    chain.models[j].parents = as_columns(links[j], "parents", j);
+  }
+  return chain;
+}
+
+// `factors` has each link's `weights` and `classifier`.
+Chain read_chain(const List& stored, const List& factors) {
+  Chain chain = read_outline(field<List>(stored, "links"));
+  const std::size_t size = chain.links.size();
+  std::vector<std::size_t> members(size, 1);
+  for (const List classes : field<List>(stored, "classes")) {
+    for (const std::size_t j : chain.classes.emplace_back(read_classes(classes, chain.links)).links)
+      ++members[j];
+  }
+  const List proposals = field<List>(stored, "regressions");
+  require_intact(
+      static_cast<std::size_t>(proposals.size()) == size && factors.size() == proposals.size(),
+      "factors");
+  for (std::size_t j = 0; j < size; ++j) {
+    const Link& link = chain.links[j];
+    LinkModel& model = chain.models[j];
+    if (!link.modelled) continue;
+    std::vector<const Link*> parents;
+    for (const std::size_t parent : model.parents) parents.push_back(&chain.links[parent]);
+    if (!link.is_label()) model.proposal = read_proposal(proposals[j], link, parents);
+    model.weights = finite_field(factors[j], "weights", members[j]);
+    model.classifier =
+        read_forests(factors[j], "classifier", parents.size() + question_width(link));
+  }
+  return chain;
+}
+
+Effort read_effort(const List& effort) {
+  const auto count = [&](const char* name) { return Rcpp::as<std::size_t>(effort[name]); };
+  const auto number = [&](const char* name) { return Rcpp::as<double>(effort[name]); };
+  return {count("bags"),
+          count("regressors"),
+          count("additive_rows"),
+          count("network_steps"),
+          count("network_width"),
+          count("regression_rounds"),
+          number("regression_rate"),
+          count("rounds"),
+          count("leaves"),
+          number("rate"),
+          number("ridge"),
+          count("class_work")};
+}
+
+List fit_chain(const List& links, MatrixView x, const List& task, Team& team) {
+  Chain chain = read_outline(links);
+  const Design design{finite_field(task, "weights", x.rows), as_columns(task, "folds", x.rows)};
+  require_intact(x.cols == chain.links.size() && design.folds.size() == x.rows, "links");
+  Plan plan{task["axis_costs"], task["blocks"], read_effort(task["effort"]), as_seed(task["seed"])};
+  for (std::vector<std::size_t>& block : plan.blocks) {
+    for (std::size_t& j : block) --j;
+  }
+  const std::vector<LinkReport> reports = fit(chain, x, design, plan, team);
+  List regressions(x.cols);
+  List plain(x.cols);
+  List factors(x.cols);
+  for (std::size_t j = 0; j < x.cols; ++j) {
+    const LinkModel& model = chain.models[j];
+    const LinkReport& report = reports[j];
+    if (!chain.links[j].modelled) continue;
+    if (!chain.links[j].is_label()) regressions[j] = write_proposal(model.proposal);
+    plain[j] = List::create(Named("weights") = report.weights_before, Named("classifier") = List(),
+                            Named("log_density") = report.before, Named("gain_variance") = 0.0);
+    factors[j] = List::create(Named("weights") = model.weights,
+                              Named("classifier") = write_each(model.classifier, write_forest),
+                              Named("log_density") = report.after,
+                              Named("gain_variance") = report.gain_variance);
+  }
+  return List::create(Named("regressions") = regressions,
+                      Named("classes") = write_each(chain.classes, write_classes),
+                      Named("plain") = plain, Named("factors") = factors);
+}
+
+}  // namespace
+}  // namespace discern::chain
+
 // [[Rcpp::export(rng = false)]]
-std::vector<std::size_t> core_find_blocks(const Rcpp::NumericMatrix& z,
+Rcpp::NumericMatrix core_weigh_dependence(const Rcpp::NumericMatrix& z,
                                           const std::vector<std::size_t>& levels,
                                           const std::vector<double>& critical,
                                           const Rcpp::List& job) {
   if (critical.size() < discern::kMostScores * discern::kMostScores) {
     discern::fail("Each number of degrees of freedom needs a critical value.");
   }
+  Rcpp::NumericMatrix evidence(z.ncol(), z.ncol());
   discern::Team team = discern::start(job);
-  return discern::find_blocks(discern::view(z), levels, critical, team);
+  discern::weigh_dependence(discern::view(z), levels, critical, team, evidence.begin());
+  return evidence;
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_trends(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& columns,
-                           const Rcpp::List& job) {
+Rcpp::List core_fit_chain(const Rcpp::List& links, const Rcpp::NumericMatrix& x,
+                          const Rcpp::List& task, const Rcpp::List& job) {
   discern::Team team = discern::start(job);
-  return discern::write_trends(discern::fit_trends(discern::view(z), as_columns(columns), team));
+  return discern::chain::fit_chain(links, discern::view(x), task, team);
 }
 
-// Each of `splits` holds the double matrices `train` and `valid`, and the doubles `normal_scores`.
+// Returns the `values` with their draws filled in, and each row's `result`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_proposal(const Rcpp::NumericMatrix& z, const std::vector<std::size_t>& levels,
-                             const Rcpp::List& groups, const Rcpp::List& splits, double seed,
-                             const Rcpp::List& job) {
-  std::vector<discern::BlockColumns> blocks(groups.size());
-  for (R_xlen_t b = 0; b < groups.size(); ++b) {
-    for (const std::size_t j : as_columns(groups[b])) blocks[b].add(j, levels[j]);
-  }
-  std::vector<discern::Fold> folds;
-  for (const Rcpp::List split : splits) {
-    const Rcpp::NumericVector scores = split["normal_scores"];
-    folds.push_back({discern::view(split["train"]),
-                     discern::view(split["valid"]),
-                     {scores.begin(), static_cast<std::size_t>(scores.size())}});
-  }
+Rcpp::List core_walk_chain(const Rcpp::List& stored, const Rcpp::List& factors,
+                           const Rcpp::NumericMatrix& x, const std::vector<int>& tasks, double seed,
+                           bool common, const Rcpp::List& job) {
+  const discern::chain::Chain chain = discern::chain::read_chain(stored, factors);
+  const discern::MatrixView given = discern::view(x);
+  const auto is_task = [](int task) { return task >= 0 && task <= discern::chain::kBelow; };
+  discern::require_intact(
+      given.cols == chain.links.size() &&
+          (tasks.size() == given.cols || tasks.size() == given.cols * given.rows) &&
+          std::all_of(tasks.begin(), tasks.end(), is_task),
+      "links");
+  Rcpp::NumericMatrix values = Rcpp::clone(x);
+  Rcpp::NumericVector results(x.nrow());
   discern::Team team = discern::start(job);
-  const discern::ProposalFit fit =
-      discern::fit_proposal(discern::view(z), blocks, folds, discern::as_seed(seed), team);
-  return Rcpp::List::create(Rcpp::Named("trial") = discern::write_blocks(fit.trial),
-                            Rcpp::Named("final") = discern::write_blocks(fit.final),
-                            Rcpp::Named("score") = fit.score);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_proposal_log_density(const Rcpp::List& fit, const Rcpp::NumericMatrix& x,
-                                              const Rcpp::List& job) {
-  Rcpp::NumericVector values(Rcpp::no_init(x.nrow()));
-  discern::Team team = discern::start(job);
-  discern::read_proposal(fit, x.ncol()).log_density(discern::view(x), team, values.begin());
-  return values;
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_proposal_draws(const Rcpp::List& fit, int rows, int width, double seed,
-                                        const Rcpp::List& job) {
-  Rcpp::NumericMatrix draws(Rcpp::no_init(rows, width));
-  discern::prefer_huge_pages(draws.begin(), draws.size());
-  discern::Team team = discern::start(job);
-  discern::read_proposal(fit, width).draw(rows, discern::as_seed(seed), team, draws.begin());
-  return draws;
+  chain.walk({values.begin(), given.rows, tasks, discern::as_seed(seed), common, results.begin()},
+             team);
+  return Rcpp::List::create(Rcpp::Named("values") = values, Rcpp::Named("result") = results);
 }

@@ -66,19 +66,20 @@ void append_label_scores(Span<double> column, std::size_t levels, std::vector<do
 // The correlations between the scores of all columns.
 struct ScoreCorrelations {
   // Most dependence shows in the first scores, where a test with few degrees of freedom is sharper.
-  bool dependent(std::size_t a, std::size_t b, Span<double> critical) const {
-    for (const std::size_t most : {std::size_t{1}, std::size_t{2}, kMostScores}) {
-      const std::size_t height = std::min(most, starts[a + 1] - starts[a]);
-      const std::size_t width = std::min(most, starts[b + 1] - starts[b]);
-      if (height * width == 0) return false;
+  double evidence(std::size_t a, std::size_t b, Span<double> critical) const {
+    double most = 0;
+    for (const std::size_t limit : {std::size_t{1}, std::size_t{2}, kMostScores}) {
+      const std::size_t height = std::min(limit, starts[a + 1] - starts[a]);
+      const std::size_t width = std::min(limit, starts[b + 1] - starts[b]);
+      if (height * width == 0) return 0;
       double sum = 0;
       for (std::size_t i = 0; i < height; ++i) {
         const double* const row = &cells[(starts[a] + i) * starts.back() + starts[b]];
         sum += std::inner_product(row, row + width, row, 0.0);
       }
-      if (rows * sum > critical[height * width - 1]) return true;
+      most = std::max(most, rows * sum / critical[height * width - 1]);
     }
-    return false;
+    return most;
   }
 
   double rows;
@@ -110,20 +111,14 @@ ScoreCorrelations correlate_scores(MatrixView x, const std::vector<std::size_t>&
 
 }  // namespace
 
-std::vector<std::size_t> find_blocks(MatrixView x, const std::vector<std::size_t>& levels,
-                                     Span<double> critical, Team& team) {
+void weigh_dependence(MatrixView x, const std::vector<std::size_t>& levels, Span<double> critical,
+                      Team& team, double* out) {
   const ScoreCorrelations correlations = correlate_scores(x, levels, team);
-  std::vector<std::size_t> firsts(x.cols);
-  std::iota(firsts.begin(), firsts.end(), 0);
   for (std::size_t a = 0; a < x.cols; ++a) {
     for (std::size_t b = 0; b < a; ++b) {
-      if (firsts[a] == firsts[b] || !correlations.dependent(a, b, critical)) continue;
-      const std::size_t low = std::min(firsts[a], firsts[b]);
-      const std::size_t high = std::max(firsts[a], firsts[b]);
-      std::replace(firsts.begin(), firsts.end(), high, low);
+      out[a * x.cols + b] = out[b * x.cols + a] = correlations.evidence(a, b, critical);
     }
   }
-  return firsts;
 }
 
 }  // namespace discern

@@ -1,167 +1,271 @@
 #include "chain/proposal.h"
 
-#include <algorithm>
-#include <limits>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <utility>
 
-#include "mixture/mixture_draws.h"
-
-namespace discern {
+namespace discern::chain {
 namespace {
 
-// One thread's memory.
-struct Workspace {
-  std::vector<double> z;
-  ClassRows rows;
-  Posterior::Workspace classes;
-  AlignedVector<double> terms;
-};
+using Numbers = std::vector<double>;
 
-class BlockDensity {
- public:
-  explicit BlockDensity(const ProposalBlock& block) : block_(block) {
-    posteriors_.reserve(block.members.size());
-    for (const Member& member : block.members) posteriors_.emplace_back(member.classes);
-  }
+// Held-out nats that trees or networks must gain. Early stopping finds about 3 in pure noise.
+constexpr double kLeastGain = 5;
+// A ratio of a residual to its scale counts for no more than this in the fit of the scale.
+constexpr double kLargestRatio = 6;
+constexpr int kScoringSteps = 3;
+constexpr double kLeastScale = 1e-7;
 
-  void add_to(MatrixView z, Workspace& workspace, double* out) const {
-    const std::size_t padded = round_up(z.rows, simd::kMixtureRowStep);
-    const std::size_t members = posteriors_.size();
-    AlignedVector<double>& values = workspace.classes.log_densities;
-    workspace.terms.assign(members * padded, 0);
-    for (std::size_t m = 0; m < members; ++m) {
-      score_rows(block_.columns, block_.members[m].margins, z, 0, z.rows, workspace.rows);
-      posteriors_[m].evaluate(workspace.rows, workspace.classes);
-      for (std::size_t i = 0; i < z.rows; ++i) {
-        workspace.terms[m * padded + i] =
-            std::max(values[i], std::numeric_limits<double>::lowest());
-      }
-    }
-    if (members > 1) {
-      simd::kernels().mixture.normalise(workspace.terms.data(), padded, members, values.data());
-    }
-    for (std::size_t i = 0; i < z.rows; ++i) out[i] += values[i];
-  }
-
- private:
-  const ProposalBlock& block_;
-  std::vector<ClassPosterior> posteriors_;
-};
-
-std::vector<MixtureView> mixtures_of(const ProposalBlock& block) {
-  std::vector<MixtureView> mixtures;
-  mixtures.reserve(block.members.size());
-  for (const Member& member : block.members) mixtures.push_back(member.classes.numbers);
-  return mixtures;
+double weighted_mean(const Numbers& weights, Span<double> x) {
+  return std::inner_product(x.begin(), x.end(), weights.begin(), 0.0) /
+         std::accumulate(weights.begin(), weights.begin() + x.size(), 0.0);
 }
 
-// Class by class, the running sums of each column's probabilities.
-std::vector<double> label_steps(const LatentClasses& classes,
-                                const std::vector<std::size_t>& levels) {
-  std::vector<double> table(classes.log_table.begin(), classes.log_table.end());
-  simd::kernels().math.exp(table.data(), table.size());
-  std::vector<double> steps;
-  steps.reserve(table.size());
-  for (std::size_t k = 0; k < classes.size(); ++k) {
-    std::size_t label = 0;
-    for (const std::size_t size : levels) {
-      double sum = 0;
-      for (std::size_t l = 0; l < size; ++l) {
-        steps.push_back(sum += table[label++ * table_width(classes.size()) + k]);
-      }
-    }
-  }
-  return steps;
+template <typename F>
+Numbers tabulate(std::size_t size, const F& f) {
+  Numbers values(size);
+  for (std::size_t i = 0; i < size; ++i) values[i] = f(i);
+  return values;
 }
 
-class BlockSampler {
- public:
-  explicit BlockSampler(const ProposalBlock& block) : block_(block), numbers_(mixtures_of(block)) {
-    for (const Member& member : block.members) {
-      steps_.push_back(label_steps(member.classes, block.columns.levels));
+Numbers with_location(const Parents& rows, const Numbers& locations) {
+  Numbers cells = rows.values;
+  cells.insert(cells.end(), locations.begin(), locations.end());
+  return cells;
+}
+
+// The regression on one axis.
+struct Regression {
+  // The middle of each row's cell of the grid, and a random point of it.
+  Numbers middles;
+  Numbers spread;
+  Proposal proposal;
+  Numbers locations;
+  Numbers log_scales;
+
+  std::size_t size() const { return spread.size(); }
+  double error(std::size_t i) const {
+    return (spread[i] - locations[i]) * std::exp(-log_scales[i]);
+  }
+  // The slope in the log scale of a Laplace likelihood, which is robust and has unit information.
+  double scale_slope(std::size_t i) const {
+    return std::min(std::abs(error(i)), kLargestRatio) - 1;
+  }
+
+  void fit_location(AdditiveFitter& fitter, const Parents& rows, Team& team) {
+    proposal.location = fitter.fit(middles, team);
+    locations = proposal.location.predict(rows);
+  }
+
+  // Fisher scoring, from a constant scale.
+  void fit_scale(AdditiveFitter& fitter, const Parents& rows, const Design& design, Team& team) {
+    const Numbers sizes =
+        tabulate(size(), [&](std::size_t i) { return std::abs(spread[i] - locations[i]); });
+    log_scales.assign(size(), std::log(weighted_mean(design.weights, sizes) + kLeastScale));
+    for (int step = 0; step < kScoringSteps; ++step) {
+      proposal.log_scale = fitter.fit(
+          tabulate(size(), [&](std::size_t i) { return log_scales[i] + scale_slope(i); }), team);
+      log_scales = proposal.log_scale.predict(rows);
+      if (proposal.log_scale.parents.empty()) break;
     }
   }
 
-  // Fills the block's columns in rows [begin, end) of a matrix of `rows` rows.
-  void draw(std::size_t begin, std::size_t end, std::size_t rows, Random& random,
-            double* out) const {
-    const BlockColumns& columns = block_.columns;
-    numbers_.draw(begin, end, random, [&](const MixtureSampler::Draws& draws) {
-      const Member& member = block_.members[draws.mixture];
-      for (std::size_t a = 0; a < columns.numbers.size(); ++a) {
-        const double* score = draws.values.data + a * draws.values.rows;
-        double* const column = out + columns.numbers[a] * rows;
-        for (const std::size_t row : draws.rows) column[row] = member.margins[a].invert(*score++);
-      }
-      const std::vector<double>& all = steps_[draws.mixture];
-      const double* steps = all.data() + draws.component * (all.size() / member.classes.size());
-      for (std::size_t c = 0; c < columns.labels.size(); steps += columns.levels[c++]) {
-        double* const column = out + columns.labels[c] * rows;
-        for (const std::size_t row : draws.rows) {
-          column[row] = static_cast<double>(1 + pick_step({steps, columns.levels[c]}, random));
-        }
-      }
-    });
+  // From the rows of the first `folds` folds.
+  FittedErrors fit_law(const Design& design, std::size_t folds) const {
+    Numbers errors;
+    Numbers weights;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (design.folds[i] >= folds) continue;
+      errors.push_back(error(i));
+      weights.push_back(design.weights[i]);
+    }
+    return errors.empty() ? fit_law(design, kNone) : fit_errors(errors, weights);
   }
 
- private:
-  const ProposalBlock& block_;
-  MixtureSampler numbers_;
-  std::vector<std::vector<double>> steps_;
+  double freedom() const { return proposal.location.freedom() + proposal.log_scale.freedom(); }
 };
+
+// The weights, none negative, of two predictions of y under which held-out rows have the least
+// squared error. Both are 0 unless that gains clearly.
+std::array<double, 2> stack_two(const Numbers& y, const Numbers& a, const Numbers& b,
+                                const Design& design, std::size_t bags) {
+  double aa = 1e-9, bb = 1e-9, ab = 0, ay = 0, by = 0, yy = 1e-9, rows = 0;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (design.folds[i] >= bags) continue;
+    const double weight = design.weights[i] / std::max(1.0, std::abs(y[i]) / boost::kHuberBend);
+    aa += weight * a[i] * a[i];
+    bb += weight * b[i] * b[i];
+    ab += weight * a[i] * b[i];
+    ay += weight * a[i] * y[i];
+    by += weight * b[i] * y[i];
+    yy += weight * y[i] * y[i];
+    ++rows;
+  }
+  const double determinant = aa * bb - ab * ab;
+  std::array<double, 2> best{(ay * bb - by * ab) / determinant, (by * aa - ay * ab) / determinant};
+  // A learner with little weight is not worth its time in every prediction.
+  if (!(best[0] > 0.05 && best[1] > 0.05)) {
+    best = ay * ay / aa > by * by / bb ? std::array{ay / aa, 0.0} : std::array{0.0, by / bb};
+  }
+  for (double& weight : best) weight = std::clamp(weight, 0.0, 1.5);
+  const double fall = 2 * (best[0] * ay + best[1] * by - best[0] * best[1] * ab) -
+                      best[0] * best[0] * aa - best[1] * best[1] * bb;
+  return rows * fall / yy > 2 * kLeastGain ? best : std::array{0.0, 0.0};
+}
+
+boost::Settings regression_settings(std::size_t rows, const Effort& effort) {
+  const double size = static_cast<double>(rows);
+  return {{std::clamp<std::size_t>(static_cast<std::size_t>(std::sqrt(size) / 3), 4, 48), 5, 3,
+           effort.regression_rate},
+          effort.regression_rounds,
+          static_cast<std::size_t>(1 / effort.regression_rate) + 2,
+          std::min<std::size_t>(255, 16 + rows / 16)};
+}
+
+// Trees and networks for what the additive location leaves. Returns whether any were kept.
+bool refine_location(Regression& fit, const Parents& rows, Design design, const Effort& effort,
+                     std::uint64_t seed, Team& team) {
+  const std::size_t size = fit.size();
+  Numbers residuals =
+      tabulate(size, [&](std::size_t i) { return fit.middles[i] - fit.locations[i]; });
+  // Weighing by the inverse scale, not its square, allows for the error in that scale.
+  const double usual = weighted_mean(design.weights, fit.log_scales);
+  for (std::size_t i = 0; i < size; ++i) {
+    design.weights[i] *= std::clamp(std::exp(usual - fit.log_scales[i]), 0.2, 5.0);
+  }
+  const double unit =
+      kLeastScale + 1.25 * weighted_mean(design.weights, tabulate(size, [&](std::size_t i) {
+                                           return std::abs(residuals[i]);
+                                         }));
+  for (double& residual : residuals) residual /= unit;
+  Bag<Forests> trees = fit_forests(rows.view(), rows.levels(),
+                                   {residuals.data(), nullptr, 0, design.weights.data(), true},
+                                   design, effort.bags, regression_settings(size, effort), team);
+  Bag<Networks> networks{{}, Numbers(size)};
+  if (effort.network_steps > 0) {
+    networks = fit_networks(rows, fit.proposal.regressors, residuals, design, effort, seed, team);
+  }
+  const std::array<double, 2> weights =
+      stack_two(residuals, trees.fitted, networks.fitted, design, effort.bags);
+  fit.proposal.location_trees = scaled(std::move(trees.learners), unit * weights[0]);
+  fit.proposal.networks = scaled(networks.learners, unit * weights[1]);
+  for (std::size_t i = 0; i < size; ++i) {
+    fit.locations[i] += unit * (weights[0] * trees.fitted[i] + weights[1] * networks.fitted[i]);
+  }
+  return weights[0] + weights[1] > 0;
+}
+
+void refine_scale(Regression& fit, const Parents& rows, const Design& design, const Effort& effort,
+                  Team& team) {
+  const Numbers slopes = tabulate(fit.size(), [&](std::size_t i) { return fit.scale_slope(i); });
+  const Numbers cells = with_location(rows, fit.locations);
+  boost::Settings settings = regression_settings(fit.size(), effort);
+  settings.tree.leaves = std::max<std::size_t>(4, settings.tree.leaves / 2);
+  settings.tree.min_leaf = 20;
+  Bag<Forests> trees = fit_forests({cells.data(), rows.rows, rows.links.size() + 1}, rows.levels(1),
+                                   {slopes.data(), nullptr, 0, design.weights.data(), true}, design,
+                                   effort.bags, settings, team);
+  if (trees.gain < kLeastGain) return;
+  fit.proposal.scale_trees = scaled(std::move(trees.learners), 1);
+  for (std::size_t i = 0; i < fit.size(); ++i) fit.log_scales[i] += trees.fitted[i];
+}
 
 }  // namespace
 
-void score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView z,
-                std::size_t begin, std::size_t count, ClassRows& rows) {
-  const std::size_t label_columns = columns.labels.size();
-  rows.resize(count, columns.numbers.size(), label_columns);
-  for (std::size_t a = 0; a < rows.dim; ++a) {
-    margins[a].apply(z.column(columns.numbers[a]) + begin, count, &rows.numbers[a * rows.padded],
-                     rows.log_jacobians.data());
+double spread_score(const Link& link, const Axis& axis, double x, double along) {
+  const double half = link.grid.step / 2;
+  return half > 0 ? (1 - along) * axis(x - half) + along * axis(x + half) : axis(x);
+}
+
+double log_slope(const Link& link, const Axis& axis, double x) {
+  const double step = link.grid.step;
+  const double mean = step > 0 ? (axis(x + step / 2) - axis(x - step / 2)) / step : 0;
+  return std::log(std::max(mean > 0 ? mean : axis.slope(x), 1e-300));
+}
+
+Placement Proposal::place(const Parents& rows, Team& team) const {
+  Placement placement{location.predict(rows), log_scale.predict(rows)};
+  add_forests(location_trees, rows.view(), team, placement.locations.data());
+  add_networks(networks, rows, regressors, placement.locations.data());
+  if (!scale_trees.empty()) {
+    const Numbers cells = with_location(rows, placement.locations);
+    add_forests(scale_trees, {cells.data(), rows.rows, rows.links.size() + 1}, team,
+                placement.scales.data());
   }
-  std::size_t first = 0;
-  for (std::size_t c = 0; c < label_columns; first += columns.levels[c++]) {
-    for (std::size_t i = 0; i < count; ++i) {
-      const double label = z(begin + i, columns.labels[c]);
-      const bool known = label >= 1 && label <= static_cast<double>(columns.levels[c]) &&
-                         label == static_cast<std::uint32_t>(label);
-      if (!known) rows.log_jacobians[i] = -std::numeric_limits<double>::infinity();
-      rows.labels[i * label_columns + c] =
-          first + (known ? static_cast<std::uint32_t>(label) - 1 : 0);
-    }
+  for (double& scale : placement.scales) {
+    scale = std::exp(std::clamp(scale, least_log_scale, most_log_scale));
   }
+  return placement;
 }
 
-void Proposal::log_density(MatrixView x, Team& team, double* out) const {
-  static_assert(ClassRows::kRows <= Coordinates::kRows);
-  const std::vector<BlockDensity> densities(blocks.begin(), blocks.end());
-  std::vector<Workspace> workspaces(team.size());
-  const auto evaluate = [&](std::size_t begin, std::size_t end, std::size_t worker) {
-    Workspace& workspace = workspaces[worker];
-    const std::size_t count = end - begin;
-    workspace.z.resize(count * x.cols);
-    coordinates.enter(x, begin, count, workspace.z.data(), count, out + begin);
-    for (const BlockDensity& density : densities) {
-      density.add_to({workspace.z.data(), count, x.cols}, workspace, out + begin);
+FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Parents& rows,
+                            Span<double> values, const Design& design, const Effort& effort,
+                            std::uint64_t seed, Team& team) {
+  const std::size_t size = values.size();
+  const std::size_t height = std::min(size, effort.additive_rows);
+  const std::size_t width = std::min(rows.links.size(), effort.regressors);
+  const double total = std::accumulate(design.weights.begin(), design.weights.end(), 0.0);
+  AdditiveFitter fitter(rows, height, width, design.weights);
+
+  // The axis under which an additive model is likelier.
+  Regression fit;
+  double best = 0;
+  for (std::size_t a = 0; a < link.axes.size(); ++a) {
+    const Axis& axis = link.axes[a];
+    Random random(seed, "spread");
+    Regression next;
+    next.middles =
+        tabulate(size, [&](std::size_t i) { return spread_score(link, axis, values[i], 0.5); });
+    next.spread = tabulate(
+        size, [&](std::size_t i) { return spread_score(link, axis, values[i], random.uniform()); });
+    next.proposal.axis = a;
+    next.fit_location(fitter, rows, team);
+    next.fit_scale(fitter, rows, design, team);
+    double score = -axis_costs[a] - next.freedom() / static_cast<double>(size);
+    if (link.axes.size() > 1) {
+      score += next.fit_law(design, kNone).log_likelihood / total +
+               weighted_mean(design.weights, tabulate(size, [&](std::size_t i) {
+                               return log_slope(link, axis, values[i]) - next.log_scales[i];
+                             }));
     }
-    team.advance(count);
-  };
-  team.expect(x.rows);
-  team.for_blocks(x.rows, ClassRows::kRows, evaluate);
+    if (a > 0 && !(score > best)) continue;
+    best = score;
+    fit = std::move(next);
+  }
+  fit.proposal.regressors = width;
+
+  bool refined = false;
+  if (width > 0) {
+    // The weights of a Student t on 5 degrees of freedom, whose scale is known to a factor of 30.
+    const double least = weighted_mean(design.weights, fit.log_scales) - std::log(30.0);
+    AdditiveFitter precise(rows, height, width, tabulate(height, [&](std::size_t i) {
+                             return design.weights[i] *
+                                    std::exp(-2 * std::max(fit.log_scales[i], least)) * 6 /
+                                    (8 + fit.error(i) * fit.error(i));
+                           }));
+    fit.fit_location(precise, rows, team);
+    fit.fit_scale(fitter, rows, design, team);
+    refined = refine_location(fit, rows, design, effort, seed, team);
+    if (refined) fit.fit_scale(fitter, rows, design, team);
+    refine_scale(fit, rows, design, effort, team);
+  }
+
+  Proposal& proposal = fit.proposal;
+  FittedErrors errors = fit.fit_law(design, refined ? effort.bags : kNone);
+  // A new row's residual is larger than those to which the location was fitted.
+  const double freedom = std::min(proposal.location.freedom() + 1, static_cast<double>(height) / 2);
+  const double widening = freedom / static_cast<double>(height);
+  proposal.errors = std::move(errors.law);
+  const double shift = std::log(errors.scale) + std::atanh(widening);
+  proposal.log_scale.intercept += shift;
+  for (double& log_scale : fit.log_scales) log_scale += shift;
+  proposal.least_log_scale = *std::min_element(fit.log_scales.begin(), fit.log_scales.end());
+  proposal.most_log_scale = *std::max_element(fit.log_scales.begin(), fit.log_scales.end());
+  const double optimism =
+      axis_costs[proposal.axis] + (fit.freedom() + 2) / static_cast<double>(size);
+  Numbers scales = tabulate(size, [&](std::size_t i) { return std::exp(fit.log_scales[i]); });
+  return {std::move(proposal), {std::move(fit.locations), std::move(scales)}, optimism};
 }
 
-void Proposal::draw(std::size_t rows, std::uint64_t seed, Team& team, double* out) const {
-  const std::vector<BlockSampler> samplers(blocks.begin(), blocks.end());
-  const auto fill = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
-    Random random(seed, "proposal draws", begin);
-    for (const BlockSampler& sampler : samplers) sampler.draw(begin, end, rows, random, out);
-    coordinates.leave(out + begin, rows, end - begin);
-    team.advance(end - begin);
-  };
-  // A task of a wide table is shorter, so that its rows stay in cache.
-  const std::size_t width = coordinates.centres.size();
-  team.expect(rows);
-  team.for_blocks(rows, MixtureSampler::kRows / (width > 64 ? 4 : 1), fill);
-}
-
-}  // namespace discern
+}  // namespace discern::chain

@@ -1,55 +1,58 @@
 #pragma once
 
-// The default proposal of a classifier density. In its coordinates it is a product over blocks of
-// columns. A block is a mixture of members, and a member is a latent class model for its margins'
-// scores.
+// A number's proposal: on one of its axes, location(parents) + scale(parents) * error.
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include "chain/coordinates.h"
-#include "chain/margin.h"
-#include "mixture/latent_classes.h"
+#include "chain/additive.h"
+#include "chain/bag.h"
+#include "chain/errors.h"
 
-namespace discern {
+namespace discern::chain {
 
-// The columns of a block. Labels are numbered from 1.
-struct BlockColumns {
-  std::vector<std::size_t> numbers;
-  std::vector<std::size_t> labels;
-  std::vector<std::size_t> levels;
-
-  std::size_t size() const { return numbers.size() + labels.size(); }
-  // A column of numbers has no labels.
-  void add(std::size_t column, std::size_t label_count) {
-    (label_count > 0 ? labels : numbers).push_back(column);
-    if (label_count > 0) levels.push_back(label_count);
-  }
-};
-
-// The class weights of all members of a block sum to 1.
-struct Member {
-  std::vector<Margin> margins;
-  LatentClasses classes;
-};
-
-struct ProposalBlock {
-  BlockColumns columns;
-  std::vector<Member> members;
+// The locations and scales of some rows.
+struct Placement {
+  std::vector<double> locations;
+  std::vector<double> scales;
 };
 
 struct Proposal {
-  Coordinates coordinates;
-  std::vector<ProposalBlock> blocks;
+  std::size_t axis = 0;
+  // The location is the sum of these three. The networks read the first `regressors` parents.
+  Additive location;
+  Forests location_trees;
+  Networks networks;
+  std::size_t regressors = 0;
+  // The log scale is the sum of these two, held within the range that it had in the fit. These
+  // trees read the location too.
+  Additive log_scale;
+  Forests scale_trees;
+  double least_log_scale = 0;
+  double most_log_scale = 0;
+  ErrorLaw errors;
 
-  void log_density(MatrixView x, Team& team, double* out) const;
-  // Fills the column-major matrix `out`.
-  void draw(std::size_t rows, std::uint64_t seed, Team& team, double* out) const;
+  Placement place(const Parents& rows, Team& team) const;
 };
 
-// Fills `rows` with the scores of rows [begin, begin + count) of z.
-void score_rows(const BlockColumns& columns, const std::vector<Margin>& margins, MatrixView z,
-                std::size_t begin, std::size_t count, ClassRows& rows);
+struct FittedProposal {
+  Proposal proposal;
+  // At the rows of the fit, by the trees and networks that held each out.
+  Placement placement;
+  // The nats by which the additive parts, which saw every row, flatter a row's log density.
+  double optimism;
+};
 
-}  // namespace discern
+// `values` are the link's, at rows in random order. `axis_costs` are the nats by which each axis
+// flatters a row.
+FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Parents& rows,
+                            Span<double> values, const Design& design, const Effort& effort,
+                            std::uint64_t seed, Team& team);
+
+// The scores of a value's cell of the grid at a share `along` of it, and the log of their mean
+// slope there.
+double spread_score(const Link& link, const Axis& axis, double x, double along);
+double log_slope(const Link& link, const Axis& axis, double x);
+
+}  // namespace discern::chain

@@ -55,7 +55,7 @@ void add_trees(const Forest& forest, std::size_t first, const std::uint8_t* code
   }
 }
 
-Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
+Fit fit_one(const Problem& problem, Team& team, std::size_t threads, bool reports) {
   const Settings& settings = problem.settings;
   const std::vector<Feature> features = choose_features(problem.x, problem.train, problem.columns,
                                                         problem.levels, settings.bins, team);
@@ -87,7 +87,7 @@ Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
       fit.losses.push_back(valid.loss());
     }
     if (!validating || fit.losses.back() < fit.losses[best] - kLeastProgress) best = trees.size();
-    team.advance();
+    if (reports) team.advance();
   }
   trees.resize(best);
   assemble(trees, features, train.mass, fit);
@@ -96,13 +96,15 @@ Fit fit_one(const Problem& problem, Team& team, std::size_t threads) {
 
 }  // namespace
 
+Fit fit_alone(const Problem& problem, Team& team) { return fit_one(problem, team, 1, false); }
+
 std::vector<Fit> fit(const std::vector<Problem>& problems, Team& team) {
   std::size_t rounds = 0;
   for (const Problem& problem : problems) rounds += problem.settings.rounds;
   team.expect(rounds);
   std::vector<Fit> fits(problems.size());
   team.for_each(problems.size(), [&](std::size_t i, std::size_t /*worker*/) {
-    fits[i] = fit_one(problems[i], team, problems.size() == 1 ? team.size() : 1);
+    fits[i] = fit_one(problems[i], team, problems.size() == 1 ? team.size() : 1, true);
   });
   return fits;
 }

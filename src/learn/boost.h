@@ -50,6 +50,8 @@ struct Fit {
   std::vector<double> losses;
 };
 
+// Safe inside a task. It reports no progress.
+Fit fit_alone(const Problem& problem, Team& team);
 // Several problems take a thread each, and a lone one takes them all.
 std::vector<Fit> fit(const std::vector<Problem>& problems, Team& team);
 

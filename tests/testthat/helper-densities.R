@@ -15,7 +15,3 @@ banana_error <- function(fit, rotation = diag(length(fit$schema$names))) {
   fresh <- draw_banana(5000, ncol(rotation))
   mean(banana_log_density(fresh) - log_density_of(fit, fresh %*% rotation))
 }
-
-default_proposal <- function(x, seed = 1) {
-  withr::with_seed(seed, fit_classifier_density(x, rounds = 0)$proposal)
-}

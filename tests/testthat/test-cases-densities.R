@@ -46,7 +46,11 @@ for (name in names(fitters)) {
 
   test_that(paste0(name, "() takes rounding error for a constant, and names the column"), {
     x <- data.frame(a = c(1, 4, 2, 8, 5, 7), level = c(0.1 + 0.2, 0.3, 0.3))
-    expect_refusal(fit(x), "constant.*`level`|`level`.*constant")
+    if (name == "fit_classifier_density") {
+      expect_near(simulate(fit(x), 100)$level, 0.3, 1e-15)
+    } else {
+      expect_refusal(fit(x), "constant.*`level`|`level`.*constant")
+    }
   })
 
   test_that(paste0(name, "() fits collinear columns, and fewer rows than columns"), {

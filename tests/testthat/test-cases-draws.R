@@ -47,7 +47,7 @@ for (name in names(fitters)) {
     })
   }
 
-  if (name != "fit_gan") {
+  if (!name %in% c("fit_gan", "fit_classifier_density")) {
     test_that(paste0(name, "() refuses NA and constant numbers by name"), {
       expect_refusal(draws_of(airquality[c("Wind", "Ozone")]), "`Ozone`.*`na.rm")
       expect_refusal(draws_of(cbind(trees, flat = 2)), "`flat`")

@@ -1,4 +1,4 @@
-#include "chain/proposal_stack.h"
+#include "chain/stack.h"
 
 #include <algorithm>
 #include <cmath>

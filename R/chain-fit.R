@@ -1,0 +1,115 @@
+# Fitting the chain. A chain is a distribution of class `discern_chain` with
+#   links        see chain-links.R
+#   regressions  for each number, its proposal (src/chain/proposal.h)
+#   classes      latent class models of blocks of links (src/chain/classes.h)
+#   factors      for each link, its `classifier`, the `weights` that average it with the class
+#                models, and its held-out `log_density`
+#   layer        see table-layer.R
+# A fit with classifiers holds only its own `factors` and `layer`, and the rest in its `$proposal`.
+
+# A random sample of a larger table is used.
+most_chain_rows <- 100000
+most_chain_cells <- 3e6
+
+# How much work a table gets; see Effort in src/chain/link.h. Time is to grow no faster than the
+# cells, so bagging and networks go to small tables, and to conditional densities.
+chain_effort <- function(rows, links, classify) {
+  modelled <- Filter(function(link) link$modelled && !is_shut(link), links)
+  numbers <- sum(!vapply(modelled, .subset2, NA, "is_label"))
+  # A number asks several questions of each row, and has regressions besides.
+  work <- rows * max(1, length(modelled) + 5 * numbers)
+  bags <- if (work <= 2.5e5 || rows <= 200 || length(modelled) <= 2) 5 else 1
+  lone <- length(modelled) <= 2 && length(links) > 2
+  effort <- list(
+    bags = bags, folds = if (bags > 1 || rows < 2000) 5 else 10,
+    parents = max(20, 40000 %/% length(links)), regressors = 24, additive_rows = 8000,
+    network_steps = if (lone) min(30000, 2000 + 3 * rows) else 0,
+    network_width = if (lone) 64 else 32,
+    regression_rounds = if (lone) 2000 else 0, regression_rate = if (lone) 0.05 else 0.2,
+    rounds = if (classify) 1000 else 0, leaves = 48, rate = 0.2, ridge = 5,
+    class_work = 3e8
+  )
+  utils::modifyList(effort, as.list(getOption("discern.effort")))
+}
+
+# `table` is from read_fit_table(). With a `response`, the chain is that column's given the others.
+# Returns the chain without classifiers, and the `factors` that have them.
+fit_chain <- function(table, classify = TRUE, response = NULL) {
+  layer <- table$layer
+  schema <- table$schema
+  size <- min(nrow(table$coded), most_chain_rows, most_chain_cells %/% ncol(table$coded))
+  rows <- sample.int(nrow(table$coded), size)
+  x <- unname(table$coded[rows, , drop = FALSE])
+  x[is.na(x)] <- NA
+  weights <- if (is.null(table$weights)) rep(1, size) else table$weights[rows]
+  units <- number_groups(table$units[rows])
+
+  columns <- setdiff(layer$free, response)
+  if (length(columns) > 1) {
+    columns <- columns[
+      order_columns(x[, columns], is_discrete(schema)[columns], schema$names[columns])
+    ]
+  }
+  links <- do.call(c, lapply(c(columns, response), function(j) {
+    own <- column_links(x[, j], weights, layer$profiles[[j]], j)
+    lapply(own, replace, "modelled", is.null(response) || j == response)
+  }))
+  values <- to_links(links, x)
+  evidence <- link_evidence(links, values)
+  effort <- chain_effort(size, links, classify)
+  parents <- choose_parents(links, evidence, effort$parents)
+  links <- Map(links, parents, seq_along(links), f = function(link, own, j) {
+    c(link, list(parents = own, related = sum(evidence[j, own] > 1)))
+  })
+  links <- arrange_all_labels(links, values, schema)
+  task <- list(
+    weights = weights / mean(weights), folds = deal_units(units, effort$folds),
+    axis_costs = lapply(links, function(link) as.double(link[["costs"]])),
+    blocks = if (max(units) >= 2 * effort$folds) find_blocks(links, evidence, size) else list(),
+    effort = effort, seed = new_seed()
+  )
+  links <- lapply(links, function(link) link[names(link) != "costs"])
+  fitted <- core_fit_chain(links, to_links(links, x), task, new_job("Fitting the chain"))
+  chain <- new_distribution(list(
+    links = links, regressions = fitted$regressions, classes = fitted$classes,
+    factors = fitted$plain, layer = layer, nobs = nrow(table$coded),
+    held_out = sum(task$folds <= effort$bags)
+  ), schema, "discern_chain")
+  list(proposal = chain, factors = fitted$factors, layer = layer)
+}
+
+# Draws that measure the share that keeps the rules: to 0.5% at the worst, and less for small tables.
+lawful_draws <- c(least = 2000, most = 10000)
+
+# fit_chain(), with the rules settled for the chain with classifiers and for that without.
+fit_lawful_chain <- function(table, classify) {
+  fitted <- fit_chain(table, classify)
+  if (length(fitted$layer$rules) == 0) {
+    return(fitted)
+  }
+  count <- min(max(nrow(table$coded), lawful_draws[["least"]]), lawful_draws[["most"]])
+  fitted$layer <- settle_rules(fitted$layer, draw_coded(new_chain_density(fitted), count))
+  fitted$layer$draws <- count
+  count <- if (classify) lawful_draws[["least"]] else count
+  fitted$proposal$layer <- settle_rules(fitted$layer, draw_coded(fitted$proposal, count))
+  fitted$proposal$layer$draws <- count
+  fitted
+}
+
+arrange_all_labels <- function(links, values, schema) {
+  values <- utils::head(values, 2 * ordering_rows)
+  lapply(seq_along(links), function(j) {
+    link <- links[[j]]
+    if (!link$is_label || is_gate(link) || length(link$values) < 3 || length(link$parents) == 0 ||
+          isTRUE(schema$columns[[link$column]]$ordered)) {
+      return(link)
+    }
+    parents <- lapply(utils::head(link$parents, 3), function(k) {
+      list(is_label = links[[k]]$is_label, codes = values[, k])
+    })
+    sorted <- arrange_labels(link, values[, j], parents)
+    link$values <- link$values[sorted]
+    link$shares <- cumsum(c(0, diff(link$shares)[sorted]))
+    link
+  })
+}

@@ -1,0 +1,205 @@
+# Conditions and margins of a chain, by importance sampling. A particle is a walk that draws the free
+# links and is weighed by the factors of the fixed ones. Fixed links that come before every free one
+# weigh all particles alike, so conditioning on the start of the chain is exact.
+
+# A lone draw is chosen among particles that are worth this many, and no more are tried than
+# `most_particles`, or `particles_per_draw` for each of many draws.
+wanted_particles <- 12
+most_particles <- 1500
+particles_per_draw <- 40
+# The particles behind each value of a marginal density. One block of the core, so that every row
+# meets the same random numbers.
+margin_particles <- 256
+# In nats. An imputation that breaks a rule is taken only if no particle keeps it.
+broken_rule_cost <- 200
+
+#' @export
+draw_given.discern_chain <- function(object, n, given, ...) {
+  draw_by_particles(object, n, given, function(x) 0)
+}
+
+# `log_weight` is a function of rows that multiplies the chain's density.
+draw_by_particles <- function(object, n, given, log_weight) {
+  links <- chain_of(object)$links
+  if (given$by_row && is.null(object$response)) {
+    given$fixed <- given$fixed &
+      (!is.na(given$values) | allows_missing(links, dimension(object))[col(given$values)])
+  }
+  pattern <- if (given$by_row) first_equal_conditions(given) else rep(1L, n)
+  result <- matrix(NA_real_, n, dimension(object))
+  # So many patterns at a time that their particles fit in memory.
+  batch <- number_groups(pattern) %/% max(1, batch_cells %/% (200 * length(links)))
+  for (draws in split(seq_len(n), batch)) {
+    rows <- unique(pattern[draws])
+    group <- match(pattern[draws], rows)
+    chosen <- choose_particles(given, rows, tabulate(group), function(rows) {
+      particles <- weigh_particles(object, given, rows)
+      particles$log_weight <- particles$log_weight + log_weight(particles$x)
+      particles
+    })
+    result[draws[order(group)], ] <- chosen
+  }
+  result
+}
+
+# A particle for each of these `rows` of a condition: its row `x`, and its `log_weight`. That is the
+# log density of the fixed cells, less the part that is the same for all if the rest is not `whole`.
+weigh_particles <- function(object, given, rows, whole = FALSE) {
+  links <- chain_of(object)$links
+  layer <- object$layer
+  wanted <- given$values[rows, , drop = FALSE]
+  fixed <- given$fixed[rows, , drop = FALSE]
+  for (set in Filter(function(set) !is_discrete(given$schema)[set$column], given$sets)) {
+    wanted[, set$column] <- set$allowed[sample.int(length(set$allowed), length(rows), TRUE)]
+    fixed[, set$column] <- TRUE
+  }
+  solved <- solve_formulas(layer, wanted, fixed)
+  values <- to_links(links, remove_rules(layer, as_recorded_rows(layer, solved$values)))
+  known <- solved$fixed[, link_columns(links), drop = FALSE]
+  impossible <- known & impossible_cells(links, values)
+  known[impossible] <- FALSE
+  task <- ifelse(known, tasks$score, if (given$complete) tasks$draw_present else tasks$draw)
+  leading <- !whole & !vapply(seq_along(links), function(j) {
+    any(vapply(given$sets, function(set) set$column == links[[j]]$column, NA))
+  }, NA)
+  start <- rep(TRUE, length(rows))
+  for (j in seq_along(links)) {
+    start <- start & known[, j] & leading[j]
+    task[start, j] <- tasks$read
+  }
+  walked <- walk_links(object, values, task, new_seed(), common = whole)
+  applied <- apply_rules(layer, from_links(links, walked$values, ncol(wanted)))
+  x <- applied$values
+  # What the chain took as given is kept as it came; what a rule defines must come out right.
+  defined <- unlist(lapply(Filter(function(rule) !is.null(rule$column), layer$rules), rule_targets))
+  kept <- fixed & !col(fixed) %in% defined
+  x[kept] <- wanted[kept]
+  met <- cbind(meets_cells(given, x, rows), meets_terms(given, x))
+  faults <- rowSums(!met) + !applied$lawful
+  x[fixed] <- wanted[fixed]
+  cost <- if (given$complete) {
+    broken_rule_cost * faults
+  } else {
+    ifelse(faults > 0 | rowSums(impossible) > 0, Inf, 0)
+  }
+  list(
+    x = x, log_weight = walked$result - cost, sound = faults == 0,
+    weighed = rowSums(task == tasks$score) > 0
+  )
+}
+
+# The cells to which the chain gives no probability, or next to none.
+impossible_cells <- function(links, values) {
+  impossible <- array(FALSE, dim(values))
+  for (j in which(vapply(links, .subset2, NA, "modelled"))) {
+    link <- links[[j]]
+    x <- values[, j]
+    if (link$is_label) {
+      impossible[, j] <- c(0, diff(link$shares))[x + 1] < 10 * unseen_share
+    } else {
+      open <- if (is_gated(link)) values[, j - 1] == 1 else TRUE
+      outside <- open & !(is.finite(x) & x >= link$edges[1] & x <= link$edges[length(link$edges)])
+      own <- c(j, if (is_gated(link)) j - 1)
+      impossible[, own] <- outside | impossible[, own[length(own)]]
+    }
+  }
+  impossible
+}
+
+# Where an exact formula's value is fixed, and all but one of its parents, that one is settled too.
+# No particle would hit it by chance. It is linear, or linear in logarithms.
+solve_formulas <- function(layer, values, fixed) {
+  for (rule in Filter(function(rule) rule$kind == "formula" && rule$exact, layer$rules)) {
+    parents <- unique(rule$parents)
+    one_free <- fixed[, rule$column] & rowSums(!fixed[, parents, drop = FALSE]) == 1
+    for (j in parents[lengths(layer$profiles[parents]) > 0]) {
+      rows <- which(one_free & !fixed[, j])
+      if (length(rows) == 0) next
+      margin <- layer$profiles[[j]]$margin
+      at <- stats::approx(margin$prob, margin$value, c(0.5, 0.95), ties = "ordered")$y
+      trial <- values[rows, , drop = FALSE]
+      part <- function(x) formula_part(rule, `[<-`(trial, , j, x))
+      goal <- to_scale(trial[, rule$column], rule$log) - rule$intercept
+      along <- (goal - part(at[1])) / (part(at[2]) - part(at[1]))
+      root <- if (rule$log) at[1] * (at[2] / at[1])^along else at[1] + along * (at[2] - at[1])
+      trial[, j] <- snap_values(root, layer$profiles[[j]]$grid)
+      right <- which(is.finite(trial[, j]) & keeps_rule(rule, trial))
+      values[rows[right], j] <- trial[right, j]
+      fixed[rows[right], j] <- TRUE
+    }
+  }
+  list(values = values, fixed = fixed)
+}
+
+# `counts` draws for each of these `rows` of a condition, one row's after another's.
+choose_particles <- function(given, rows, counts, generate) {
+  x <- list()
+  group <- log_weight <- NULL
+  tried <- found <- sound <- double(length(rows))
+  weighed <- logical(length(rows))
+  sizes <- counts
+  while (any(sizes > 0)) {
+    own <- rep.int(seq_along(rows), sizes)
+    particles <- generate(rows[own])
+    live <- which(particles$log_weight > -Inf)
+    x <- c(x, list(particles$x[live, , drop = FALSE]))
+    group <- c(group, own[live])
+    log_weight <- c(log_weight, particles$log_weight[live])
+    weighed[own[particles$weighed]] <- TRUE
+    tried <- tried + sizes
+    found <- tabulate(group, length(rows))
+    sound <- sound + tabulate(own[particles$sound], length(rows))
+    by_group <- split(log_weight, factor(group, seq_along(rows)))
+    worth <- vapply(by_group, function(logs) effective_count(exp(logs - max(logs, -Inf))), 0)
+    worth[found == 0 | sound == 0] <- 0
+    weighed <- weighed | (worth > 0 & worth < found * (1 - 1e-9))
+    wanted <- ifelse(weighed, pmax(wanted_particles, 2 * counts), counts)
+    enough <- worth >= wanted * (1 - 1e-9) |
+      (found >= counts & tried >= pmax(most_particles, particles_per_draw * counts))
+    rare <- which(!enough & tried >= patient_draws & found * rarest_condition < tried)
+    if (length(rare) > 0) {
+      abort_unmet(
+        code(paste(describe_terms(given, rows[rare[1]]), collapse = " & ")),
+        paste("under 1 draw in", format_count(rarest_condition), "meets it")
+      )
+    }
+    more <- pmin(1.2 * tried * (wanted / pmax(worth, 0.5) - 1) + 4, 3 * tried + 2 * wanted)
+    sizes <- ifelse(enough, 0, ceiling(more))
+    # The first rows go first, so that one that cannot be met is soon found out.
+    most <- batch_cells %/% ncol(given$values) %/% 4
+    sizes <- pmin(sizes, pmax(most - cumsum(sizes) + sizes, 0))
+  }
+  places <- split(seq_along(group), factor(group, seq_along(rows)))
+  chosen <- Map(function(own, logs, count) own[resample_logs(logs, count)], places, by_group, counts)
+  core_stack_rows(x)[unlist(chosen, use.names = FALSE), , drop = FALSE]
+}
+
+# Systematic resampling in random order, which repeats no particle of less than its share.
+resample_logs <- function(logs, count) {
+  steps <- cumsum(exp(logs - max(logs)))
+  points <- (sample.int(count) - stats::runif(1)) / count * steps[length(steps)]
+  findInterval(points, steps) + 1
+}
+
+#' @export
+log_margin.discern_chain <- function(object, x, columns) {
+  if (length(columns) == dimension(object)) {
+    return(log_density(object, x[, order(columns), drop = FALSE]))
+  }
+  values <- matrix(NA_real_, nrow(x), dimension(object))
+  values[, columns] <- x
+  given <- new_condition(values, object$schema, array(col(values) %in% columns, dim(values)), TRUE)
+  links <- chain_of(object)$links
+  size <- margin_particles
+  batches <- (seq_len(nrow(x)) * size * length(links)) %/% batch_cells
+  heights <- lapply(split(seq_len(nrow(x)), batches), function(rows) {
+    logs <- with_seed(1, weigh_particles(object, given, rep(rows, each = size), TRUE))$log_weight
+    apply(matrix(logs, size), 2, function(own) {
+      if (max(own) == -Inf) -Inf else max(own) + log(mean(exp(own - max(own))))
+    })
+  })
+  heights <- unlist(heights, use.names = FALSE) - log(object$layer$lawful) +
+    pools_log_prob(object$layer$pools, values)
+  unknown <- is.na(x[, !allows_missing(links, dimension(object))[columns], drop = FALSE])
+  replace(heights, rowSums(unknown) > 0, NA)
+}
