@@ -38,7 +38,11 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
     ids <- table$values[, group]
     table$units <- ifelse(is.na(ids), -seq_along(ids), rank_values(ids))
     table$units <- number_groups(table$units)
-    keys <- c(keys, if (named) group)
+    aliases <- Filter(function(j) {
+      is_named_as_key(names[j]) && max(rank_values(table$values[, j])) > 0.9 * max(table$units) &&
+        max(rowsum(+!duplicated(table$values[, c(group, j)]), table$units)) == 1
+    }, which(eligible))
+    keys <- union(keys, c(if (named) group, aliases))
   }
   keys <- utils::head(keys, length(names) - 1)
   if (length(keys) > 0) {
@@ -139,7 +143,8 @@ find_cluster <- function(table, keys) {
     precise <- if (names_groups(table, columns[candidates[k]])) {
       length(numbers) > 0 && (named[candidates[k]] || apart(fixed) > 0.7)
     } else {
-      length(leaders) >= 100 && max(vapply(numbers, apart, 0), 0) > 0.9
+      length(leaders) >= 100 && mean(tabulate(group) > 1) > 0.5 &&
+        max(vapply(numbers, apart, 0), 0) > 0.9
     }
     if (precise) {
       return(columns[candidates[k]])
