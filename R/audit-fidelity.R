@@ -80,7 +80,8 @@ column_gap <- function(a, b, j, labelled) {
 
 audit_rules <- function(tables) {
   train <- tables$train
-  found <- find_table_rules(train$values, tables$schema, train$units, NULL, 3)
+  profiles <- profile_table(train$values, tables$schema, units = train$units)
+  found <- find_table_rules(train$values, tables$schema, train$units, profiles, NULL, 3)
   layer <- count_broken_rows(list(rules = Filter(Negate(is_residual), found)), train$values)
   broken <- lapply(tables[c("synthetic", "train", "test")], function(table) {
     if (!is.null(table)) broken_rows(layer, table$values)

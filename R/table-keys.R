@@ -116,6 +116,7 @@ find_named_cluster <- function(table, keys) {
 find_cluster <- function(table, keys) {
   first <- which(!duplicated(table$units))
   columns <- setdiff(seq_along(table$schema$kinds), keys)
+  columns <- Filter(function(j) anyDuplicated(table$values[, j]) > 0, columns)
   if (length(first) < 1.5 * least_groups || length(columns) < 2) {
     return(NULL)
   }

@@ -24,7 +24,14 @@ read_fit_table <- function(x, weights = NULL, cluster = NULL, rules = NULL, min_
   table <- read_keyed_table(x, weights, cluster, declared, min_count, min_rows, na.rm)
   table <- pool_rare_text(table, min_count)
   schema <- table$schema
-  found <- find_table_rules(table$values, schema, table$units, declared, min_count, search)
+  hidden <- hide_rare_values(table, min_count)
+  profile <- function(values, schema) {
+    profile_table(values, schema, table$weights, table$units, min_count)
+  }
+  profiles <- profile(hidden$values, schema)
+  found <- find_table_rules(
+    table$values, schema, table$units, profiles, declared, min_count, search
+  )
   near <- vapply(found, function(rule) rule$kind == "formula" && !rule$exact, NA)
   total <- unlist(lapply(found, function(rule) if (isTRUE(rule$total)) rule$column))
   layer <- list(
@@ -32,14 +39,19 @@ read_fit_table <- function(x, weights = NULL, cluster = NULL, rules = NULL, min_
     free = setdiff(seq_along(schema$names), total), rows = nrow(table$values), lawful = 1
   )
   layer <- count_broken_rows(layer, table$values)
-  hidden <- hide_rare_values(table, min_count)
   layer$pools <- hidden$pools
   coded <- remove_rules(layer, hidden$values)
   for (rule in found[near & residuals]) {
     coded[, rule$column] <- hide_lone_values(coded[, rule$column], table$units, min_count)
   }
-  layer$profiles <- profile_table(
-    coded, schema, weights = table$weights, units = table$units, min_count = min_count
+  changed <- unique(unlist(lapply(layer$rules, function(rule) {
+    if (closes_gaps(rule)) rule$parents else if (is_residual(rule)) rule$column
+  })))
+  layer$profiles <- profiles
+  layer$profiles[sort(changed)] <- profile(
+    coded[, sort(changed), drop = FALSE], drop_columns(
+      schema, setdiff(seq_along(profiles), changed)
+    )
   )
   layer$shares <- label_shares(coded, schema, table$weights)
   c(table[c("schema", "units")], list(

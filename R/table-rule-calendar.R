@@ -126,8 +126,8 @@ open_stretches <- function(calendar) {
 # The same for whole numbers that are written as HHMM, YYYYMM or YYYYMMDD.
 digit_stretches <- function(x, profile) {
   x <- x[!is.na(x)]
-  points <- unique(x)
-  if (profile$grid[["scale"]] != 1 || length(points) < 30 || profile$grid[["step"]] > 15) {
+  points <- if (profile$grid[["scale"]] == 1 && profile$grid[["step"]] <= 15) unique(x)
+  if (length(points) < 30) {
     return(NULL)
   }
   fits <- function(within) sum(!within) <= dirty_rows(length(x))

@@ -120,6 +120,11 @@ take_terms <- function(hunt, kept) {
 
 # Sets the `tightest` formula that is left, if any. Columns that `failed` are not tried again.
 advance_hunt <- function(hunt, search) {
+  rule <- hunt$tightest
+  free <- !is.null(rule) && can_define(search, rule$column, rule$parents)
+  if (free && all(rule$parents %in% hunt$parents)) {
+    return(hunt)
+  }
   hunt$tightest <- NULL
   terms <- length(hunt$parents)
   if (terms < 2 || isTRUE(hunt$done)) {

@@ -30,7 +30,7 @@ fit_formula <- function(search, column, terms) {
     return(NULL)
   }
   rows <- which(present & complete)
-  values <- values[rows[spaced_rows(length(rows), 20000)], , drop = FALSE]
+  values <- values[rows[spaced_rows(length(rows), 5000)], , drop = FALSE]
   own <- replace(terms, "parents", list(seq_along(read)[-1]))
   x <- formula_terms(values, own)
   y <- values[, 1]

@@ -45,7 +45,12 @@ add_lookups <- function(search, ranks, first, second, side_of) {
   found <- core_find_followers(ranks, keys, new_job("Looking for rules"))
   for (k in seq_len(ncol(found))) {
     sides <- lapply(unique(c(first[found[1, k]], second[found[1, k]])), side_of)
-    if (can_define(search, found[2, k], vapply(sides, .subset2, 0, "column"))) {
+    parents <- vapply(sides, .subset2, 0, "column")
+    # A pair need not be tried where one of the two came close alone.
+    pairs <- paste(found[2, k], parents)
+    fresh <- length(parents) == 1 || !any(pairs %in% search$followed)
+    search$followed <- c(search$followed, if (length(parents) == 1) pairs)
+    if (fresh && can_define(search, found[2, k], parents)) {
       search <- add_rule(search, fit_lookup_rule(search, found[2, k], sides))
     }
   }

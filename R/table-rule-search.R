@@ -19,9 +19,10 @@ dirty_rows <- function(rows) {
 # So few NA of a column's own are within 2 standard errors of none, and are not drawn.
 most_holes <- 3
 
-# The rules, in the order in which they are applied to a draw. `declared` is a list of formulas.
-find_table_rules <- function(values, schema, units, declared, min_count, seek = TRUE) {
-  search <- start_rule_search(values, schema, units, min_count)
+# The rules, in the order in which they are applied to a draw. `declared` is a list of formulas,
+# and `profiles` must be safe under `min_count`.
+find_table_rules <- function(values, schema, units, profiles, declared, min_count, seek = TRUE) {
+  search <- start_rule_search(values, schema, units, profiles, min_count)
   for (formula in declared) {
     search <- add_declared_rule(search, formula)
   }
@@ -39,11 +40,14 @@ find_table_rules <- function(values, schema, units, declared, min_count, seek = 
     if (!is.null(stretches)) {
       clocks <- c(clocks, list(new_gaps(j, stretches, TRUE, search$profiles[[j]])))
       search$values[, j] <- close_gaps(clocks[[length(clocks)]], search$values[, j])
-      search$profiles[[j]] <- safe_profile(search$values[, j], search$units, min_count)
+      safe <- hide_lone_values(search$values[, j], search$units, min_count)
+      search$profiles[[j]] <- profile_column(safe, units = search$units, min_count = min_count)
     }
   }
   search <- find_calendar_lookups(search)
-  search <- find_equality_rules(find_lookup_rules(find_formula_rules(search)))
+  search <- find_formula_rules(search)
+  search <- find_lookup_rules(search)
+  search <- find_equality_rules(search)
   definitions <- sort_definitions(search$rules)
   search <- find_condition_rules(find_ordering_rules(search))
   gaps <- lapply(which(lengths(search$stretches) > 0), function(j) {
@@ -57,7 +61,7 @@ find_table_rules <- function(values, schema, units, declared, min_count, seek = 
 
 # What the finders share. `ranks` are those of the `screened` rows. `crowding` is the factor by
 # which rows that share a unit overstate the evidence.
-start_rule_search <- function(values, schema, units, min_count) {
+start_rule_search <- function(values, schema, units, profiles, min_count) {
   # A repeated row is no news. Rows of one cluster that happen to be equal are lost too.
   if (max(units) < length(units)) {
     first <- core_first_equal_rows(cbind(values, units), new_job("Looking for repeats"))
@@ -72,9 +76,6 @@ start_rule_search <- function(values, schema, units, min_count) {
   screened <- spaced_rows(nrow(values), 10000)
   ranks <- vapply(columns, function(j) rank_values(values[screened, j]), integer(length(screened)))
   dim(ranks) <- c(length(screened), length(columns))
-  profiles <- lapply(
-    columns, function(j) if (!labelled[j]) safe_profile(values[, j], units, min_count)
-  )
   distinct <- vapply(columns, function(j) max(ranks[, j]), 0L)
   constant <- vapply(columns, function(j) distinct[j] <= 1 && length(unique(values[, j])) == 1, NA)
   list(
@@ -87,10 +88,6 @@ start_rule_search <- function(values, schema, units, min_count) {
     stretches = vector("list", length(columns)), rules = list(),
     ancestors = vector("list", length(columns)), written = logical(length(columns))
   )
-}
-
-safe_profile <- function(x, units, min_count) {
-  profile_column(hide_lone_values(x, units, min_count), units = units, min_count = min_count)
 }
 
 # `rule` may be NULL.

@@ -38,9 +38,10 @@ count_holders <- function(groups, units, size = max(groups, 0)) {
 
 # Ranks among the distinct values, with 0 for NA. Values that differ by rounding error are one.
 rank_values <- function(x) {
-  levels <- sort.int(unique(x), method = "radix")
-  apart <- diff(levels) > 8 * .Machine$double.eps * abs(levels[-1])
-  c(0L, cumsum(c(TRUE, apart)))[match(x, levels, 0L) + 1L]
+  rows <- order(x, na.last = NA, method = "radix")
+  sorted <- x[rows]
+  apart <- sorted - c(-Inf, sorted[-length(rows)]) > 8 * .Machine$double.eps * abs(sorted)
+  replace(integer(length(x)), rows, cumsum(apart))
 }
 
 # A value of a column as its user would write it.

@@ -238,12 +238,18 @@ std::vector<double> core_hide_lone_values(const Rcpp::List& column, int min_coun
   if (tally.size() == 0) return x;
   Random random = stream_of(tally);
   const std::vector<double> replacements = table::replace_lone_values(tally, min_count, random);
-  if (replacements == tally.values) return x;
+  std::vector<double> from;
+  std::vector<double> to;
+  for (std::size_t i = 0; i < tally.size(); ++i) {
+    if (replacements[i] == tally.values[i]) continue;
+    // A value stands for those up to the next, which differ from it by rounding error.
+    from.insert(from.end(),
+                {tally.values[i], i + 1 < tally.size() ? tally.values[i + 1] : R_PosInf});
+    to.push_back(replacements[i]);
+  }
   for (double& value : x) {
-    if (!std::isfinite(value)) continue;
-    const double on_grid = tally.grid.scale > 0 ? tally.grid(value) : value;
-    const std::size_t i = std::max<std::size_t>(count_up_to(tally.values, on_grid), 1) - 1;
-    if (replacements[i] != tally.values[i]) value = replacements[i];
+    const std::size_t passed = count_up_to(from, tally.grid.scale > 0 ? tally.grid(value) : value);
+    if (passed % 2 == 1) value = to[passed / 2];
   }
   return x;
 }

@@ -15,6 +15,8 @@ constexpr double kLeastGain = 5;
 // where a point mass lies across it, as -9 does from the ages.
 constexpr double kEmptyGap = 80;
 constexpr double kGapToMass = 6;
+// A long column is cut only at about this many places, and more finely towards its ends.
+constexpr std::size_t kMostBreaks = 500;
 // A cell of a grid stops just short of half a step, so that rounding returns to its point.
 constexpr double kHalfCell = 0.499;
 
@@ -87,7 +89,9 @@ class Histogram {
       const double after = shore(i - 1, i - std::min<std::size_t>(i, 5), i);
       const double before = shore(i, std::min(i + 4, last), i - 1);
       if (after > 0) edges_.push_back({x[i - 1] + after, i});
-      if (after == 0 && before == 0) {
+      const std::size_t stride = std::min(last / kMostBreaks, std::min(i, last - i) / 16);
+      const bool due = i > edges_.back().next + stride || masses_[i] || masses_[i - 1];
+      if (after == 0 && before == 0 && due) {
         const double share = step > 0 ? 0.4999 : between(0.35, 0.65);
         edges_.push_back({x[i - 1] + on_cell(gap * share), i});
       }

@@ -44,10 +44,21 @@ std::vector<int> sort_rows(const std::vector<int>& rows, const int* ranks, std::
   return sorted;
 }
 
-// `groups` numbers the runs of equal keys along `rows`. Two rows differ in the child by `chance`.
+// The chance that two of the `rows` differ in a column of so many codes.
+double chance_to_differ(const std::vector<int>& rows, const int* codes, std::size_t size) {
+  std::vector<double> counts(size);
+  for (const int row : rows) ++counts[codes[row]];
+  const double known = std::max(static_cast<double>(rows.size()) - counts[0], 1.0);
+  return 1 - std::inner_product(counts.begin() + 1, counts.end(), counts.begin() + 1, 0.0) /
+                 (known * known);
+}
+
+// `groups` numbers the runs of equal keys along `rows`. The child has `size` codes, in which any
+// two rows of the table differ by `chance`.
 bool follows(const std::vector<int>& rows, const std::vector<int>& groups, const int* child,
-             double chance, double most_steps) {
+             std::size_t size, double chance, double most_steps) {
   const bool has_ties = static_cast<double>(rows.size()) - groups.back() >= 8;
+  const double dirty = std::min(kDirtyPairs, 0.1 * chance);
   double pairs = 0;
   double changes = 0;
   double ties = 0;
@@ -61,18 +72,19 @@ bool follows(const std::vector<int>& rows, const std::vector<int>& groups, const
       if (child[rows[i]] != child[rows[before]]) {
         ++changes;
         misses += static_cast<double>(tied);
-        if (changes > most_steps + 8 + 2 * kDirtyPairs * pairs &&
-            (!has_ties || misses > 8 + 2 * kDirtyPairs * ties)) {
+        if (changes > most_steps + 8 + 2 * dirty * pairs &&
+            (!has_ties || misses > 8 + 2 * dirty * ties)) {
           return false;
         }
       }
     }
     before = i;
   }
-  const bool agrees = misses <= 4 + std::min(kDirtyPairs, 0.1 * chance) * ties;
-  const bool steps =
-      changes <= most_steps + 4 + kDirtyPairs * pairs && changes < chance * pairs / 2;
-  return agrees && (chance * ties >= 8 || steps);
+  if (misses > 4 + dirty * ties) return false;
+  // Where the key is known, the child may hardly vary at all.
+  chance = chance_to_differ(rows, child, size);
+  const bool agrees = misses <= 0.15 * chance * ties && chance * ties >= 8;
+  return agrees || (changes <= most_steps + 4 + dirty * pairs && changes < chance * pairs / 3 - 2);
 }
 
 // -log of Chernoff's bound on the chance that a Poisson count with this mean is no higher.
@@ -165,15 +177,11 @@ std::vector<std::vector<std::size_t>> find_followers(const Codes& ranks,
                                                      const std::vector<Key>& keys,
                                                      const std::vector<std::size_t>& children,
                                                      Team& team) {
-  std::vector<double> chances;
-  for (const std::vector<double>& counts : ranks.counts) {
-    const double known = std::max(static_cast<double>(ranks.rows) - counts[0], 1.0);
-    const double alike =
-        std::inner_product(counts.begin() + 1, counts.end(), counts.begin() + 1, 0.0);
-    chances.push_back(1 - alike / (known * known));
-  }
   std::vector<int> all(ranks.rows);
   std::iota(all.begin(), all.end(), 0);
+  std::vector<double> chances(ranks.cols());
+  for (const std::size_t j : children)
+    chances[j] = chance_to_differ(all, ranks.column(j), ranks.counts[j].size());
   std::vector<std::vector<std::size_t>> found(keys.size());
   team.for_each(keys.size(), [&](std::size_t k, std::size_t /*worker*/) {
     const auto [a, b] = keys[k];
@@ -191,7 +199,8 @@ std::vector<std::vector<std::size_t>> find_followers(const Codes& ranks,
     }
     for (const std::size_t j : children) {
       const double steps = a == b ? 2 * static_cast<double>(ranks.counts[j].size()) : 0;
-      if (j != a && j != b && follows(rows, groups, ranks.column(j), chances[j], steps)) {
+      if (j == a || j == b || chances[j] * static_cast<double>(rows.size()) < 8) continue;
+      if (follows(rows, groups, ranks.column(j), ranks.counts[j].size(), chances[j], steps)) {
         found[k].push_back(j);
       }
     }
