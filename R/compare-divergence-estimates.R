@@ -198,6 +198,7 @@ estimate_auc <- function(scores) {
 # discern()'s estimate of TV and its standard error, without its tests. See stack_samples().
 encoded_tv <- function(real, fake, schema, weights = NULL, units = NULL) {
   samples <- stack_samples(real, fake, schema, weights, units)
+  samples$keeps_rows <- TRUE
   if (is.null(samples$units)) {
     sides <- list(which(samples$y == 1), which(samples$y == 0))
     found <- sample_repeats(samples, sides, c(FALSE, FALSE))

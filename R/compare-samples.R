@@ -20,6 +20,7 @@ new_sampling <- function(weights = NULL, cluster = NULL, serial = NULL, repeats 
 #   declared    for each sample, whether the user said how its rows depend on each other
 #   repeated    for each, the share of its rows that repeat another and yet count in full
 #   captured    the share of a mean's variance that the units show; see serial_blocks()
+#   keeps_rows  TRUE: models may hold the rows themselves
 #   notes       for print()
 read_samples <- function(real, fake, args = c("real", "fake"), sampling = new_sampling()) {
   sides <- Map(as_side, list(real, fake), args)
@@ -30,6 +31,7 @@ read_samples <- function(real, fake, args = c("real", "fake"), sampling = new_sa
   pair <- read_table_pair(tables[[1]], tables[[2]], args, min_sample_rows)
   samples <- stack_samples(pair$values[[1]], pair$values[[2]], pair$schema)
   samples$args <- args
+  samples$keeps_rows <- TRUE
   samples$notes <- pair$notes
   samples$given_rows <- lapply(designs, .subset2, "rows")
   samples$given_sizes <- lapply(designs, .subset2, "size")

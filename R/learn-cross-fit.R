@@ -73,7 +73,7 @@ final_models <- function(samples, cross_fits, classifier) {
   models <- lapply(cross_fits, chosen_members)
   wholes <- lapply(cross_fits, .subset2, "whole")
   small <- vapply(wholes, function(whole) length(whole$rows) <= 50000, NA)
-  for (name in c("logistic", "logistic_radial", "forest", "user")) {
+  for (name in c("logistic", "logistic_radial", "neighbours", "forest", "user")) {
     chosen <- vapply(models, function(model) name %in% names(model$members), NA)
     again <- which(chosen & (small | name != "logistic"))
     refitted <- if (length(again) > 0) learner_of(name, classifier)(samples, wholes[again])

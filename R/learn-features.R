@@ -1,9 +1,10 @@
 # The bounded, standardised numbers that the logistic and network learners read in place of a
 # table's columns (see src/learn/feature_design.h). They never depend on which sample a row is
-# from. A set of features is five matrices with a column for each feature:
+# from. A set of features is six matrices with a column for each feature:
 #   columns, weights  the weighted sum of the table's columns that it reads, padded with 0
 #   knots, values     its curve, with knots padded with NA. One knot makes it an indicator.
 #   shape             0, or the order of a curve that only the logistic learner reads
+#   logged            whether the sum is of the columns' logarithms
 
 design_features <- function(x, rows, schema) {
   # The core reads only the first few thousand for some purposes, and real rows would come first.
@@ -28,8 +29,11 @@ select_features <- function(features, which) {
 stored_features <- function(features) {
   parts <- seq_len(max(colSums(features$columns > 0)))
   points <- seq_len(max(2, colSums(!is.na(features$knots))))
-  heights <- list(columns = parts, weights = parts, knots = points, values = points, shape = 1)
-  Map(function(part, rows) part[rows, , drop = FALSE], features, heights[names(features)])
+  features[c("columns", "weights", "knots", "values")] <- list(
+    features$columns[parts, , drop = FALSE], features$weights[parts, , drop = FALSE],
+    features$knots[points, , drop = FALSE], features$values[points, , drop = FALSE]
+  )
+  features
 }
 
 # The features that are not shapes and, if `columns` are given, read no others.

@@ -21,6 +21,7 @@ learner_of <- function(member, classifier) {
   switch(member,
     logistic = learn_logistic,
     logistic_radial = learn_radial,
+    neighbours = learn_neighbours,
     boost = learn_trees,
     mlp = learn_network,
     lasso = learn_lasso,
@@ -39,6 +40,7 @@ learn_auto <- function(samples, splits, group) {
   inputs <- vapply(splits, function(split) sum(split$features$shape == 0), 0L)
   narrowed <- by_group(lengths(screened), mean) < 0.75 * ncol(samples$x)
   few <- by_group(lengths(screened), max) <= 500
+  near <- rows >= 100 & affords_neighbours(samples, rows)
   leafy <- list(list(leaves = 24, min_leaf = 5, bins = 255))
   learn <- function(learner, ...) learn_variants(learner, samples, list(...))
   c(
@@ -54,6 +56,11 @@ learn_auto <- function(samples, splits, group) {
       learn_lookup,
       lookup = vary(splits, rows >= 40),
       lookup_repeated = vary(splits, rows >= 40 & any(samples$repeated > 0), repeated = TRUE)
+    ),
+    learn(
+      learn_neighbours,
+      neighbours = vary(splits, near),
+      neighbours_screened = vary(splits, near & narrowed, columns = screened)
     ),
     learn(
       learn_trees,

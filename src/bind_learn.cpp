@@ -18,6 +18,7 @@
 #include "learn/logistic.h"
 #include "learn/lookup.h"
 #include "learn/mlp.h"
+#include "learn/neighbours.h"
 #include "learn/polynomial.h"
 #include "learn/radial.h"
 #include "learn/regression.h"
@@ -54,6 +55,7 @@ Rcpp::List wrap_features(const Features& features) {
   Rcpp::NumericMatrix knots(Feature::kMaxKnots, count);
   Rcpp::NumericMatrix values(Feature::kMaxKnots, count);
   Rcpp::IntegerMatrix shape(1, count);
+  Rcpp::LogicalMatrix logged(1, count);
   for (int j = 0; j < count; ++j) {
     const Feature& feature = features[j];
     for (std::size_t k = 0; k < feature.part_count; ++k) {
@@ -65,10 +67,11 @@ Rcpp::List wrap_features(const Features& features) {
       values(k, j) = feature.values[k];
     }
     shape[j] = feature.shape_order;
+    logged[j] = static_cast<int>(feature.logged);
   }
   return Rcpp::List::create(Rcpp::Named("columns") = columns, Rcpp::Named("weights") = weights,
                             Rcpp::Named("knots") = knots, Rcpp::Named("values") = values,
-                            Rcpp::Named("shape") = shape);
+                            Rcpp::Named("shape") = shape, Rcpp::Named("logged") = logged);
 }
 
 }  // namespace
@@ -80,6 +83,7 @@ Features discern::as_features(const Rcpp::List& stored, std::size_t width) {
   const Rcpp::NumericVector values = field<Rcpp::NumericVector>(stored, "values");
   const Rcpp::IntegerVector shape = field<Rcpp::IntegerVector>(stored, "shape");
   const R_xlen_t count = shape.size();
+  const std::vector<double> logged = finite_field(stored, "logged", count);
   // The matrices may have any height, so that no stored fit depends on the core's own sizes.
   const R_xlen_t parts = count > 0 ? columns.size() / count : 1;
   const R_xlen_t points = count > 0 ? knots.size() / count : 1;
@@ -105,6 +109,7 @@ Features discern::as_features(const Rcpp::List& stored, std::size_t width) {
         std::find_if(feature.knots.begin() + 1, feature.knots.begin() + points, absent) -
         feature.knots.begin();
     feature.shape_order = shape.begin()[j];
+    feature.logged = logged[j] != 0;
   }
   return features;
 }
@@ -518,6 +523,18 @@ std::unique_ptr<Model> as_lookup(const Rcpp::List& model, std::size_t width) {
   return std::make_unique<LookupModel>(std::move(columns), values, log_ratios);
 }
 
+std::unique_ptr<Model> as_neighbours(const Rcpp::List& model, std::size_t width) {
+  Features features = features_of(model, width);
+  const std::size_t count = features.size();
+  const auto rows_of = [&](const char* name) {
+    const Rcpp::NumericVector values = stored_doubles(model, name);
+    require_intact(count > 0 && values.size() % count == 0, name);
+    return MatrixView{values.begin(), values.size() / count, count};
+  };
+  return std::make_unique<NeighbourModel>(std::move(features), rows_of("real"), rows_of("fake"),
+                                          field<bool>(model, "leave_one_out"));
+}
+
 Blend as_blend(const Rcpp::List& blend, std::size_t width) {
   const Rcpp::List models = field<Rcpp::List>(blend, "models");
   const std::vector<double> weights = finite_field(blend, "weights", models.size());
@@ -546,6 +563,7 @@ std::unique_ptr<Model> discern::as_model(const Rcpp::RObject& stored, std::size_
   if (kind == "radial") return as_radial(model, width);
   if (kind == "grid") return as_grid(model, width);
   if (kind == "lookup") return as_lookup(model, width);
+  if (kind == "neighbours") return as_neighbours(model, width);
   require_intact(kind == "blend", "models");
   return std::make_unique<Blend>(as_blend(model, width));
 }

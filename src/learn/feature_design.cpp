@@ -25,6 +25,12 @@ constexpr std::size_t kMostRelated = 150;
 constexpr std::size_t kMostShaped = 300;
 constexpr std::size_t kLeastRelationRows = 30;
 constexpr std::size_t kLeastShapeRows = 60;
+// A relation is nearly exact if its median error is under this many standard deviations of a
+// column.
+constexpr double kTightError = 0.1;
+// Each pass about squares the error of a relation that half of the rows meet exactly.
+constexpr int kRobustPasses = 4;
+constexpr std::size_t kRobustRows = 1000;
 
 struct Run {
   double value;
@@ -33,6 +39,8 @@ struct Run {
 
 struct ColumnFeatures {
   std::optional<Feature> line;
+  // For a positive column, a line in its logarithm.
+  std::optional<Feature> log_line;
   Features others;
   Features shapes;
 };
@@ -82,6 +90,16 @@ Feature indicator_feature(const Run& run, std::size_t rows) {
   return indicator;
 }
 
+std::optional<Feature> log_line(std::vector<double> sorted, std::size_t column) {
+  simd::kernels().math.log(sorted.data(), sorted.size());
+  std::optional<Feature> line = line_feature(sorted);
+  if (line) {
+    line->columns = {column};
+    line->logged = true;
+  }
+  return line;
+}
+
 ColumnFeatures column_features(const MatrixView& x, RowList rows, std::size_t column, bool ordered,
                                std::size_t most_labels) {
   Feature whole;
@@ -93,6 +111,7 @@ ColumnFeatures column_features(const MatrixView& x, RowList rows, std::size_t co
   if (found.line) {
     found.line->columns = whole.columns;
     found.shapes = shape_features(sorted, *found.line);
+    if (sorted.front() > 0 && runs.size() > kFewValues) found.log_line = log_line(sorted, column);
     const std::optional<Feature> scores = score_feature(sorted, *found.line);
     if (scores && runs.size() > 12) found.others.push_back(*scores);
   }
@@ -167,27 +186,89 @@ std::optional<Relation> explain(std::size_t j, const MatrixView& covariance) {
   return Relation{set, weights};
 }
 
-std::optional<Feature> contrast_feature(const Relation& relation, const Features& lines,
-                                        const MatrixView& x, RowList rows) {
+template <typename Array>
+double dot_product(const Array& a, const Array& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+double slope_of(const Feature& line) {
+  return (line.values[1] - line.values[0]) / (line.knots[1] - line.knots[0]);
+}
+
+// Fits a relation again to the complete rows, by least squares reweighted for Cauchy errors, so
+// that missing values and rows that break a formula do not blur it. Returns its median absolute
+// error.
+double sharpen(Relation& relation, const Features& lines, const MatrixView& x, RowList rows) {
+  const std::size_t size = relation.variables.size();
+  // A row holds each variable on the scale of its line, and then 1.
+  std::vector<std::array<double, Feature::kMaxParts + 1>> table;
+  for (std::size_t i = 0; i < rows.count; i += ceil_div(rows.count, kRobustRows)) {
+    std::array<double, Feature::kMaxParts + 1> row{};
+    for (std::size_t k = 0; k < size; ++k) {
+      const Feature& line = lines[relation.variables[k]];
+      line.find_sums(x, rows.slice(i, i + 1), &row[k]);
+      row[k] = line.values[0] + slope_of(line) * (row[k] - line.knots[0]);
+    }
+    row[size] = 1;
+    if (dot_product(row, row) < 1e4) table.push_back(row);
+  }
+  if (table.size() < kLeastRelationRows) return HUGE_VAL;
+  std::array<double, Feature::kMaxParts + 1> weights{};
+  std::copy(relation.weights.begin(), relation.weights.end(), weights.begin());
+  std::vector<std::size_t> predictors(size);
+  std::iota(predictors.begin(), predictors.end(), 1);
+  std::vector<double> errors(table.size());
+  double scale = 0;
+  for (int pass = 0; pass < kRobustPasses && scale < 3 * kTightError; ++pass) {
+    for (std::size_t i = 0; i < table.size(); ++i)
+      errors[i] = std::abs(dot_product(table[i], weights));
+    std::nth_element(errors.begin(), errors.begin() + errors.size() / 2, errors.end());
+    scale = errors[errors.size() / 2] + 1e-9;
+    std::vector<double> products((size + 1) * (size + 1));
+    for (const auto& row : table) {
+      const double weight = 1 / (1 + std::pow(dot_product(row, weights) / scale, 2));
+      for (std::size_t k = 0; k < products.size(); ++k) {
+        products[k] += weight * row[k / (size + 1)] * row[k % (size + 1)];
+      }
+    }
+    const std::vector<double> slopes =
+        regress({products.data(), size + 1, size + 1}, {predictors.data(), size}, 0);
+    for (std::size_t k = 0; k < size; ++k) weights[k + 1] = -slopes[k];
+  }
+  if (scale < kTightError) std::copy_n(weights.begin(), size, relation.weights.begin());
+  return scale;
+}
+
+// A relation among logarithms, which is a product of powers, counts only if it is nearly exact.
+void add_contrast(Relation relation, const Features& lines, const MatrixView& x, RowList rows,
+                  Features& all) {
   Feature contrast;
+  contrast.logged = lines.front().logged;
+  const bool tight = sharpen(relation, lines, x, rows) < kTightError;
+  if (contrast.logged && !tight) return;
   contrast.part_count = relation.variables.size();
   for (std::size_t k = 0; k < contrast.part_count; ++k) {
     const Feature& line = lines[relation.variables[k]];
-    const double slope = (line.values[1] - line.values[0]) / (line.knots[1] - line.knots[0]);
     contrast.columns[k] = line.columns[0];
-    contrast.weights[k] = slope * relation.weights[k];
+    contrast.weights[k] = slope_of(line) * relation.weights[k];
   }
   const std::vector<double> sorted = sorted_sums(contrast, x, rows);
   const std::optional<Feature> line = sorted.size() > 2 ? line_feature(sorted) : std::nullopt;
   // An exact relation leaves only rounding error.
-  if (!line || line->knots[1] - line->knots[0] <= 1e-5) return std::nullopt;
-  contrast.knots = line->knots;
-  contrast.values = line->values;
-  contrast.knot_count = line->knot_count;
-  return contrast;
+  if (!line || line->knots[1] - line->knots[0] <= 1e-5) return;
+  // Rows that meet a formula exactly are a spike among the others, which normal scores spread out.
+  for (const std::optional<Feature>& curve :
+       {line, tight ? score_feature(sorted, *line) : std::nullopt}) {
+    if (!curve) continue;
+    contrast.knots = curve->knots;
+    contrast.values = curve->values;
+    contrast.knot_count = curve->knot_count;
+    all.push_back(contrast);
+  }
 }
 
 void add_contrasts(Features lines, const MatrixView& x, RowList rows, Team& team, Features& all) {
+  if (lines.size() < 2) return;
   lines.resize(std::min(lines.size(), kMostRelated));
   const std::vector<double> covariance =
       find_covariance(lines, x, rows.slice(0, std::min(rows.count, kRelationRows)));
@@ -197,8 +278,7 @@ void add_contrasts(Features lines, const MatrixView& x, RowList rows, Team& team
     const std::optional<Relation> found =
         explain(j, {covariance.data(), lines.size(), lines.size()});
     if (!found || !seen.emplace(found->variables.begin(), found->variables.end()).second) continue;
-    const std::optional<Feature> contrast = contrast_feature(*found, lines, x, rows);
-    if (contrast) all.push_back(*contrast);
+    add_contrast(*found, lines, x, rows, all);
   }
 }
 
@@ -218,11 +298,16 @@ Features design_features(const MatrixView& x, RowList rows, const std::vector<Co
 
   Features all;
   Features lines;
+  Features log_lines;
   for (const ColumnFeatures& found : by_column) {
     if (found.line) all.push_back(lines.emplace_back(*found.line));
+    if (found.log_line) log_lines.push_back(*found.log_line);
     all.insert(all.end(), found.others.begin(), found.others.end());
   }
-  if (rows.count >= kLeastRelationRows) add_contrasts(lines, x, rows, team, all);
+  if (rows.count >= kLeastRelationRows) {
+    add_contrasts(lines, x, rows, team, all);
+    add_contrasts(log_lines, x, rows, team, all);
+  }
   if (rows.count >= kLeastShapeRows && lines.size() <= kMostShaped) {
     for (const ColumnFeatures& found : by_column) {
       all.insert(all.end(), found.shapes.begin(), found.shapes.end());

@@ -45,7 +45,11 @@ void Feature::find_sums(const MatrixView& x, RowList rows, double* sums) const {
   for (std::size_t part = 0; part < part_count; ++part) {
     const double* column = x.column(columns[part]);
     const double weight = weights[part];
-    for (std::size_t i = 0; i < rows.count; ++i) sums[i] += weight * column[rows[i]];
+    if (logged) {
+      for (std::size_t i = 0; i < rows.count; ++i) sums[i] += weight * std::log(column[rows[i]]);
+    } else {
+      for (std::size_t i = 0; i < rows.count; ++i) sums[i] += weight * column[rows[i]];
+    }
   }
 }
 

@@ -24,6 +24,8 @@ struct Feature {
   std::size_t knot_count = 0;
   // Above 0 for a shape, which refines the effect of its column and is never multiplied.
   int shape_order = 0;
+  // Whether the sum is of the columns' logarithms.
+  bool logged = false;
 
   bool is_shape() const { return shape_order > 0; }
   bool is_indicator() const { return knot_count == 1; }

@@ -88,9 +88,39 @@ double logistic_loss(const double* log_odds, const double* y, const double* weig
   return sum_lanes<double>(total);
 }
 
+void two_nearest(const float* queries, const float* points, std::size_t count, std::size_t width,
+                 float* nearest) {
+  constexpr std::size_t abreast = 4;
+  constexpr std::size_t lanes = kLanes<float>;
+  for (std::size_t q = 0; q < kQueryTile; q += abreast * lanes) {
+    Floats first[abreast];
+    Floats second[abreast];
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < abreast; ++k)
+      first[k] = second[k] = splat(static_cast<float>(width));
+    for (const float* point = points; point != points + count * width; point += width) {
+      Floats sums[abreast] = {};
+      for (std::size_t j = 0; j < width; ++j) {
+        DISCERN_UNROLL
+        for (std::size_t k = 0; k < abreast; ++k) {
+          const Floats gap = load(queries + j * kQueryTile + q + k * lanes) - point[j];
+          sums[k] += min(max(gap, -gap), splat(1.0F));
+        }
+      }
+      DISCERN_UNROLL
+      for (std::size_t k = 0; k < abreast; ++k) {
+        second[k] = min(second[k], max(first[k], sums[k]));
+        first[k] = min(first[k], sums[k]);
+      }
+    }
+    DISCERN_UNROLL
+    for (std::size_t k = 0; k < abreast; ++k) {
+      store(nearest + q + k * lanes, first[k]);
+      store(nearest + kQueryTile + q + k * lanes, second[k]);
+    }
+  }
+}
+
 constexpr RegressionKernels kRegressionKernels = {
-    cross_columns,
-    multiply_columns,
-    add_scaled_column,
-    logistic_loss,
+    cross_columns, multiply_columns, add_scaled_column, logistic_loss, two_nearest,
 };
