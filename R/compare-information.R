@@ -188,6 +188,7 @@ relabelled_products <- function(x, y, joint, rows, seed) {
   # As in term_contrast(), the variance under independence is a floor.
   expected <- outer(drop(shares %*% centred(x)^2), drop(shares %*% centred(y)^2)) * sum(shares^2)
   seen <- pmin(1, colSums((shares * products)^2) / (expected + 1e-24))
-  observed <- colSums(parts) * sqrt(seen * joint$captured * (1 - 1 / nrow(parts)))
+  trust <- sqrt(seen * joint$captured * (1 - 1 / nrow(parts)))
+  observed <- shrink_z(colSums(parts), trust, nrow(parts))
   rbind(observed, t(core_flipped_sums(parts, shuffle_count, seed, job)))
 }

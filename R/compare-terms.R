@@ -63,9 +63,15 @@ term_contrast <- function(samples, rows, values) {
   seen <- pmin(1, colSums(errors^2) / (spreads * sum(shares^2)))
   trust <- sqrt(seen * min(samples$captured, 1) * max(0, 1 - 1 / sum(precisions)))
   list(
-    z = trust * colSums(parts) / sds, unit = sds / pmax(trust, 0.1) / sqrt(spreads),
+    z = shrink_z(colSums(parts) / sds, trust, nrow(parts)), unit = sds / pmax(trust, 0.1) / sqrt(spreads),
     parts = parts * rep(1 / sds, each = nrow(parts))
   )
+}
+
+# A sum of `count` parts over their root sum of squares is bounded, so it is Student's t, a function
+# of it, that is multiplied by `factor`.
+shrink_z <- function(z, factor, count) {
+  factor * z / sqrt(pmax(1 - (1 - factor^2) * z^2 / count, 1e-12))
 }
 
 # The leading eigenfunctions of a Gaussian kernel on the ranks of the columns of `x`, by Nystrom's
