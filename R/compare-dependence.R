@@ -1,10 +1,10 @@
 # Rows that depend on each other: the blocks of a series, and the signs of a dependence that the
 # user has not declared.
 
-# A block spans this many autocorrelation times, which leaves an eighth of the variance between
+# A block spans this many autocorrelation times, which leaves a fifth of the variance between
 # neighbouring blocks. A series has at least `min_blocks`, so that signs can be flipped in enough
 # ways to reach a p-value of 0.001.
-block_times <- 4
+block_times <- 2.5
 min_blocks <- 6
 
 # The block of each row of a series. The attribute "captured" is the share of the variance of a mean

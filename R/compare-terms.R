@@ -61,7 +61,12 @@ term_contrast <- function(samples, rows, values) {
   sds <- sqrt(colSums(parts^2)) + 1e-9
   # A sample that lacks a term's rare values shows too small a variance, so the pooled one is a floor.
   seen <- pmin(1, colSums(errors^2) / (spreads * sum(shares^2)))
-  trust <- sqrt(seen * min(samples$captured, 1) * max(0, 1 - 1 / sum(precisions)))
+  # Most terms of a series forget sooner than its slowest column. One whose blocks of L rows have r
+  # times the variance of independent rows leaves about (r - 1) / 2L of it between them.
+  leak <- (sds^2 / (colSums(errors^2) + 1e-18) - 1) * nrow(parts) / (2 * length(rows))
+  least <- min(samples$captured, 1)
+  captured <- pmin(1, pmax(least, 1 - leak / least))
+  trust <- sqrt(seen * captured * max(0, 1 - 1 / sum(precisions)))
   list(
     z = shrink_z(colSums(parts) / sds, trust, nrow(parts)), unit = sds / pmax(trust, 0.1) / sqrt(spreads),
     parts = parts * rep(1 / sds, each = nrow(parts))

@@ -4,7 +4,7 @@
 #   columns, weights  the weighted sum of the table's columns that it reads, padded with 0
 #   knots, values     its curve, with knots padded with NA. One knot makes it an indicator.
 #   shape             0, or the order of a curve that only the logistic learner reads
-#   logged            whether the sum is of the columns' logarithms
+#   logged            whether the sum is of the columns' logarithms; absent if none is
 
 design_features <- function(x, rows, schema) {
   # The core reads only the first few thousand for some purposes, and real rows would come first.

@@ -52,7 +52,6 @@ rank_features <- function(samples) {
   }
   list(
     columns = rbind(columns, deparse.level = 0), weights = matrix(1, 1, length(columns)),
-    knots = part("knots", NA), values = part("values", 0), shape = matrix(0L, 1, length(columns)),
-    logged = matrix(FALSE, 1, length(columns))
+    knots = part("knots", NA), values = part("values", 0), shape = matrix(0L, 1, length(columns))
   )
 }

@@ -7,12 +7,6 @@ migrate_classifier <- function(model) {
 }
 
 migrate_member <- function(model) {
-  if (!is.null(model$features)) {
-    model$features$logged <- model$features$shape < 0
-  }
-  if (!is.null(model$inner)) {
-    model$inner <- migrate_member(model$inner)
-  }
   if (identical(model$kind, "trees")) {
     model$bag <- lapply(model$bag, `[`, c("intercept", "features", "trees"))
   } else if (!is.null(model$keys)) {

@@ -83,7 +83,9 @@ Features discern::as_features(const Rcpp::List& stored, std::size_t width) {
   const Rcpp::NumericVector values = field<Rcpp::NumericVector>(stored, "values");
   const Rcpp::IntegerVector shape = field<Rcpp::IntegerVector>(stored, "shape");
   const R_xlen_t count = shape.size();
-  const std::vector<double> logged = finite_field(stored, "logged", count);
+  const std::vector<double> logged = stored.containsElementNamed("logged")
+                                         ? finite_field(stored, "logged", count)
+                                         : std::vector<double>(count);
   // The matrices may have any height, so that no stored fit depends on the core's own sizes.
   const R_xlen_t parts = count > 0 ? columns.size() / count : 1;
   const R_xlen_t points = count > 0 ? knots.size() / count : 1;
