@@ -51,7 +51,7 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
     ]
   }
   links <- do.call(c, lapply(c(columns, response), function(j) {
-    own <- column_links(x[, j], weights, layer$profiles[[j]], j)
+    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j])
     lapply(own, replace, "modelled", is.null(response) || j == response)
   }))
   values <- to_links(links, x)

@@ -16,10 +16,10 @@ rows_per_cell <- 8
 most_cells <- 256
 most_atom_cells <- 1000
 
-# `x` holds the column's values.
-column_links <- function(x, weights, profile, column) {
+# `x` holds the column's values. A logical can take both of its own, whatever `min_count` has hidden.
+column_links <- function(x, weights, profile, column, kind) {
   links <- if (is.null(profile)) {
-    list(label_link(sort(unique(x), na.last = TRUE), x, weights))
+    list(label_link(sort(unique(c(x, if (kind == "logical") 0:1)), na.last = TRUE), x, weights))
   } else {
     number_links(x, weights, profile)
   }
@@ -76,7 +76,10 @@ are_states <- function(atoms, rest, profile) {
     return(rep(TRUE, length(atoms$value)))
   }
   if (profile$coded || length(rest) == 0) {
-    return(logical(length(atoms$value)))
+    # An end that is further from its neighbour than all the other codes are from each other.
+    gaps <- diff(atoms$value)
+    far <- length(gaps) > 2 & gaps > sum(gaps) / 2
+    return(seq_along(atoms$value) %in% c(1[far[1]], length(atoms$value)[far[length(gaps)]]))
   }
   outside <- atoms$value < min(rest) | atoms$value > max(rest)
   atoms$value %in% profile$masses$value & (outside | atoms$share >= least_state_share)
