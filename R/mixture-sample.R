@@ -90,7 +90,8 @@ unit_correlation <- function(values, units) {
 
 # Each column's centre, scale and blur (see src/mixture/mixture_data.h). The scale comes from the
 # gaps between values, so neither outliers nor the distance between clusters inflate it. The blur is
-# that of rounding to the column's grid or, for the share on point masses, to its typical gap.
+# that of rounding to the column's grid or, for the share of rows on point masses or ties, to its
+# typical gap.
 column_scales <- function(x, schema, units) {
   measures <- vapply(seq_len(ncol(x)), function(j) {
     sorted <- sort.int(x[, j], method = "radix")
@@ -107,7 +108,8 @@ column_scales <- function(x, schema, units) {
     # Without ties there is nothing to collapse onto.
     if (length(gaps) < length(sorted) - 1) {
       profile <- profile_column(x[, j], units = units, margin = FALSE)
-      rounding <- max(min(profile$grid[["step"]], gap), sqrt(mass_share(profile)) * gap)
+      tied <- max(mass_share(profile), 1 - length(gaps) / (min(length(sorted), max(units)) - 1))
+      rounding <- max(min(profile$grid[["step"]], gap), sqrt(tied) * gap)
     }
     c(sorted[ceiling(length(sorted) / 2)], scale, (rounding / scale)^2 / 12 + least_blur, reach)
   }, double(4))
