@@ -75,8 +75,9 @@ in a small table, a covariance counts only as far as its own rows determine it. 
 a new component than BIC does, since the aim is the density and not a count of clusters.
 
 A column that is recorded in steps of \eqn{\delta} gets \eqn{\delta^2 / 12} added to its variance
-in every component, so that none collapses onto a tie; a point mass is blurred likewise.
-Collinear columns get a tiny variance across their line or plane.
+in every component, so that none collapses onto a tie. Point masses and heaps are blurred
+likewise, over the typical gap between values. Collinear columns get a tiny variance across their
+line or plane.
 
 Missing values are integrated out in the E step, which is right if they are missing at random.
 

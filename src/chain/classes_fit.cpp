@@ -11,7 +11,7 @@
 #include "chain/proposal.h"
 #include "chain/stack.h"
 #include "linalg/cholesky.h"
-#include "mixture/latent_em.h"
+#include "mixture/mixture_em.h"
 
 namespace discern::chain {
 namespace {
@@ -27,7 +27,7 @@ struct Candidate {
   std::size_t view = 0;
   Shrinkage shrinkage{};
   // For each fold.
-  std::vector<FittedClasses> models;
+  std::vector<Mixture> models;
   std::vector<double> held_out;
   double weight = 0;
 };
@@ -40,50 +40,55 @@ struct Block {
   std::size_t work = 0;
 };
 
-// A number is spread over its cell of the grid. Where its gate is shut, noise stands in for it.
-std::vector<ClassRows> score_rows(const Links& links, const Block& columns, std::size_t axis,
-                                  const Table& table, const std::vector<std::size_t>& rows,
-                                  Random random) {
-  std::vector<ClassRows> blocks(ceil_div(rows.size(), ClassRows::kRows));
-  for (std::size_t b = 0; b < blocks.size(); ++b) {
-    ClassRows& block = blocks[b];
-    const std::size_t* own = &rows[b * ClassRows::kRows];
-    block.resize(std::min(ClassRows::kRows, rows.size() - b * ClassRows::kRows),
-                 columns.numbers.size(), columns.labels.size());
-    for (std::size_t i = 0; i < block.count; ++i) {
-      for (std::size_t a = 0; a < block.dim; ++a) {
-        const Link& link = links[columns.numbers[a]];
-        const double x = table.value(own[i], columns.numbers[a]);
-        const bool open = table.is_open(own[i], link);
-        block.numbers[a * block.padded + i] =
-            open ? spread_score(link, axis_of(link, axis), x, random.uniform()) : random.normal();
-        if (open) block.log_jacobians[i] += log_slope(link, axis_of(link, axis), x);
-      }
-      std::size_t first = 0;
-      for (std::size_t c = 0; c < columns.labels.size(); first += columns.levels[c++]) {
-        block.labels[i * columns.labels.size() + c] =
-            first + links[columns.labels[c]].cell_of(table.value(own[i], columns.labels[c]));
+// Some rows on one axis, with the log Jacobian of each.
+struct ScoredRows {
+  // Appends the model's log density at each row.
+  void add_log_densities(const Mixture& model, std::vector<double>& log_densities) const {
+    const Posterior posterior(model);
+    Posterior::Workspace workspace;
+    const double* log_jacobian = log_jacobians.data();
+    for (std::size_t b = 0; b < data.blocks(); ++b) {
+      posterior.evaluate(data.block(b), workspace);
+      for (std::size_t i = 0; i < data.rows_in(b); ++i) {
+        log_densities.push_back(workspace.log_densities[i] + *log_jacobian++);
       }
     }
   }
-  return blocks;
+
+  MixtureData data;
+  std::vector<double> log_jacobians;
+};
+
+// A number is spread over its cell of the grid. Where its gate is shut, noise stands in for it.
+ScoredRows score_rows(const Links& links, const Block& columns, std::size_t axis,
+                      const Table& table, const std::vector<std::size_t>& rows, Random random,
+                      Team& team) {
+  std::vector<double> numbers(rows.size() * columns.numbers.size());
+  std::vector<std::uint32_t> labels;
+  std::vector<double> log_jacobians(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t a = 0; a < columns.numbers.size(); ++a) {
+      const Link& link = links[columns.numbers[a]];
+      const double x = table.value(rows[i], columns.numbers[a]);
+      const bool open = table.is_open(rows[i], link);
+      numbers[a * rows.size() + i] =
+          open ? spread_score(link, axis_of(link, axis), x, random.uniform()) : random.normal();
+      if (open) log_jacobians[i] += log_slope(link, axis_of(link, axis), x);
+    }
+    std::size_t first = 0;
+    for (std::size_t c = 0; c < columns.labels.size(); first += columns.levels[c++]) {
+      labels.push_back(first +
+                       links[columns.labels[c]].cell_of(table.value(rows[i], columns.labels[c])));
+    }
+  }
+  const MatrixView scores{numbers.data(), rows.size(), columns.numbers.size()};
+  return {{{scores, {}, labels, columns.levels}, team}, std::move(log_jacobians)};
 }
 
 // One bag's rows on one axis.
 struct ScoredFold {
-  // Appends the model's log density at each held-out row.
-  void hold_out(const FittedClasses& model, std::vector<double>& log_densities) const {
-    const ClassPosterior posterior(model.view());
-    Posterior::Workspace workspace;
-    for (const ClassRows& rows : valid) {
-      posterior.evaluate(rows, workspace);
-      const double* const values = workspace.log_densities.data();
-      log_densities.insert(log_densities.end(), values, values + rows.count);
-    }
-  }
-
-  TrainingRows train;
-  std::vector<ClassRows> valid;
+  MixtureData train;
+  ScoredRows valid;
 };
 
 // All the bags on one axis.
@@ -91,11 +96,11 @@ using View = std::vector<ScoredFold>;
 
 // The numbers of classes that rows, time and memory allow.
 std::vector<std::size_t> class_counts(const Block& columns, const View& view) {
-  const TrainingRows& rows = view.front().train;
-  const std::size_t square = rows.dim * rows.dim;
-  const std::size_t work = view.size() * rows.count * (20 + square + 3 * columns.labels.size());
-  const std::size_t memory = view.size() * (square + rows.frequencies.size());
-  const std::size_t most = std::min({rows.count / 4, columns.work / work, 500'000 / memory});
+  const MixtureData& rows = view.front().train;
+  const std::size_t square = rows.dim() * rows.dim();
+  const std::size_t work = view.size() * rows.rows() * (20 + square + 3 * columns.labels.size());
+  const std::size_t memory = view.size() * (square + rows.frequencies().size());
+  const std::size_t most = std::min({rows.rows() / 4, columns.work / work, 500'000 / memory});
   std::vector<std::size_t> counts{1};
   for (const std::size_t count : {2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135}) {
     if (count <= most) counts.push_back(count);
@@ -128,7 +133,7 @@ std::vector<Shrinkage> nearby_shrinkages(const Shrinkage& current, const Block& 
 
 // The last E step of one fold, and its held-out log densities under each shrinkage.
 struct Run {
-  ClassMoments moments;
+  std::vector<Moments> moments;
   std::vector<std::vector<double>> held_out;
 };
 
@@ -159,12 +164,12 @@ std::vector<Candidate> fit_candidates(const Block& columns, const std::vector<Vi
     const ScoredFold& fold = views[candidate.view][task % folds];
     Random random(seed + classes, "latent classes", task);
     Run& run = runs[task];
-    run.moments = run_latent_em(fold.train, classes, candidate.shrinkage, random, team);
+    run.moments = run_random_start(fold.train, classes, candidate.shrinkage, random, team);
     const std::vector<Shrinkage> nearby = nearby_shrinkages(candidate.shrinkage, columns, classes);
     run.held_out.resize(nearby.size());
     team.for_each(nearby.size(), [&](std::size_t s, std::size_t /*worker*/) {
-      fold.hold_out(shrunken_classes(run.moments, nearby[s], fold.train.frequencies),
-                    run.held_out[s]);
+      fold.valid.add_log_densities(
+          shrunken_classes(run.moments, nearby[s], fold.train.frequencies()), run.held_out[s]);
     });
   });
   team.for_each(next.size(), [&](std::size_t c, std::size_t /*worker*/) {
@@ -173,9 +178,9 @@ std::vector<Candidate> fit_candidates(const Block& columns, const std::vector<Vi
     const std::size_t best = best_shrinkage(own, columns.numbers.size());
     candidate.shrinkage = nearby_shrinkages(candidate.shrinkage, columns, classes)[best];
     for (std::size_t f = 0; f < folds; ++f) {
-      const TrainingRows& rows = views[candidate.view][f].train;
+      const MixtureData& rows = views[candidate.view][f].train;
       candidate.models.push_back(
-          shrunken_classes(own[f].moments, candidate.shrinkage, rows.frequencies));
+          shrunken_classes(own[f].moments, candidate.shrinkage, rows.frequencies()));
       const std::vector<double>& values = own[f].held_out[best];
       candidate.held_out.insert(candidate.held_out.end(), values.begin(), values.end());
     }
@@ -241,12 +246,11 @@ void shut_out(const Link& link, double* probabilities) {
 
 // Appends the model's classes, with their weights times `factor`. If a covariance is R'R, the
 // regression of a number on the earlier ones has slopes R[earlier, earlier]^-1 R[earlier, own].
-void append_classes(const Links& links, const FittedClasses& model, double factor, Classes& all) {
-  const Mixture& numbers = model.numbers;
+void append_classes(const Links& links, const Mixture& model, double factor, Classes& all) {
   all.parameters.resize(all.links.size());
-  const double total = std::accumulate(numbers.weights.begin(), numbers.weights.end(), 0.0);
+  const double total = std::accumulate(model.weights.begin(), model.weights.end(), 0.0);
   for (std::size_t k = 0; k < model.size(); ++k) {
-    all.weights.push_back(factor * numbers.weights[k] / total);
+    all.weights.push_back(factor * model.weights[k] / total);
     std::size_t a = 0;
     std::size_t label = 0;
     for (std::size_t place = 0; place < all.links.size(); ++place) {
@@ -259,13 +263,13 @@ void append_classes(const Links& links, const FittedClasses& model, double facto
         shut_out(links[all.links[place]], &own[own.size() - levels]);
         continue;
       }
-      std::vector<double> slopes(numbers.dim);
-      if (!numbers.diagonal) {
-        std::copy_n(numbers.factor(k) + a * numbers.dim, a, slopes.begin());
-        solve_upper(numbers.factor(k), numbers.dim, slopes.data());
+      std::vector<double> slopes(model.dim);
+      if (!model.diagonal) {
+        std::copy_n(model.factor(k) + a * model.dim, a, slopes.begin());
+        solve_upper(model.factor(k), model.dim, slopes.data());
       }
-      const double* mean = numbers.mean(k);
-      own.push_back(numbers.pivot(k, a));
+      const double* mean = model.mean(k);
+      own.push_back(model.pivot(k, a));
       own.push_back(mean[a] - std::inner_product(mean, mean + a, slopes.begin(), 0.0));
       own.insert(own.end(), slopes.data(), slopes.data() + a++);
     }
@@ -302,14 +306,14 @@ std::vector<FittedClassModel> fit_classes(const Links& links, const std::vector<
     for (std::size_t i = 0; i < table.rows; ++i) {
       if (keeps(design.folds[i])) rows.push_back(i);
     }
-    return score_rows(links, columns, axis, table, by_weight(rows, design), {seed, "spread"});
+    return score_rows(links, columns, axis, table, by_weight(rows, design), {seed, "spread"}, team);
   };
   const std::size_t bags = effort.bags;
   std::vector<View> views(axes, View(bags));
   team.for_each(axes * bags, [&](std::size_t task, std::size_t /*worker*/) {
     const std::size_t own = task % bags;
     views[task / bags][own] = {
-        {score(task / bags, [&](std::size_t fold) { return fold != own; }), columns.levels},
+        score(task / bags, [&](std::size_t fold) { return fold != own; }).data,
         score(task / bags, [&](std::size_t fold) { return fold == own; })};
   });
   std::vector<Candidate> candidates;
@@ -319,7 +323,7 @@ std::vector<FittedClassModel> fit_classes(const Links& links, const std::vector<
   for (std::size_t axis = 0; axis < axes; ++axis) {
     const double weight = weight_of_view(candidates, axis);
     if (weight == 0) continue;
-    const TrainingRows rows(score(axis, [](std::size_t) { return true; }), columns.levels);
+    const MixtureData rows = score(axis, [](std::size_t) { return true; }).data;
     const Classes empty{axis, block, {}, {}};
     FittedClassModel& fit = fits.emplace_back(FittedClassModel{empty, {bags, empty}});
     for (Candidate& candidate : candidates) {
@@ -330,7 +334,7 @@ std::vector<FittedClassModel> fit_classes(const Links& links, const std::vector<
         candidate.models[f] =
             refit_classes(std::move(candidate.models[f]), rows, candidate.shrinkage, team);
       });
-      for (const FittedClasses& model : candidate.models) {
+      for (const Mixture& model : candidate.models) {
         append_classes(links, model, share / static_cast<double>(bags), fit.all_rows);
       }
     }

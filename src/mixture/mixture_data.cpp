@@ -31,9 +31,16 @@ MixtureData::MixtureData(const MixtureTable& table, const ColumnScales& columns,
   }
   std::vector<std::uint32_t> all(rows_);
   std::iota(all.begin(), all.end(), 0);
-  overall_ = measure(all, diagonal, team);
+  if (rows_ > 0) overall_ = measure(all, diagonal, team);
   count_labels(table.levels);
 }
+
+MixtureData::MixtureData(const MixtureTable& table, Team& team)
+    : MixtureData(
+          table,
+          {std::vector<double>(table.numbers.cols), std::vector<double>(table.numbers.cols, 1),
+           std::vector<double>(table.numbers.cols)},
+          true, team) {}
 
 void MixtureData::count_labels(Span<std::size_t> levels) {
   frequencies_.assign(std::reduce(levels.begin(), levels.end()), 0.5);

@@ -34,8 +34,11 @@ class MixtureData {
  public:
   static constexpr std::size_t kBlockRows = 256;
 
+  MixtureData() = default;
   // Unless `diagonal`, overall() has the whole covariance.
   MixtureData(const MixtureTable& table, const ColumnScales& columns, bool diagonal, Team& team);
+  // Numbers that are standard scores already, and have no ties.
+  MixtureData(const MixtureTable& table, Team& team);
 
   std::size_t rows() const { return rows_; }
   double total_weight() const { return overall_.count; }
@@ -75,8 +78,8 @@ class MixtureData {
   }
   void count_labels(Span<std::size_t> levels);
 
-  std::size_t rows_;
-  std::size_t label_columns_;
+  std::size_t rows_ = 0;
+  std::size_t label_columns_ = 0;
   std::vector<double> blurs_;
   AlignedVector<double> values_;
   std::vector<double> weights_;

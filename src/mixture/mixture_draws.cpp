@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
+#include <vector>
 
 #include "simd/kernels.h"
 
@@ -10,9 +10,10 @@ namespace discern {
 namespace {
 
 constexpr std::size_t kBatch = simd::kMixtureRowStep;
+constexpr std::size_t kTaskRows = 4096;
 
-simd::RowBlock draw_component(const MixtureView& mixture, std::size_t j, std::size_t count,
-                              Random& random, double* values) {
+void draw_component(const Mixture& mixture, std::size_t j, std::size_t count, Random& random,
+                    double* values) {
   for (std::size_t a = 0; a < mixture.dim; ++a) {
     const double mean = mixture.diagonal ? mixture.mean(j)[a] : 0;
     const double sd = mixture.diagonal ? mixture.pivot(j, a) : 1;
@@ -23,38 +24,34 @@ simd::RowBlock draw_component(const MixtureView& mixture, std::size_t j, std::si
   if (!mixture.diagonal) {
     simd::kernels().mixture.colour(values, kBatch, mixture.dim, mixture.mean(j), mixture.factor(j));
   }
-  return {values, kBatch, mixture.dim};
 }
 
-}  // namespace
-
-MixtureSampler::MixtureSampler(std::vector<MixtureView> mixtures) : mixtures_(std::move(mixtures)) {
-  for (const MixtureView& mixture : mixtures_) {
-    steps_.insert(steps_.end(), mixture.weights.begin(), mixture.weights.end());
-  }
-  std::partial_sum(steps_.begin(), steps_.end(), steps_.begin());
-}
-
-void MixtureSampler::draw(std::size_t begin, std::size_t end, Random& random,
-                          const std::function<void(const Draws&)>& take) const {
+// Fills the rows [begin, end) of `out`, which is `height` high. The rows of a component are drawn
+// together, so that a kernel can multiply them by its factor.
+void draw_rows(const Mixture& mixture, Span<double> steps, std::size_t begin, std::size_t end,
+               Random& random, std::size_t height, double* out) {
   std::vector<std::size_t> picks(end - begin);
-  std::vector<std::size_t> starts(steps_.size() + 1);
-  for (std::size_t& pick : picks) ++starts[pick = pick_step(steps_, random)];
+  std::vector<std::size_t> starts(steps.size() + 1);
+  for (std::size_t& pick : picks) ++starts[pick = pick_step(steps, random)];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<std::size_t> rows(picks.size());
   for (std::size_t i = picks.size(); i-- > 0;) rows[--starts[picks[i]]] = begin + i;
 
-  AlignedVector<double> values(kBatch * mixtures_.front().dim);
-  const std::size_t* start = starts.data();
-  for (std::size_t m = 0; m < mixtures_.size(); ++m) {
-    for (std::size_t j = 0; j < mixtures_[m].size(); ++j, ++start) {
-      for (std::size_t i = start[0]; i < start[1]; i += kBatch) {
-        const Span<std::size_t> batch(&rows[i], std::min(kBatch, start[1] - i));
-        take({m, j, batch, draw_component(mixtures_[m], j, batch.size(), random, values.data())});
+  AlignedVector<double> values(kBatch * mixture.dim);
+  for (std::size_t j = 0; j < mixture.size(); ++j) {
+    for (std::size_t first = starts[j]; first < starts[j + 1]; first += kBatch) {
+      const std::size_t count = std::min(kBatch, starts[j + 1] - first);
+      draw_component(mixture, j, count, random, values.data());
+      for (std::size_t a = 0; a < mixture.dim; ++a) {
+        for (std::size_t i = 0; i < count; ++i) {
+          out[a * height + rows[first + i]] = values[a * kBatch + i];
+        }
       }
     }
   }
 }
+
+}  // namespace
 
 void draw_missing(const Mixture& mixture, double* x, std::size_t rows, std::uint64_t seed,
                   Team& team) {
@@ -86,26 +83,21 @@ void draw_missing(const Mixture& mixture, double* x, std::size_t rows, std::uint
     team.advance(end - begin);
   };
   team.expect(rows);
-  team.for_blocks(rows, MixtureSampler::kRows, fill);
+  team.for_blocks(rows, kTaskRows, fill);
 }
 
 void draw_mixture(const Mixture& mixture, std::size_t rows, std::uint64_t seed, Team& team,
                   double* out) {
-  const MixtureSampler sampler({mixture});
-  const auto take = [&](const MixtureSampler::Draws& draws) {
-    for (std::size_t a = 0; a < mixture.dim; ++a) {
-      const double* value = draws.values.data + a * draws.values.rows;
-      for (const std::size_t row : draws.rows) out[row + a * rows] = *value++;
-    }
-  };
+  std::vector<double> steps(mixture.size());
+  std::partial_sum(mixture.weights.begin(), mixture.weights.end(), steps.begin());
   const auto fill = [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
     Random random(seed, "mixture draws", begin);
-    sampler.draw(begin, end, random, take);
+    draw_rows(mixture, steps, begin, end, random, rows, out);
     team.advance(end - begin);
   };
   team.expect(rows);
   // A task visits every component, so it takes at least as many rows.
-  team.for_blocks(rows, std::max(MixtureSampler::kRows, mixture.size()), fill);
+  team.for_blocks(rows, std::max(kTaskRows, mixture.size()), fill);
 }
 
 }  // namespace discern

@@ -268,10 +268,13 @@ class MeanSums {
 
 // Blocks for a task: enough work to repay handing it out and adding up its sums, of which there
 // are at most 16 sets.
-std::size_t blocks_per_task(const MixtureData& data, const Mixture& mixture, bool has_products) {
+std::size_t blocks_per_task(const MixtureData& data, const MixtureState& state, bool has_products) {
+  const Mixture& mixture = state.mixture;
   const std::size_t worthwhile = ceil_div(1024, mixture.means.size() + 16 * mixture.size());
   const std::size_t repaying = has_products ? ceil_div(data.dim(), 128) : 1;
-  return std::max({worthwhile, repaying, ceil_div(data.blocks(), 16)});
+  // Waiting rows need a long run of blocks to fill their own.
+  const std::size_t filling = state.least_share > kNoShare ? 16 : 1;
+  return std::max({worthwhile, repaying, filling, ceil_div(data.blocks(), 16)});
 }
 
 template <typename Sums, typename AnyPosterior>
@@ -333,10 +336,10 @@ Membership assign_by(const AnyPosterior& posterior, const MixtureData& data, con
 void expect(const MixtureData& data, Team& team, MixtureState& state) {
   const Mixture& mixture = state.mixture;
   if (const std::optional<LinearPosterior> linear = LinearPosterior::of(mixture, data)) {
-    sum_over_rows<MeanSums>(*linear, data, blocks_per_task(data, mixture, false), team, state);
+    sum_over_rows<MeanSums>(*linear, data, blocks_per_task(data, state, false), team, state);
   } else {
     sum_over_rows<ComponentSums>(blurred_posterior(mixture, data), data,
-                                 blocks_per_task(data, mixture, !mixture.diagonal), team, state);
+                                 blocks_per_task(data, state, !mixture.diagonal), team, state);
   }
 }
 

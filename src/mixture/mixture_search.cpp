@@ -20,6 +20,7 @@ constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 // Steps of EM for each start, and for the best of them.
 constexpr int kShortRun = 12;
 constexpr int kLongRun = 60;
+constexpr int kStepsToRetune = 16;
 constexpr double kSearchTolerance = 5e-5;
 // About how many times as long a step with correlations takes where values are missing.
 constexpr double kGapCost = 8;
@@ -38,22 +39,14 @@ void erase_component(MixtureState& state, std::size_t j) {
   state.pulls.erase(state.pulls.begin() + static_cast<std::ptrdiff_t>(j));
 }
 
-// Runs EM until two steps in a row each move the log-likelihood by less than `tolerance` a row (and
-// for every 32 columns), or until `goal` is out of reach for the score at the present pace. A short
-// run keeps the pulls that it was given.
-void run_em(const MixtureData& data, int steps, double tolerance, double goal, Team& team,
-            MixtureState& state) {
-  const double settled =
-      tolerance * data.total_weight() * std::max(1.0, static_cast<double>(data.dim()) / 32);
-  int quiet = 0;
-  for (int step = 0; step < steps && quiet < 2; ++step) {
-    const double before = state.log_likelihood;
-    maximise(data.blurs(), step % 16 == 0 && steps > kShortRun, team, state);
-    expect(data, team, state);
-    const double change = std::abs(state.log_likelihood - before);
-    quiet = change < settled ? quiet + 1 : 0;
-    if (step > 1 && score(state, data) + 2 * (steps - step) * change < goal) return;
-  }
+// Runs EM to a `tolerance` for each row and every 32 columns, or until `goal` is out of reach for
+// the score at twice the present pace. A short run keeps the pulls that it was given.
+void climb(const MixtureData& data, int steps, double tolerance, double goal, Team& team,
+           MixtureState& state) {
+  Schedule schedule{steps, tolerance * std::max(1.0, static_cast<double>(data.dim()) / 32)};
+  schedule.retune = steps > kShortRun ? kStepsToRetune : 0;
+  run_em(data, schedule, team, state,
+         [&](double reach) { return score(state, data) + 2 * reach < goal; });
 }
 
 class Path {
@@ -148,7 +141,7 @@ class Path {
       }
       moments.covariance.resize(data_.dim());
     }
-    run_em(data_, data_.has_gaps() ? kLongRun : 1, kSearchTolerance, kNoScore, team_, current_);
+    climb(data_, data_.has_gaps() ? kLongRun : 1, kSearchTolerance, kNoScore, team_, current_);
     fits_[1] = current_;
     growing_ = options_.most > 1;
   }
@@ -157,14 +150,14 @@ class Path {
   void advance(std::vector<MixtureState> starts) {
     double record = kNoScore;
     for (MixtureState& start : starts) {
-      run_em(data_, kShortRun, kSearchTolerance, record, team_, start);
+      climb(data_, kShortRun, kSearchTolerance, record, team_, start);
       if (score(start, data_) > record || record == kNoScore) {
         record = score(start, data_);
         current_ = std::move(start);
       }
     }
     const double goal = options_.fewest == options_.most ? kNoScore : best_score();
-    run_em(data_, kLongRun, kSearchTolerance, goal, team_, current_);
+    climb(data_, kLongRun, kSearchTolerance, goal, team_, current_);
     const MixtureState& held = fits_.try_emplace(size(), current_).first->second;
     if (score(current_, data_) > score(held, data_)) fits_[size()] = current_;
   }
@@ -313,11 +306,11 @@ MixtureFit fit_mixture(const MixtureTable& x, const MixtureTable& sample,
     }
   }
   if (fit.state.moments.size() > 1 || data.has_gaps())
-    run_em(data, 200, 1e-6, kNoScore, team, fit.state);
+    climb(data, 200, 1e-6, kNoScore, team, fit.state);
   if (sample.numbers.rows < x.numbers.rows) {
     const MixtureData all(x, columns, fit.state.covariance != Covariance::kShared, team);
     expect(all, team, fit.state);
-    run_em(all, 20, 1e-5, kNoScore, team, fit.state);
+    climb(all, 20, 1e-5, kNoScore, team, fit.state);
   }
   widen_for_new_rows(fit.state);
   restore_units(columns, fit.state.mixture);

@@ -1,9 +1,9 @@
+#include "mixture/mixture_prior.h"
+
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "linalg/cholesky.h"
-#include "mixture/latent_em.h"
 
 namespace discern {
 namespace {
@@ -94,17 +94,14 @@ std::vector<double> shrunken_factors(const std::vector<const Moments*>& classes,
   return factors;
 }
 
-AlignedVector<double> shrunken_table(const ClassMoments& moments,
-                                     const std::vector<std::size_t>& kept, double prior,
-                                     const std::vector<double>& frequencies) {
-  const std::size_t width = table_width(kept.size());
-  const std::size_t labels = frequencies.size();
-  AlignedVector<double> table(labels * width, 1.0);
-  for (std::size_t k = 0; k < kept.size(); ++k) {
-    const double* const counts = moments.label_counts.data() + kept[k] * labels;
-    const double inverse = 1 / (moments.numbers[kept[k]].count + prior);
-    for (std::size_t l = 0; l < labels; ++l) {
-      table[l * width + k] = (counts[l] + prior * frequencies[l]) * inverse;
+std::vector<double> shrunken_table(const std::vector<const Moments*>& classes, double prior,
+                                   const std::vector<double>& frequencies) {
+  const std::size_t width = table_width(classes.size());
+  std::vector<double> table(frequencies.size() * width, 1.0);
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    const double inverse = 1 / (classes[k]->count + prior);
+    for (std::size_t l = 0; l < frequencies.size(); ++l) {
+      table[l * width + k] = (classes[k]->label_counts[l] + prior * frequencies[l]) * inverse;
     }
   }
   simd::kernels().math.log(table.data(), table.size());
@@ -113,24 +110,23 @@ AlignedVector<double> shrunken_table(const ClassMoments& moments,
 
 }  // namespace
 
-FittedClasses shrunken_classes(const ClassMoments& moments, const Shrinkage& shrinkage,
-                               const std::vector<double>& frequencies) {
-  std::vector<std::size_t> kept;
+Mixture shrunken_classes(const std::vector<Moments>& moments, const Shrinkage& shrinkage,
+                         const std::vector<double>& frequencies) {
   std::vector<const Moments*> classes;
   double total = 0;
-  for (std::size_t k = 0; k < moments.numbers.size(); ++k) {
-    if (moments.numbers[k].count < kLeastRows) continue;
-    kept.push_back(k);
-    classes.push_back(&moments.numbers[k]);
-    total += moments.numbers[k].count;
+  for (const Moments& one : moments) {
+    if (one.count < kLeastRows) continue;
+    classes.push_back(&one);
+    total += one.count;
   }
-  Mixture numbers{classes.front()->mean.size(), false, {}, {}, {}};
+  Mixture mixture{classes.front()->mean.size(), false, {}, {}, {}};
   for (const Moments* one : classes) {
-    numbers.weights.push_back(one->count / total);
-    numbers.means.insert(numbers.means.end(), one->mean.begin(), one->mean.end());
+    mixture.weights.push_back(one->count / total);
+    mixture.means.insert(mixture.means.end(), one->mean.begin(), one->mean.end());
   }
-  numbers.factors = shrunken_factors(classes, total, shrinkage);
-  return {std::move(numbers), shrunken_table(moments, kept, shrinkage.labels, frequencies)};
+  mixture.factors = shrunken_factors(classes, total, shrinkage);
+  mixture.log_table = shrunken_table(classes, shrinkage.labels, frequencies);
+  return mixture;
 }
 
 }  // namespace discern
