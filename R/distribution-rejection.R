@@ -1,4 +1,4 @@
-# Rejection sampling, for whatever part of a condition (see table-given.R) a family cannot draw from.
+# Rejection sampling, for the part of a condition (see table-given.R) that a family cannot draw.
 
 # A condition that fewer draws than 1 in this many meet is refused.
 rarest_condition <- 1e4

@@ -5,7 +5,7 @@
 #   fixed     a logical matrix of that shape: the cells that must have their value. A fixed NA asks
 #             for NA, and a family that never draws NA leaves such a cell of a data frame free.
 #   sets      for each column with several allowed values, its `column` and the `allowed` codes
-#   tests     what is left of a formula: each an `expr`, and the `columns` and `constants` that it reads
+#   tests     what is left of a formula: each an `expr`, with its `columns` and `constants`
 #   ranges    the `column`, `lower` and `upper` of each test that compares a number with a constant,
 #             for families that can draw within a range. Those tests are in `tests` as well.
 #   complete  whether free cells are to be drawn as other than NA, where the model allows it

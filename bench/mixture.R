@@ -112,7 +112,8 @@ labelled_tables <- function() {
     diabetes = part(mclust::diabetes, "class"), banknote = part(mclust::banknote, "Status"),
     thyroid = part(mclust::thyroid, "Diagnosis"),
     wdbc = part(mclust::wdbc[2:12], "Diagnosis"),
-    crabs = part(MASS::crabs[-3], c("sp", "sex")), Glass = part(dataset("Glass", "mlbench"), "Type"),
+    crabs = part(MASS::crabs[-3], c("sp", "sex")),
+    Glass = part(dataset("Glass", "mlbench"), "Type"),
     Vehicle = part(dataset("Vehicle", "mlbench"), "Class"),
     Vowel = part(dataset("Vowel", "mlbench")[-1], "Class")
   )
@@ -125,9 +126,10 @@ classes <- function() {
     ours <- function(k) agreement(predict(fit_mixture(table$x, k), table$x, type = "class"))
     theirs <- function(k) agreement(Mclust(table$x, k, verbose = FALSE)$classification)
     k <- nlevels(table$labels)
-    c(discern = ours(NULL), mclust = theirs(NULL), discern_given_k = ours(k), mclust_given_k = theirs(k))
+    c(discern = ours(NULL), mclust = theirs(NULL), discern_k = ours(k), mclust_k = theirs(k))
   }))
-  report("Adjusted Rand index", data.frame(data = c(names(tables), "mean"), rbind(rows, colMeans(rows))))
+  rows <- data.frame(data = c(names(tables), "mean"), rbind(rows, colMeans(rows)))
+  report("Adjusted Rand index, with k chosen and with k given", rows)
 }
 
 gaps <- function() {

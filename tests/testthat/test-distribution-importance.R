@@ -19,6 +19,6 @@ test_that("so is a conditional, and draws given a number", {
   slice <- conditional(ridge, list(a = 4))
   expect_near(predict(slice, 3:5) / dnorm(3:5, 4), 1, 0.05)
   draws <- simulate(ridge, seed = 1, given = data.frame(a = rep(c(1, 5), 1000)))
-  expect_near(quantile(draws[, "b"] - draws[, "a"], c(0.1, 0.5, 0.9)), qnorm(c(0.1, 0.5, 0.9)), 0.16)
+  expect_near(quantile(draws[, "b"] - draws[, "a"], 1:3 / 4), qnorm(1:3 / 4), 0.16)
   expect_error(conditional(ridge, list(a = -1)), "`a == -1`", class = "discern_unmet_condition")
 })

@@ -28,7 +28,8 @@ test_that("a mixture's conditional is the joint density over its integral", {
   for (p in list(tilted, gaussian_mixture(tilted$mean, sd = tilted$sd))) {
     joint <- function(b) predict(p, cbind(a = 1, b = b, c = 0.5))
     slice <- conditional(p, list(c = 0.5, a = 1))
-    expect_equal(predict(slice, -1:2), joint(-1:2) / integrate(joint, -15, 15, rel.tol = 1e-11)$value)
+    total <- integrate(joint, -15, 15, rel.tol = 1e-11)$value
+    expect_equal(predict(slice, -1:2), joint(-1:2) / total)
     draws <- simulate(p, 3000, seed = 1, given = ~ a == 1 & c == 0.5)
     expect_true(all(draws[, "a"] == 1))
     expect_gt(ks.test(draws[, "b"], function(x) predict(slice, x, "cdf"))$p.value, 1e-4)

@@ -20,7 +20,7 @@ test_that("a data frame gets one draw for each row, in order", {
 
 test_that("the term that cannot be met is named", {
   unmet <- function(given, pattern) {
-    expect_error(simulate(dice, seed = 1, given = given), pattern, class = "discern_unmet_condition")
+    expect_error(simulate(dice, 1, 1, given), pattern, class = "discern_unmet_condition")
   }
   unmet(~ a == 2 & u > 2, "condition `u > 2` cannot")
   unmet(~ a > 5 & a + b < 3, "`a > 5 & a \\+ b < 3`")

@@ -30,5 +30,5 @@ test_that("a faulty condition is named", {
   expect_refusal(read_given(~ age > no_such_limit, schema), "no_such_limit")
   expect_refusal(meets_terms(read_given(~ age + 1, schema), diag(4)), "`age \\+ 1` gives")
   expect_error(read_given(~ sex == "X", schema), "\"X\".*`sex`", class = "discern_unmet_condition")
-  expect_error(read_given(~ age == 1 & age == 2, schema), "`age`", class = "discern_unmet_condition")
+  expect_refusal(read_given(~ age == 1 & age == 2, schema), "`age`.*contradicts")
 })
