@@ -15,52 +15,84 @@
 #'   \eqn{\log(n + 1)} stands for them, where \eqn{n} is the size of the other sample.
 #' * `auc`, the chance that a real row outscores a fake one.
 #'
-#' A classifier that misses part of the difference understates all of them. The standard errors
-#' measure the luck of the sample, and do not include that shortfall. KL suffers most, where it
-#' comes from tails that the other sample never reaches. In a sparse table of labels, no classifier
-#' can learn a cell's odds from its few rows; there `tv` and `js` come from the distribution of odds
-#' over all cells, fitted by empirical Bayes, if that gives more.
+#' A faint difference cannot be proved on held-out rows, so it is estimated by Bayesian model
+#' averaging. "No difference" has prior probability 1/2, and the rest goes to an effect in any one
+#' mean, square or product of the columns, with a normal prior of three standard errors. The
+#' posterior mean and the classifier's estimate are averaged, with odds of \eqn{e^{g - 1}} on the
+#' classifier, where \eqn{g} is its penalised held-out gain in nats. So with no difference an
+#' estimate is small, but not 0.
+#'
+#' In a sparse table of labels, no classifier can learn a cell's odds from its few rows; there `tv`
+#' and `js` come from the distribution of odds over all cells, fitted by empirical Bayes, if that
+#' gives more.
+#'
+#' @section Standard errors:
+#' The classifier's variance is the sandwich estimate over rows or clusters, or the variance between
+#' folds if that is larger. The average adds the variance between its two parts. The result is then
+#' raised, if need be, so that the estimate plus 1.96 standard errors reaches `hidden`: the shift in
+#' one normal column that the test finds four times in five.
+#'
+#' A difference that no learner can see is in neither the estimates nor their errors. KL suffers
+#' most, where it comes from tails that the other sample never reaches.
 #'
 #' @section The p-value and the bound:
-#' Both are valid at every sample size and for any classifier, provided that rows are independent.
-#' A separate classifier is fitted to half of the rows and judged on the rest. There, its
-#' true and false positives are binomial, which gives an exact lower confidence bound on TV. The
-#' halves then change places, and the two bounds, each with half of the error rate, are averaged.
-#' No sample can give an upper bound: a better classifier might always find more. Where the notes
-#' say that copies did not count, they were told from coincidences by a rule of thumb, and the
-#' guarantee is approximate.
+#' A separate classifier is fitted to half of the rows and judged on the rest. There, its true and
+#' false positives are binomial, which gives a lower confidence bound on TV by the method of Berger
+#' and Boos. The halves then change places, and the two bounds, each with half of the error rate,
+#' are averaged. The bound is 0 unless the test rejects. No sample can give an upper bound: a better
+#' classifier might always find more.
 #'
-#' The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
-#' test of those scores and, unless the classifier is your own, a permutation test on all rows of
-#' the columns' means, squares and products.
+#' A fifth of the test's error rate goes to those two classifiers, by Bonferroni's rule. The rest
+#' goes to statistics on all rows that have nothing to learn, unless the classifier is your own.
+#' They share 999 permutations, and are joined by a weighted sum of their \eqn{1 / p}:
+#' * the columns' means, squares and products, and the shape of each column;
+#' * for up to 8 columns and 10,000 rows, a kernel test: the maximum mean discrepancy on ranks,
+#'   whitened and cut off after 6, 12, 24 and 48 eigenfunctions;
+#' * within the same limits, the moments in each cluster of a Gaussian mixture of all the rows;
+#' * against a distribution, its log density, by Neyman's smooth test and two moments.
+#'
+#' For independent rows without weights, the p-value and the bound are **exact**: valid at every
+#' sample size and for any classifier. With `weights`, `cluster`, `serial` or `repeats = "weight"`
+#' they are right in large samples only. Permutations then give way to the wild cluster bootstrap
+#' (Cameron, Gelbach and Miller, 2008), which gives each unit's part of a statistic a random sign,
+#' and counts to effective counts (Korn and Graubard, 1998).
 #'
 #' @inheritSection fit_discriminator Data
-#' @inheritSection fit_discriminator Copies
+#' @inheritSection fit_discriminator How the rows were sampled
+#' @inheritSection fit_discriminator Against a distribution
 #' @section Limits:
-#' Each sample needs 5 rows; see [discern_limits] for the upper limits. Rows that depend on each
-#' other, such as a time series or repeated measures of one person, make the p-value too small.
+#' Each sample needs 5 rows and 4 clusters; see [discern_limits] for the upper limits.
 #'
 #' @inheritParams fit_discriminator
-#' @param conf.level A number between 0 and 1: the confidence of the bound on TV.
+#' @param conf.level A number between 0 and 1: the confidence of the bound on TV, and 1 less the
+#'   level of the verdict.
 #' @return A list of classes `discern` and `htest`, with [methods][discern_methods] to print, plot
-#'   and tabulate it:
+#'   and tabulate it, [subgroups()] and [weights()][weights.discern]:
 #' * `estimate` and `se`: numeric vectors named `tv`, `js`, `kl`, `kl_reverse` and `auc`.
 #'   Divergences are in nats.
 #' * `conf.int`: the lower confidence bound on TV, then 1.
 #' * `p.value`: for the hypothesis that the distributions are the same.
+#' * `hidden`: the TV of a shift in one column that could have gone unseen.
+#' * `doubt`: `NULL`, or a string: the repeats, groups or order on which a difference may rest.
 #' * `statistic`: the accuracy, with equal class shares, on the halves that were held out.
 #' * `importance`: a data frame of each `variable` and its `importance`, largest first: the rise in
 #'   held-out log loss when its values are shuffled. Of columns that tell the same story, one may
 #'   take all the credit.
 #' * `discriminator`: as from [fit_discriminator()].
 #' * `separated`: whether the held-out scores separate the samples completely.
-#' * `notes`: what `print()` says about shared rows, copies and separation.
+#' * `notes`: what `print()` says about shared rows, the reading of columns and separation.
 #' @examples
 #' deep <- quakes$depth > 300
 #' result <- discern(quakes[deep, -3], quakes[!deep, -3])
 #' result
 #' tidy(result)
 #' plot(result)
+#'
+#' # Two groups of one table, with several rows for each chick.
+#' discern(Diet == 1 ~ weight + Time, data = ChickWeight, cluster = "Chick")
+#'
+#' # Goodness of fit.
+#' discern(rt(300, 3), gaussian_mixture(0))
 #' @export
 discern <- function(real, fake, classifier = "auto", conf.level = 0.95, weights = NULL,
                     cluster = NULL, serial = NULL, repeats = c("count", "weight"), data = NULL) {

@@ -1,9 +1,10 @@
-#' Total variation, Kullback-Leibler and Jensen-Shannon divergences
+#' Total variation, Kullback-Leibler, Jensen-Shannon and Hellinger divergences
 #'
 #' For densities \eqn{p} and \eqn{q}, with \eqn{m = (p + q) / 2} and natural logarithms,
 #' \deqn{TV = \frac{1}{2} \int |p - q|, \qquad KL(p, q) = \int p \log \frac{p}{q}, \qquad
-#'   JS = \frac{KL(p, m) + KL(q, m)}{2}.}
-#' TV lies in \eqn{[0, 1]} and JS in \eqn{[0, \log 2]}. KL is infinite if \eqn{p} has mass where
+#'   JS = \frac{KL(p, m) + KL(q, m)}{2}, \qquad H^2 = 1 - \int \sqrt{p q}.}
+#' TV and the Hellinger distance \eqn{H} lie in \eqn{[0, 1]} and JS in \eqn{[0, \log 2]}.
+#' KL is infinite if \eqn{p} has mass where
 #' \eqn{q} has none.
 #'
 #' The method follows from what is given:
@@ -12,19 +13,22 @@
 #' |---|---|---|
 #' | Categorical | A sum | Exact |
 #' | Univariate Gaussian mixtures or KDEs (TV) | Normal CDFs between the crossings | Exact |
-#' | Two Gaussians (KL; also TV and JS if their covariances are equal) | Closed form | Exact |
+#' | Two Gaussians (KL and H; also TV and JS if their covariances are equal) | Closed form | Exact |
 #' | Other univariate densities | Adaptive quadrature, to about 1e-10 | Exact |
 #' | Other densities | Monte Carlo, with up to 100,000 draws a side | Estimate |
 #' | A sample, or a distribution without a density | A classifier, as in [discern()] | Estimate |
 #'
-#' @param p,q Each a distribution, such as the result of [gaussian_mixture()] or [fit_kde()], or a
-#'   sample: a vector, matrix or data frame. A numeric vector is always a sample; for probabilities,
-#'   use [categorical()]. Columns are matched by name.
+#' @param p,q Each a distribution, such as the result of [gaussian_mixture()] or [fit_kde()] or
+#'   anything that [as_distribution()] takes, or a sample: a vector, matrix or data frame. A numeric
+#'   vector is a sample; for probabilities, use [categorical()]. Columns are matched by name.
+#' @inheritParams fit_discriminator
+#' @inheritSection fit_discriminator How the rows were sampled
+#' @inheritSection fit_discriminator Against a distribution
 #' @param halved A logical. `FALSE` gives \eqn{KL(p, m) + KL(q, m)}, which is twice the usual
 #'   divergence and is the form in the GAN identity \eqn{\max_d C(g, d) = -\log 4 + JS}.
 #' @return A number. An exact result is a plain one, and an [estimate][discern_estimate] prints with
 #'   its standard error. Should quadrature fall short of a relative error of 1e-6, its result is an
-#'   estimate too.
+#'   estimate too. A difference that may rest on repeats, groups or order comes with a warning.
 #' @section Limits:
 #' Between nearly equal densities, rounding leaves KL and JS with a relative error of about 1e-16
 #' over their square root. Quadrature ignores a mass below 1e-12 where \eqn{q} is 0, unless the
@@ -37,6 +41,7 @@
 #' tv_distance(p, q)
 #' kl_divergence(p, q)
 #' js_divergence(p, q)
+#' hellinger_distance(p, q)
 #'
 #' tv_distance(simulate(p, 500, seed = 1), simulate(q, 500, seed = 2))
 #' @export

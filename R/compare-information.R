@@ -7,7 +7,8 @@
 #' @section Method:
 #' Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
 #' margins, and so gives a first log ratio at rows that it has not seen. The classifier of
-#' [discern()] then tells real rows from shuffled ones, with that log ratio as one more column. The
+#' [discern()] then tells real rows from shuffled ones, with that log ratio and the two margins' log
+#' densities as further columns. The
 #' estimate is the larger of the mixture's and the classifier's. Dependence that neither learns is
 #' missed, so estimates tend to be low, most of all past 2 nats.
 #'
@@ -38,8 +39,8 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
   first <- mixture_log_ratios(joint, fake, fold)
   samples <- stack_samples(cbind(joint$x, first$real), cbind(fake, first$fake), joint$schema)
   if (!is.null(first)) {
-    samples$schema$columns <- c(joint$schema$columns, numeric_schema(1)$columns)
-    samples$schema$kinds <- c(joint$schema$kinds, "number")
+    samples$schema$columns <- c(joint$schema$columns, numeric_schema(3)$columns)
+    samples$schema$kinds <- c(joint$schema$kinds, rep("number", 3))
   }
   # A row and its shuffled twin have the same `x`, so they are one unit.
   weights <- c(joint$weights, joint$weights * joint$weights[partner])
@@ -48,14 +49,13 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
   result <- cross_fit_divergences(samples, cross_fit_all(samples), "kl")[1, ]
   if (!is.null(first)) {
     direct <- unit_mean(first$information, joint$weights, joint$units)
+    # The correction for the fit's error is itself only roughly right.
+    correction <- mean(first$information - first$real[, 1])
+    direct[["se"]] <- sqrt(direct[["se"]]^2 + (correction / 2)^2)
     result <- if (direct[["estimate"]] > result[["estimate"]] + result[["se"]] / 2) direct else result
   }
   estimate <- new_estimate(result[["estimate"]], result[["se"]])
   for_caller(structure(estimate, p.value = independence_p_value(joint)))
-}
-
-shuffle_rows <- function(rows) {
-  rows[sample.int(length(rows))]
 }
 
 # Both tables side by side as `x`, with numbers as normal scores, and its `schema`; which columns
@@ -107,8 +107,8 @@ read_joint <- function(x, y, sampling) {
   )
 }
 
-# log p(x, y) - log p(x) - log p(y) at the `real` and the `fake` rows, under a mixture for the
-# complete, continuous columns that is fitted to the other folds. NULL if a side has no such column.
+# log p(x, y) - log p(x) - log p(y), log p(x) and log p(y) at the `real` and the `fake` rows, under a
+# mixture for the complete, continuous columns that is fitted to the other folds. NULL if a side has no such column.
 #
 # At held-out rows the fit's error lowers the mean, and at its own rows it raises the mean by as
 # much, so each row's `information` is the average of the two.
@@ -119,22 +119,25 @@ mixture_log_ratios <- function(joint, fake, fold) {
     return(NULL)
   }
   real <- joint$x[, used]
-  ratios <- list(real = double(length(fold)), fake = double(length(fold)))
+  ratios <- list(real = matrix(0, length(fold), 3), fake = matrix(0, length(fold), 3))
   seen <- double(length(fold))
   for (k in 1:3) {
     out <- fold == k
     mixture <- fit_mixture(real[!out, ], k = seq_len(if (length(used) <= 10) 24 else 4))
     margins <- lapply(list(which(in_x), which(!in_x)), exact_margin, object = mixture)
-    log_ratio_at <- function(x) {
-      log_density(mixture, x) - log_density(margins[[1]], x[, in_x, drop = FALSE]) -
+    logs_at <- function(x) {
+      sides <- cbind(
+        log_density(margins[[1]], x[, in_x, drop = FALSE]),
         log_density(margins[[2]], x[, !in_x, drop = FALSE])
+      )
+      cbind(clamp(log_density(mixture, x) - rowSums(sides), max_log_ratio), sides)
     }
-    all <- clamp(log_ratio_at(real), max_log_ratio)
-    ratios$real[out] <- all[out]
-    seen[!out] <- seen[!out] + all[!out] / 2
-    ratios$fake[out] <- clamp(log_ratio_at(fake[out, used, drop = FALSE]), max_log_ratio)
+    all <- logs_at(real)
+    ratios$real[out, ] <- all[out, ]
+    seen[!out] <- seen[!out] + all[!out, 1] / 2
+    ratios$fake[out, ] <- logs_at(fake[out, used, drop = FALSE])
   }
-  c(ratios, list(information = (ratios$real + seen) / 2))
+  c(ratios, list(information = (ratios$real[, 1] + seen) / 2))
 }
 
 independence_p_value <- function(joint) {

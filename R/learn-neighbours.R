@@ -5,8 +5,11 @@
 # 1/2, and two labels that differ add that much. The model holds its rows, so it is only for
 # comparisons, and never for a fit that is to be released.
 learn_neighbours <- function(samples, splits) {
-  ranks <- rank_features(samples)
-  lapply(splits, function(split) {
+  # The splits of one plan, which come together and have the same features, share their ranks.
+  plans <- lapply(splits, .subset2, "features")
+  starts <- c(TRUE, !as.logical(Map(identical, plans[-1], plans[-length(plans)])))
+  ranks <- lapply(splits[starts], function(split) rank_features(samples, split$rows))
+  Map(splits, ranks[cumsum(starts)], f = function(split, ranks) {
     features <- plain_features(ranks, split$columns)
     rows <- split$rows
     if (!is.null(samples$weights)) {
@@ -32,14 +35,14 @@ affords_neighbours <- function(samples, rows) {
 
 # A feature (see learn-features.R) for each column that varies: 1 plus twice its rank, or its label's
 # number. NA is 0, so it is as far from any value as can count.
-rank_features <- function(samples) {
-  rows <- sample.int(length(samples$y), min(length(samples$y), 1000))
+rank_features <- function(samples, rows) {
+  rows <- utils::head(shuffle_rows(rows), 1000)
   probs <- 0:16 / 16
   curves <- lapply(seq_len(ncol(samples$x)), function(j) {
     values <- samples$x[rows, j]
     values <- sort.int(values[is.finite(values)], method = "quick")
     if (is_discrete(samples$schema)[j]) {
-      knots <- range(0, 1, samples$x[, j], finite = TRUE)
+      knots <- c(0, max(1, length(samples$schema$columns[[j]]$labels)))
       return(list(knots = knots, values = 1 + knots))
     }
     knots <- unique(values[round(1 + probs * max(0, length(values) - 1))])

@@ -22,12 +22,16 @@ unit_counts <- function(samples, rows) {
   c(real = sum(tabulate(units[y == 1]) > 0), fake = sum(tabulate(units[y == 0]) > 0))
 }
 
+shuffle_rows <- function(rows) {
+  rows[sample.int(length(rows))]
+}
+
 # Systematic resampling: each row comes as often as its weight says, rounded up or down.
 resample_rows <- function(samples, rows) {
   if (is.null(samples$weights)) {
     return(rows)
   }
-  rows <- rows[sample.int(length(rows))]
+  rows <- shuffle_rows(rows)
   rep(rows, diff(round(cumsum(c(0, samples$weights[rows])))))
 }
 

@@ -18,6 +18,7 @@ test_that("print() is a short report", {
 test_that("tidy() and glance() hold the result's numbers", {
   expect_equal(tidy(result)$estimate, unname(result$estimate))
   expect_equal(tidy(result)$conf.low[1], result$conf.int[1])
+  expect_refusal(tidy(result, conf.level = 0.5), "set in the call to discern")
   expect_equal(
     glance(result)[c("tv", "p.value", "n_real", "n_fake")],
     data.frame(tv = result$estimate[["tv"]], p.value = result$p.value, n_real = 150, n_fake = 100)

@@ -119,3 +119,26 @@ test_that("generated tables give valid results with each of our classifiers", {
     expect_true(result$p.value > 0 && result$p.value <= 1 && result$estimate[["tv"]] <= 1)
   }
 })
+
+test_that("a broken ratio is found from every seed, among missing values", {
+  withr::local_seed(1)
+  people <- function(error) {
+    kg <- round(rlnorm(500, 4.3, 0.2))
+    m <- round(rnorm(500, 1.7, 0.1), 2)
+    data.frame(kg, m = replace(m, 1:15, NA), bmi = kg / m^2 * exp(rnorm(500, sd = error)))
+  }
+  real <- people(0)
+  fake <- people(0.01)
+  expect_gt(min(replicate(3, tv_distance(real, fake))), 0.85)
+})
+
+test_that("each of our classifiers takes Inf as a value", {
+  withr::local_seed(1)
+  real <- cbind(rep(c(Inf, -Inf, NA, 1, 2), c(60, 10, 30, 100, 100)), rnorm(300))
+  fake <- cbind(rep(c(Inf, -Inf, NA, 1, 2), c(10, 60, 30, 100, 100)), rnorm(300))
+  for (name in c("auto", "logistic", "boost", "mlp")) {
+    result <- discern(real, fake, name)
+    expect_near(result$estimate[["tv"]], 1 / 6, 0.07)
+  }
+  expect_clean_plot(plot(result))
+})

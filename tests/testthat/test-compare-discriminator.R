@@ -94,3 +94,17 @@ test_that("the methods describe the fit", {
   expect_equal(augment(d, diag(5))$.prob, predict(d, diag(5)))
   expect_clean_plot(plot(d, main = "Mine"))
 })
+
+test_that("weights() are held-out ratios, with their effective size", {
+  withr::local_seed(1)
+  fake <- rnorm(3000)
+  w <- weights(fit_discriminator(rnorm(3000, 0.5), fake))
+  expect_lt(root_mean_square(log(w) - (0.5 * fake - 0.125)), 0.1)
+  expect_equal(attr(w, "ess"), sum(w)^2 / sum(w^2))
+  # At its own rows, a classifier that knows them by heart would give weights near 0.
+  by_heart <- classifier(
+    function(x, y, weights) list(x = x$x, y = y),
+    function(model, x) c(model$y, 0.5)[match(x$x, model$x, length(model$y) + 1)]
+  )
+  expect_near(weights(fit_discriminator(rnorm(50), rnorm(50), by_heart)), 1, 1e-9)
+})

@@ -51,3 +51,15 @@ test_that("faults in a classifier are named", {
   expect_refusal(discern(1:9, 1:9, "svm"), "`classifier` must be \"auto\".*not \"svm\"")
   expect_output(print(glm_classifier()), "function\\(x, y, weights\\)")
 })
+
+test_that("the help page's classifier takes a column `y` and a rare level", {
+  withr::local_seed(1)
+  design <- function(x) model.matrix(~ ., x)
+  linear <- classifier(
+    function(x, y, weights) glm.fit(design(x), y, weights, family = quasibinomial())$coefficients,
+    function(model, x) plogis(drop(design(x) %*% replace(model, is.na(model), 0)))
+  )
+  real <- data.frame(y = rnorm(200, 1), kind = c("rare", rep(c("a", "b"), length.out = 199)))
+  fake <- data.frame(y = rnorm(200), kind = c("a", "b"))
+  expect_near(discern(real, fake, linear)$estimate[["tv"]], 2 * pnorm(0.5) - 1, 0.13)
+})

@@ -27,3 +27,13 @@ test_that("the divergences of a sparse table are not understated", {
   expect_near(result$estimate[c("tv", "js")], c(sum(abs(p - q)) / 2, js), 0.06)
   expect_no_difference(discern(sparse_table(600, p), sparse_table(600, p)))
 })
+
+test_that("a lookup stores no cell that fewer than `min_count` real rows hold", {
+  withr::local_seed(1)
+  samples <- read_samples(sparse_table(900, NULL), sparse_table(900, NULL))
+  samples$min_count <- 3
+  features <- design_features(samples$x, samples$rows, samples$schema)
+  cells <- learn_lookup(samples, list(list(rows = samples$rows, features = features)))[[1]]$cells
+  holders <- tabulate(samples$x[1:900, ] %*% c(1, 8, 64), 600)[cells %*% c(1, 8, 64)]
+  expect_true(any(holders >= 3) && !any(holders %in% 1:2))
+})
