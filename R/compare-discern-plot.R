@@ -4,9 +4,11 @@ plot.discern <- function(x, columns = NULL, ...) {
   x <- check_fit(x)
   sizes <- x$discriminator$sizes
   schema <- x$discriminator$schema
+  differ <- x$p.value <= 1 - attr(x$conf.int, "conf.level")
+  rules <- if (differ && !is.null(x$design)) find_subgroups(x)
   if (is.null(columns)) {
     matters <- x$importance$importance > 0
-    columns <- utils::head(x$importance$variable[matters | !any(matters)], 3)
+    columns <- utils::head(x$importance$variable[matters | !any(matters)], 3 - (NROW(rules) > 0))
   }
   if (!is.character(columns) || !length(columns) %in% 1:7 || !all(columns %in% schema$names)) {
     abort_expected("columns", "the names of 1 to 7 of the samples' columns", columns)
@@ -16,8 +18,6 @@ plot.discern <- function(x, columns = NULL, ...) {
   # Two columns can differ together though neither does alone.
   paired <- length(places) > 1
   ranked <- length(schema$names) > 1
-  differ <- x$p.value <= 1 - attr(x$conf.int, "conf.level")
-  rules <- if (differ && !is.null(x$design)) find_subgroups(x)
   samples <- x$discriminator$names
   panels <- 1 + ranked + (NROW(rules) > 0) + paired + length(places)
   across <- if (panels <= 4) 2 else 3

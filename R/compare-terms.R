@@ -112,7 +112,8 @@ cluster_terms <- function(x) {
     return(NULL)
   }
   x <- x[, colnames(some), drop = FALSE]
-  clusters <- split(seq_len(nrow(x)), likeliest_component(fit_mixture(some, k = 1:16), x))
+  mixture <- fit_mixture(some, k = 1:16)
+  clusters <- split(seq_len(nrow(x)), predict(mixture, x, type = "class"), drop = TRUE)
   if (length(clusters) < 2) {
     return(NULL)
   }
@@ -125,11 +126,4 @@ cluster_terms <- function(x) {
     block
   })
   structure(do.call(cbind, blocks), cluster = rep(seq_along(blocks), each = ncol(blocks[[1]])))
-}
-
-likeliest_component <- function(mixture, x) {
-  max.col(ties.method = "first", vapply(seq_along(mixture$weights), function(k) {
-    distances <- stats::mahalanobis(x, mixture$mean[k, ], mixture$cov[[k]], tol = 0)
-    log(mixture$weights[k]) - (distances + determinant(mixture$cov[[k]])$modulus[1]) / 2
-  }, double(nrow(x))))
 }

@@ -17,28 +17,47 @@ discern(
 )
 }
 \arguments{
-\item{real, fake}{Vectors, matrices or data frames with the same columns.}
+\item{real, fake}{Vectors, matrices or data frames with the same columns, or distributions. \code{real}
+may instead be a formula such as \code{group ~ .} or \code{group ~ a + b}, whose left side has two values
+in \code{data}: the rows of the first level are real, and the others fake.}
 
 \item{classifier}{A string, \code{"auto"}, \code{"logistic"}, \code{"boost"}, \code{"mlp"}, \code{"lasso"} or \code{"forest"},
 or the result of \code{\link[=classifier]{classifier()}}.}
 
-\item{conf.level}{A number between 0 and 1: the confidence of the bound on TV.}
+\item{conf.level}{A number between 0 and 1: the confidence of the bound on TV, and 1 less the
+level of the verdict.}
+
+\item{weights}{\code{NULL} or sampling weights: the name of a column, or a list with a vector or
+\code{NULL} for each sample. With a formula or a distribution, one vector will do. A column that is
+named here is not compared, and need not be in both samples.}
+
+\item{cluster}{\code{NULL}, or which rows belong to one person, site or chain, given as \code{weights} is.}
+
+\item{serial}{A logical: whether the rows are a series, in the order given. \code{NULL} means \code{TRUE}
+for ts, zoo, coda and posterior objects, and \code{FALSE} for others.}
+
+\item{repeats}{A string: \code{"count"} takes every row as a draw, and \code{"weight"} takes a repeated row
+as one draw with a weight.}
+
+\item{data}{A data frame, if \code{real} is a formula.}
 }
 \value{
 A list of classes \code{discern} and \code{htest}, with \link[=discern_methods]{methods} to print, plot
-and tabulate it:
+and tabulate it, \code{\link[=subgroups]{subgroups()}} and \link[=weights.discern]{weights()}:
 \itemize{
 \item \code{estimate} and \code{se}: numeric vectors named \code{tv}, \code{js}, \code{kl}, \code{kl_reverse} and \code{auc}.
 Divergences are in nats.
 \item \code{conf.int}: the lower confidence bound on TV, then 1.
 \item \code{p.value}: for the hypothesis that the distributions are the same.
+\item \code{hidden}: the TV of a shift in one column that could have gone unseen.
+\item \code{doubt}: \code{NULL}, or a string: the repeats, groups or order on which a difference may rest.
 \item \code{statistic}: the accuracy, with equal class shares, on the halves that were held out.
 \item \code{importance}: a data frame of each \code{variable} and its \code{importance}, largest first: the rise in
 held-out log loss when its values are shuffled. Of columns that tell the same story, one may
 take all the credit.
 \item \code{discriminator}: as from \code{\link[=fit_discriminator]{fit_discriminator()}}.
 \item \code{separated}: whether the held-out scores separate the samples completely.
-\item \code{notes}: what \code{print()} says about shared rows, copies and separation.
+\item \code{notes}: what \code{print()} says about shared rows, the reading of columns and separation.
 }
 }
 \description{
@@ -60,63 +79,99 @@ confidence bound. The best possible classifier is right in a share \eqn{(1 + TV)
 \item \code{auc}, the chance that a real row outscores a fake one.
 }
 
-A classifier that misses part of the difference understates all of them. The standard errors
-measure the luck of the sample, and do not include that shortfall. KL suffers most, where it
-comes from tails that the other sample never reaches. In a sparse table of labels, no classifier
-can learn a cell's odds from its few rows; there \code{tv} and \code{js} come from the distribution of odds
-over all cells, fitted by empirical Bayes, if that gives more.
+A faint difference cannot be proved on held-out rows, so it is estimated by Bayesian model
+averaging. "No difference" has prior probability 1/2, and the rest goes to an effect in any one
+mean, square or product of the columns, with a normal prior of three standard errors. The
+posterior mean and the classifier's estimate are averaged, with odds of \eqn{e^{g - 1}} on the
+classifier, where \eqn{g} is its penalised held-out gain in nats. So with no difference an
+estimate is small, but not 0.
+
+In a sparse table of labels, no classifier can learn a cell's odds from its few rows; there \code{tv}
+and \code{js} come from the distribution of odds over all cells, fitted by empirical Bayes, if that
+gives more.
+}
+
+\section{Standard errors}{
+
+The classifier's variance is the sandwich estimate over rows or clusters, or the variance between
+folds if that is larger. The average adds the variance between its two parts. The result is then
+raised, if need be, so that the estimate plus 1.96 standard errors reaches \code{hidden}: the shift in
+one normal column that the test finds four times in five.
+
+A difference that no learner can see is in neither the estimates nor their errors. KL suffers
+most, where it comes from tails that the other sample never reaches.
 }
 
 \section{The p-value and the bound}{
 
-Both are valid at every sample size and for any classifier, provided that rows are independent.
-A separate classifier is fitted to half of the rows and judged on the rest. There, its
-true and false positives are binomial, which gives an exact lower confidence bound on TV. The
-halves then change places, and the two bounds, each with half of the error rate, are averaged.
-No sample can give an upper bound: a better classifier might always find more. Where the notes
-say that copies did not count, they were told from coincidences by a rule of thumb, and the
-guarantee is approximate.
+A separate classifier is fitted to half of the rows and judged on the rest. There, its true and
+false positives are binomial, which gives a lower confidence bound on TV by the method of Berger
+and Boos. The halves then change places, and the two bounds, each with half of the error rate,
+are averaged. The bound is 0 unless the test rejects. No sample can give an upper bound: a better
+classifier might always find more.
 
-The p-value joins, by Bonferroni's rule, Fisher's exact test of those verdicts, a permutation
-test of those scores and, unless the classifier is your own, a permutation test on all rows of
-the columns' means, squares and products.
+A fifth of the test's error rate goes to those two classifiers, by Bonferroni's rule. The rest
+goes to statistics on all rows that have nothing to learn, unless the classifier is your own.
+They share 999 permutations, and are joined by a weighted sum of their \eqn{1 / p}:
+\itemize{
+\item the columns' means, squares and products, and the shape of each column;
+\item for up to 8 columns and 10,000 rows, a kernel test: the maximum mean discrepancy on ranks,
+whitened and cut off after 6, 12, 24 and 48 eigenfunctions;
+\item within the same limits, the moments in each cluster of a Gaussian mixture of all the rows;
+\item against a distribution, its log density, by Neyman's smooth test and two moments.
+}
+
+For independent rows without weights, the p-value and the bound are \strong{exact}: valid at every
+sample size and for any classifier. With \code{weights}, \code{cluster}, \code{serial} or \code{repeats = "weight"}
+they are right in large samples only. Permutations then give way to the wild cluster bootstrap
+(Cameron, Gelbach and Miller, 2008), which gives each unit's part of a statistic a random sign,
+and counts to effective counts (Korn and Graubard, 1998).
 }
 
 \section{Limits}{
 
-Each sample needs 5 rows; see \link{discern_limits} for the upper limits. Rows that depend on each
-other, such as a time series or repeated measures of one person, make the p-value too small.
+Each sample needs 5 rows and 4 clusters; see \link{discern_limits} for the upper limits.
 }
 
 \section{Data}{
 
-Columns may hold numbers, factors, characters, logicals, dates, times and \code{NA}, which is a value
-like any other. They are matched by name, and labels by their text.
+Columns may hold numbers, factors, characters, logicals, dates, times, \code{NA} and \code{Inf}, which are
+values like any other. They are matched by name, and labels by their text. The output of coda and
+posterior is taken as it is: only the parameters are compared, and \code{.log_weight} gives weights.
 }
 
-\section{Copies}{
+\section{How the rows were sampled}{
 
-A copy of a row holds no news, and counting it would raise false alarms. Copies are told from
-rows that are equal by chance in two ways, and a note says how many did not count.
+By default every row is an independent draw, even one that repeats another. If that is not so, a
+classifier learns the dependence and reports it as a difference. Four arguments say what holds
+instead. They reach the folds, every learner's loss, the tests and the standard errors.
 \itemize{
-\item Rows that are equal although their values are too fine to repeat by chance are copies. They
-count once, and a row that is in both samples is never in two folds. Rows of that sample that
-can also repeat by chance, such as exact zeros, are thinned alike, so that it keeps its shape.
-\item Among rounded values or counts, copies show as counts that scatter about those of neighbouring
-values more than chance allows. The sample is thinned until they do not, but only if copies
-explain the scatter far better than true lumps do: lumps that follow a pattern, such as round
-numbers or weekends, that the other sample has too, or that are in proportion to the counts.
-Values that one sample lacks are taken to be truly absent, except among fractions that the
-other sample holds less than twice each.
+\item \code{weights}: the distributions that are compared are the weighted ones.
+\item \code{cluster}: the rows of one cluster stay in one fold, and count as one unit. A value that is in
+both samples is one cluster, as for a person before and after.
+\item \code{serial}: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
+autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
+raised by the part that
+lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
+with a \code{cluster}, that is used instead.
+\item \code{repeats = "weight"}: a row and its repeats are one draw with a weight, as after a bootstrap or
+importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
+be recognised: give the rows as they were before resampling, with \code{weights}.
 }
 
-A resample of coarse values is also a fair sample of a lumpy distribution, so no rule can always
-tell the two apart, and this one leans towards counting every row. Resampling is missed in
-labels, in whole numbers that seldom repeat, in a column whose values are all equally common, and
-often in one with only some dozens of values. The p-value is then too small: compare the rows as
-they were before resampling. Now and then, irregular lumps that only one sample has pass for
-copies, if the table has few other columns. The p-value is then too large, and the divergences
-too small. Codes that are given as factors are never judged by their neighbours.
+Where a difference is found in rows that repeat, come in groups or resemble their neighbours, and
+none of these was given, the result says so and names the argument. A row that is in both samples
+is kept in one fold, with a note.
+}
+
+\section{Against a distribution}{
+
+Either sample may be a distribution, or anything that \code{\link[=as_distribution]{as_distribution()}} takes. The classifier
+sees ten draws for each row of the sample, from 2,000 to 50,000. A known density is used too. The
+test reads it at each row, and one row where it is 0 settles the verdict and makes KL infinite.
+For continuous columns, KL is at least \eqn{E_p \log(r / q)}, where \eqn{r} is a Gaussian mixture
+fitted to the other folds, which sees tails that the draws never reach. A distribution that was
+fitted to the same rows makes the p-value too large.
 }
 
 \examples{
@@ -125,4 +180,10 @@ result <- discern(quakes[deep, -3], quakes[!deep, -3])
 result
 tidy(result)
 plot(result)
+
+# Two groups of one table, with several rows for each chick.
+discern(Diet == 1 ~ weight + Time, data = ChickWeight, cluster = "Chick")
+
+# Goodness of fit.
+discern(rt(300, 3), gaussian_mixture(0))
 }

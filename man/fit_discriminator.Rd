@@ -28,17 +28,34 @@ fit_discriminator(
 \method{nobs}{discern_fitted_discriminator}(object, ...)
 }
 \arguments{
-\item{real, fake}{Vectors, matrices or data frames with the same columns.}
+\item{real, fake}{Vectors, matrices or data frames with the same columns, or distributions. \code{real}
+may instead be a formula such as \code{group ~ .} or \code{group ~ a + b}, whose left side has two values
+in \code{data}: the rows of the first level are real, and the others fake.}
 
 \item{classifier}{A string, \code{"auto"}, \code{"logistic"}, \code{"boost"}, \code{"mlp"}, \code{"lasso"} or \code{"forest"},
 or the result of \code{\link[=classifier]{classifier()}}.}
+
+\item{weights}{\code{NULL} or sampling weights: the name of a column, or a list with a vector or
+\code{NULL} for each sample. With a formula or a distribution, one vector will do. A column that is
+named here is not compared, and need not be in both samples.}
+
+\item{cluster}{\code{NULL}, or which rows belong to one person, site or chain, given as \code{weights} is.}
+
+\item{serial}{A logical: whether the rows are a series, in the order given. \code{NULL} means \code{TRUE}
+for ts, zoo, coda and posterior objects, and \code{FALSE} for others.}
+
+\item{repeats}{A string: \code{"count"} takes every row as a draw, and \code{"weight"} takes a repeated row
+as one draw with a weight.}
+
+\item{data}{A data frame, if \code{real} is a formula.}
 
 \item{x, object}{A fitted discriminator.}
 
 \item{...}{For \code{plot()}, graphical parameters; otherwise unused.}
 }
 \value{
-A discriminator, for \link[=discriminator_verbs]{predict()} and \code{augment()}.
+A discriminator, for \link[=discriminator_verbs]{predict()}, \code{augment()} and
+\link[=weights.discern]{weights()}.
 \itemize{
 \item \code{tidy()}: a row for each \code{learner} that was tried, with its \code{weight} in the result and the
 number of \code{columns} that it reads.
@@ -62,9 +79,10 @@ curves stepwise. Where many terms differ faintly, they join as a group under a r
 \item \code{"auto"} fits the logistic model, screens the columns alone and in pairs for what it has
 missed, and adds trees and networks on the screened columns and on all. It also tries a grid
 with movable cuts, for sharp interactions; a lookup of each cell's odds, for sparse tables of
-labels; and curves in each row's distance from the centre, and in the direction where the
-spreads differ most. It keeps the logistic model, a blend, or "no difference", whichever has
-the best penalised log loss on held-out rows.
+labels and for repeated rows; the distances to the nearest real and fake rows, for clumps; and
+curves in each row's distance from the centre, and in the direction where the spreads differ
+most. It keeps the logistic model, a blend, or "no difference", whichever has the best penalised
+log loss on held-out rows. A blend with lookups or nearest rows holds those rows.
 \item \code{"lasso"}: the glmnet package, on the columns, their squares and their pairs.
 \item \code{"forest"}: a probability forest from the ranger package.
 \item \code{\link[=classifier]{classifier()}}: your own.
@@ -76,38 +94,48 @@ networks from all folds are averaged.
 
 \section{Data}{
 
-Columns may hold numbers, factors, characters, logicals, dates, times and \code{NA}, which is a value
-like any other. They are matched by name, and labels by their text.
+Columns may hold numbers, factors, characters, logicals, dates, times, \code{NA} and \code{Inf}, which are
+values like any other. They are matched by name, and labels by their text. The output of coda and
+posterior is taken as it is: only the parameters are compared, and \code{.log_weight} gives weights.
 }
 
-\section{Copies}{
+\section{How the rows were sampled}{
 
-A copy of a row holds no news, and counting it would raise false alarms. Copies are told from
-rows that are equal by chance in two ways, and a note says how many did not count.
+By default every row is an independent draw, even one that repeats another. If that is not so, a
+classifier learns the dependence and reports it as a difference. Four arguments say what holds
+instead. They reach the folds, every learner's loss, the tests and the standard errors.
 \itemize{
-\item Rows that are equal although their values are too fine to repeat by chance are copies. They
-count once, and a row that is in both samples is never in two folds. Rows of that sample that
-can also repeat by chance, such as exact zeros, are thinned alike, so that it keeps its shape.
-\item Among rounded values or counts, copies show as counts that scatter about those of neighbouring
-values more than chance allows. The sample is thinned until they do not, but only if copies
-explain the scatter far better than true lumps do: lumps that follow a pattern, such as round
-numbers or weekends, that the other sample has too, or that are in proportion to the counts.
-Values that one sample lacks are taken to be truly absent, except among fractions that the
-other sample holds less than twice each.
+\item \code{weights}: the distributions that are compared are the weighted ones.
+\item \code{cluster}: the rows of one cluster stay in one fold, and count as one unit. A value that is in
+both samples is one cluster, as for a person before and after.
+\item \code{serial}: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
+autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
+raised by the part that
+lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
+with a \code{cluster}, that is used instead.
+\item \code{repeats = "weight"}: a row and its repeats are one draw with a weight, as after a bootstrap or
+importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
+be recognised: give the rows as they were before resampling, with \code{weights}.
 }
 
-A resample of coarse values is also a fair sample of a lumpy distribution, so no rule can always
-tell the two apart, and this one leans towards counting every row. Resampling is missed in
-labels, in whole numbers that seldom repeat, in a column whose values are all equally common, and
-often in one with only some dozens of values. The p-value is then too small: compare the rows as
-they were before resampling. Now and then, irregular lumps that only one sample has pass for
-copies, if the table has few other columns. The p-value is then too large, and the divergences
-too small. Codes that are given as factors are never judged by their neighbours.
+Where a difference is found in rows that repeat, come in groups or resemble their neighbours, and
+none of these was given, the result says so and names the argument. A row that is in both samples
+is kept in one fold, with a note.
+}
+
+\section{Against a distribution}{
+
+Either sample may be a distribution, or anything that \code{\link[=as_distribution]{as_distribution()}} takes. The classifier
+sees ten draws for each row of the sample, from 2,000 to 50,000. A known density is used too. The
+test reads it at each row, and one row where it is 0 settles the verdict and makes KL infinite.
+For continuous columns, KL is at least \eqn{E_p \log(r / q)}, where \eqn{r} is a Gaussian mixture
+fitted to the other folds, which sees tails that the draws never reach. A distribution that was
+fitted to the same rows makes the p-value too large.
 }
 
 \section{Limits}{
 
-Each sample needs 5 rows; see \link{discern_limits} for the upper limits. Past the range of the
+Each sample needs 5 rows and 4 clusters; see \link{discern_limits} for the upper limits. Past the range of the
 training rows, the built-in classifiers hold the ratio constant. It never leaves
 \eqn{[e^{-30}, e^{30}]}.
 }

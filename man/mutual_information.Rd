@@ -19,6 +19,12 @@ may be of any kind that \code{\link[=discern]{discern()}} takes.}
 
 \item{weights, cluster}{\code{NULL}, a vector with a value for each row, or the name of a column of \code{x}
 or \code{y}: sampling weights, and which rows belong to one person or site.}
+
+\item{serial}{A logical: whether the rows are a series, in the order given. \code{NULL} means \code{TRUE}
+for ts, zoo, coda and posterior objects, and \code{FALSE} for others.}
+
+\item{repeats}{A string: \code{"count"} takes every row as a draw, and \code{"weight"} takes a repeated row
+as one draw with a weight.}
 }
 \value{
 An \link[=discern_estimate]{estimate}, with the attributes \code{"se"} and \code{"p.value"}.
@@ -32,7 +38,8 @@ divergence of the rows as they are from the same rows with \code{y} shuffled. It
 
 Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
 margins, and so gives a first log ratio at rows that it has not seen. The classifier of
-\code{\link[=discern]{discern()}} then tells real rows from shuffled ones, with that log ratio as one more column. The
+\code{\link[=discern]{discern()}} then tells real rows from shuffled ones, with that log ratio and the two margins' log
+densities as further columns. The
 estimate is the larger of the mixture's and the classifier's. Dependence that neither learns is
 missed, so estimates tend to be low, most of all past 2 nats.
 

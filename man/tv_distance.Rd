@@ -5,7 +5,7 @@
 \alias{kl_divergence}
 \alias{js_divergence}
 \alias{hellinger_distance}
-\title{Total variation, Kullback-Leibler and Jensen-Shannon divergences}
+\title{Total variation, Kullback-Leibler, Jensen-Shannon and Hellinger divergences}
 \usage{
 tv_distance(
   p,
@@ -45,9 +45,21 @@ hellinger_distance(
 )
 }
 \arguments{
-\item{p, q}{Each a distribution, such as the result of \code{\link[=gaussian_mixture]{gaussian_mixture()}} or \code{\link[=fit_kde]{fit_kde()}}, or a
-sample: a vector, matrix or data frame. A numeric vector is always a sample; for probabilities,
-use \code{\link[=categorical]{categorical()}}. Columns are matched by name.}
+\item{p, q}{Each a distribution, such as the result of \code{\link[=gaussian_mixture]{gaussian_mixture()}} or \code{\link[=fit_kde]{fit_kde()}} or
+anything that \code{\link[=as_distribution]{as_distribution()}} takes, or a sample: a vector, matrix or data frame. A numeric
+vector is a sample; for probabilities, use \code{\link[=categorical]{categorical()}}. Columns are matched by name.}
+
+\item{weights}{\code{NULL} or sampling weights: the name of a column, or a list with a vector or
+\code{NULL} for each sample. With a formula or a distribution, one vector will do. A column that is
+named here is not compared, and need not be in both samples.}
+
+\item{cluster}{\code{NULL}, or which rows belong to one person, site or chain, given as \code{weights} is.}
+
+\item{serial}{A logical: whether the rows are a series, in the order given. \code{NULL} means \code{TRUE}
+for ts, zoo, coda and posterior objects, and \code{FALSE} for others.}
+
+\item{repeats}{A string: \code{"count"} takes every row as a draw, and \code{"weight"} takes a repeated row
+as one draw with a weight.}
 
 \item{halved}{A logical. \code{FALSE} gives \eqn{KL(p, m) + KL(q, m)}, which is twice the usual
 divergence and is the form in the GAN identity \eqn{\max_d C(g, d) = -\log 4 + JS}.}
@@ -55,13 +67,14 @@ divergence and is the form in the GAN identity \eqn{\max_d C(g, d) = -\log 4 + J
 \value{
 A number. An exact result is a plain one, and an \link[=discern_estimate]{estimate} prints with
 its standard error. Should quadrature fall short of a relative error of 1e-6, its result is an
-estimate too.
+estimate too. A difference that may rest on repeats, groups or order comes with a warning.
 }
 \description{
 For densities \eqn{p} and \eqn{q}, with \eqn{m = (p + q) / 2} and natural logarithms,
 \deqn{TV = \frac{1}{2} \int |p - q|, \qquad KL(p, q) = \int p \log \frac{p}{q}, \qquad
-  JS = \frac{KL(p, m) + KL(q, m)}{2}.}
-TV lies in \eqn{[0, 1]} and JS in \eqn{[0, \log 2]}. KL is infinite if \eqn{p} has mass where
+  JS = \frac{KL(p, m) + KL(q, m)}{2}, \qquad H^2 = 1 - \int \sqrt{p q}.}
+TV and the Hellinger distance \eqn{H} lie in \eqn{[0, 1]} and JS in \eqn{[0, \log 2]}.
+KL is infinite if \eqn{p} has mass where
 \eqn{q} has none.
 }
 \details{
@@ -69,7 +82,7 @@ The method follows from what is given:\tabular{lll}{
    \code{p} and \code{q} \tab Method \tab Result \cr
    Categorical \tab A sum \tab Exact \cr
    Univariate Gaussian mixtures or KDEs (TV) \tab Normal CDFs between the crossings \tab Exact \cr
-   Two Gaussians (KL; also TV and JS if their covariances are equal) \tab Closed form \tab Exact \cr
+   Two Gaussians (KL and H; also TV and JS if their covariances are equal) \tab Closed form \tab Exact \cr
    Other univariate densities \tab Adaptive quadrature, to about 1e-10 \tab Exact \cr
    Other densities \tab Monte Carlo, with up to 100,000 draws a side \tab Estimate \cr
    A sample, or a distribution without a density \tab A classifier, as in \code{\link[=discern]{discern()}} \tab Estimate \cr
@@ -84,12 +97,47 @@ matters for KL when \eqn{q} has much lighter tails than \eqn{p}. A classifier fi
 differences that it can learn, so estimates from samples tend to be low.
 }
 
+\section{How the rows were sampled}{
+
+By default every row is an independent draw, even one that repeats another. If that is not so, a
+classifier learns the dependence and reports it as a difference. Four arguments say what holds
+instead. They reach the folds, every learner's loss, the tests and the standard errors.
+\itemize{
+\item \code{weights}: the distributions that are compared are the weighted ones.
+\item \code{cluster}: the rows of one cluster stay in one fold, and count as one unit. A value that is in
+both samples is one cluster, as for a person before and after.
+\item \code{serial}: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
+autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
+raised by the part that
+lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
+with a \code{cluster}, that is used instead.
+\item \code{repeats = "weight"}: a row and its repeats are one draw with a weight, as after a bootstrap or
+importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
+be recognised: give the rows as they were before resampling, with \code{weights}.
+}
+
+Where a difference is found in rows that repeat, come in groups or resemble their neighbours, and
+none of these was given, the result says so and names the argument. A row that is in both samples
+is kept in one fold, with a note.
+}
+
+\section{Against a distribution}{
+
+Either sample may be a distribution, or anything that \code{\link[=as_distribution]{as_distribution()}} takes. The classifier
+sees ten draws for each row of the sample, from 2,000 to 50,000. A known density is used too. The
+test reads it at each row, and one row where it is 0 settles the verdict and makes KL infinite.
+For continuous columns, KL is at least \eqn{E_p \log(r / q)}, where \eqn{r} is a Gaussian mixture
+fitted to the other folds, which sees tails that the draws never reach. A distribution that was
+fitted to the same rows makes the p-value too large.
+}
+
 \examples{
 p <- gaussian_mixture(c(-2, 2))
 q <- gaussian_mixture(c(1, 5))
 tv_distance(p, q)
 kl_divergence(p, q)
 js_divergence(p, q)
+hellinger_distance(p, q)
 
 tv_distance(simulate(p, 500, seed = 1), simulate(q, 500, seed = 2))
 }

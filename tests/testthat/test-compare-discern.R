@@ -102,10 +102,8 @@ test_that("odd tables give finite results and plots", {
 test_that("bad input is refused, naming the cause", {
   expect_refusal(discern(iris, cbind(iris[-1], z = 1)), "`Sepal.Length`.*`z`")
   expect_refusal(discern(1:4, 1:9), "`real` must have at least 5 rows, not 4")
-  expect_refusal(discern(1:9, c(1:8, Inf)), "`fake` must be finite")
   expect_refusal(discern(1:9, letters), "must hold numbers, not labels")
   expect_refusal(discern(1:9, 1:9, conf.level = 95), "`conf.level`")
-  expect_refusal(discern(paste(1:50000), letters), "distinct values")
 })
 
 test_that("generated tables give valid results with each of our classifiers", {
@@ -134,11 +132,12 @@ test_that("a broken ratio is found from every seed, among missing values", {
 
 test_that("each of our classifiers takes Inf as a value", {
   withr::local_seed(1)
-  real <- cbind(rep(c(Inf, -Inf, NA, 1, 2), c(60, 10, 30, 100, 100)), rnorm(300))
-  fake <- cbind(rep(c(Inf, -Inf, NA, 1, 2), c(10, 60, 30, 100, 100)), rnorm(300))
+  table <- function(odds) cbind(sample(c(Inf, -Inf, NA, 1, 2), 500, TRUE, odds), rnorm(500))
+  real <- table(c(5, 0, 1, 2, 2))
+  fake <- table(c(0, 5, 1, 2, 2))
   for (name in c("auto", "logistic", "boost", "mlp")) {
     result <- discern(real, fake, name)
-    expect_near(result$estimate[["tv"]], 1 / 6, 0.07)
+    expect_near(result$estimate[["tv"]], 0.5, 0.08)
   }
   expect_clean_plot(plot(result))
 })

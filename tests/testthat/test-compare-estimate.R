@@ -20,15 +20,16 @@ test_that("rescaling and adding carry the standard error", {
 })
 
 test_that("summaries by group hold plain numbers", {
-  skip_if_not_installed("dplyr")
+  skip_if_not_installed("vctrs")
   skip_if_not_installed("data.table")
   withr::local_seed(1)
   table <- data.frame(group = rep(1:2, each = 20), x = rnorm(40, rep(c(0, 9), each = 20)))
-  by_dplyr <- dplyr::summarise(dplyr::group_by(table, group), tv = tv_distance(x, rnorm(20)))
+  # This is how dplyr joins its groups' results.
+  by_vctrs <- do.call(vctrs::vec_c, lapply(unname(split(table$x, table$group)), tv_distance, rnorm(20)))
   # data.table's syntax is for code outside a package that does not import it.
   query <- quote(table[, list(tv = tv_distance(x, stats::rnorm(20))), by = "group"])
   known <- list(table = data.table::as.data.table(table), tv_distance = tv_distance)
-  for (tv in list(by_dplyr$tv, eval(query, known, globalenv())$tv)) {
+  for (tv in list(by_vctrs, eval(query, known, globalenv())$tv)) {
     expect_null(attributes(tv))
     expect_true(tv[1] < 0.5 && tv[2] > 0.9)
   }
