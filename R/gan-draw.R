@@ -35,8 +35,8 @@ pool_labels <- function(layer, values) {
 # The share of candidates that simulate() must keep, which bounds the time of a refined row.
 least_acceptance <- 0.03
 
-# Two rounds of oblique trees, and raking. The first round's work goes mostly into draws that then no
-# longer pass, so a second finds more; a third seldom does.
+# Rounds of oblique trees, and raking. A round that finds much spends most of its work on draws that
+# then no longer pass, so another finds more.
 refine_generator <- function(model, table, parts, control) {
   if (isFALSE(control$refine) || is.null(parts$tune)) {
     return(new_correction())
@@ -50,7 +50,7 @@ refine_generator <- function(model, table, parts, control) {
   fit_correction(
     gan_generator(model), real, function(samples, split) learn_oblique(samples, split, least_rows),
     rounds = 4, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
-    candidates = max(model$layer$lawful / least_acceptance, 5), lost_mass = 0.01,
+    candidates = max(model$layer$lawful / least_acceptance, 5), lost_mass = 0.01, last_gain = 0.05,
     rake_to = if (control$transform == "auto") table
   )
 }

@@ -7,7 +7,7 @@ judge_checkpoints <- function(run, model, parts) {
   if (is.null(parts$tune)) {
     return(checks)
   }
-  learnt <- head_rows(parts$train, 3000)
+  learnt <- head_rows(parts$train, 2000)
   reference <- copy_reference(model, parts$train, parts$tune)
   # The same noise for each, so that their differences are less noisy than their scores.
   seed <- sample.int(.Machine$integer.max, 1)
@@ -85,7 +85,7 @@ judge_model <- function(model, parts) {
 }
 
 # The most training rows from which the report's classifier learns.
-report_rows <- 4000
+report_rows <- 3000
 
 copy_reference <- function(model, train, held) {
   real <- rbind(held$coded, utils::head(train$coded, 10000))

@@ -16,7 +16,7 @@ new_design <- function(coding, control) {
 }
 
 default_steps <- function(rows) {
-  as.integer(500 * round(min(max(0.8 * rows^0.3, 4), 12)))
+  as.integer(500 * round(min(max(0.68 * rows^0.3, 4), 12)))
 }
 
 # A factor's levels past ten call for no wider layers.
