@@ -5,8 +5,8 @@
 # Twelve more columns about double the time of trees on a typical table.
 oblique_pairs <- 6
 
-# A model for round_log_ratio(): the `trees`, whose intercept makes them a log ratio, and the `pairs`.
-# A leaf spans the curvature of `least_rows` real rows, so that it cannot single one out.
+# A model for round_log_ratio(), of `trees`, `pairs` and a `calibration`. A leaf spans the curvature of
+# `least_rows` real rows, so that it cannot single one out.
 learn_oblique <- function(samples, split, least_rows = 6) {
   y <- samples$y
   real <- split$train[y[split$train] == 1]
@@ -18,14 +18,30 @@ learn_oblique <- function(samples, split, least_rows = 6) {
     leaves = min(max(length(real) %/% 20, 16), 64), rate = 0.2, ridge = 5, rounds = 150, bins = 255,
     min_leaf = least_rows * length(split$train) / length(real)
   )
-  if (trees$rounds > 0) {
-    trees$intercept <- 0
-    list(trees = trees[c("intercept", "features", "trees")], pairs = pairs)
+  if (trees$rounds == 0) {
+    return(NULL)
   }
+  trees$intercept <- 0
+  model <- list(trees = trees[c("intercept", "features", "trees")], pairs = pairs)
+  scores <- predict_oblique(model, samples$x, split$valid)
+  model$calibration <- calibrate_trees(scores, y[split$valid], samples$weights[split$valid])
+  model
+}
+
+# Trees that stop early overrate some odds and underrate others. A logistic regression on the held-out
+# rows gives their log ratio one slope below the `knee`, which a tenth of the real rows are under, and
+# another above it. NULL unless both are positive.
+calibrate_trees <- function(scores, y, weights) {
+  knee <- stats::quantile(scores[y == 1], 0.1, names = FALSE)
+  parts <- cbind(pmin(scores - knee, 0), pmax(scores - knee, 0))
+  line <- nonnegative_regression(parts, y, balancing_weights(y, weights), 1:2, least_z = 0)
+  if (all(line$weights > 0)) list(knee = knee, slopes = line$weights)
 }
 
 predict_oblique <- function(model, x, rows) {
-  predict_boost(model$trees, core_add_pairs(x, rows, model$pairs))
+  scores <- predict_boost(model$trees, core_add_pairs(x, rows, model$pairs))
+  line <- model$calibration
+  if (is.null(line)) scores else (scores - line$knee) * line$slopes[1 + (scores > line$knee)]
 }
 
 # Each new column is column `first` plus `slopes` times column `second`.

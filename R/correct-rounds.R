@@ -17,15 +17,16 @@ least_round_gain <- 0.002
 #   level       the confidence with which a round must gain; at 0 any model is kept
 #   candidates  the most that a draw may cost on average
 #   lost_mass   the share of the mass that may be cut off the largest weights, to speed the draws
+#   effort      multiplies the number of fake rows
 #   last_gain   a round that gains fewer nats than this is the last
 #   rake_to     NULL, or real rows whose margins are to be restored afterwards
 fit_correction <- function(generator, real, classifier, rounds, level = 0.95,
-                           candidates = max_candidates, lost_mass = 0.002, last_gain = -Inf,
-                           rake_to = NULL) {
+                           candidates = max_candidates, lost_mass = 0.002, effort = 1,
+                           last_gain = -Inf, rake_to = NULL) {
   correction <- new_correction()
   limits <- list(most_candidates = candidates, lost_mass = lost_mass)
   sizes <- c(train = sum(!real$held), valid = sum(real$held))
-  sizes <- ceiling(sizes * fakes_per_row(sum(sizes), generator$width))
+  sizes <- ceiling(sizes * effort * fakes_per_row(sum(sizes), generator$width))
   pools <- list(train = list(), valid = list())
   # No classifier is shown the candidates that judge it.
   judges <- list()

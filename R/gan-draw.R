@@ -47,10 +47,13 @@ refine_generator <- function(model, table, parts, control) {
   real$held <- seq_along(real$units) > length(train$units)
   # A leaf spans at least six rows, and twice `min_count` units of the usual size.
   least_rows <- max(6, 2 * table$min_count) * length(table$units) / max(table$units)
+  # The candidates of a narrow table are cheap.
+  effort <- min(max(5 / ncol(real$values), 1), 2.5)
   fit_correction(
     gan_generator(model), real, function(samples, split) learn_oblique(samples, split, least_rows),
     rounds = 4, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
-    candidates = max(model$layer$lawful / least_acceptance, 5), lost_mass = 0.01, last_gain = 0.05,
+    candidates = max(effort * model$layer$lawful / least_acceptance, 5), effort = effort,
+    lost_mass = 0.01, last_gain = 0.05,
     rake_to = if (control$transform == "auto") table
   )
 }
