@@ -18,19 +18,44 @@ detectability <- function(test, synthetic) {
   1 - 2 * forest$prediction.error
 }
 
-# The share of 2,000 synthetic rows that are nearer to a training row than to any test row. Numbers
-# are compared by rank with unit variance, and two labels are 1 apart.
-share_of_copies <- function(train, test, synthetic) {
-  parts <- list(train = train, test = test, synthetic = utils::head(synthetic[names(train)], 2000))
+# Each table's rows as points. Numbers count by rank with unit variance, and two labels are 1 apart.
+as_points <- function(parts) {
   place <- function(x) {
-    if (is.numeric(x)) {
+    if (!is.character(x) && !is.factor(x)) {
       return(rank(x) / length(x) * sqrt(12))
     }
-    x <- factor(x)
-    diag(nlevels(x))[x, ] / sqrt(2)
+    x <- addNA(factor(x), ifany = TRUE)
+    common <- utils::head(order(-table(x)), 200)
+    outer(as.integer(x), common, "==") / sqrt(2)
   }
-  points <- as.data.frame(lapply(do.call(rbind, parts), place))
-  points <- split(points, rep(names(parts), vapply(parts, nrow, 0)))
+  rows <- do.call(rbind, lapply(parts, function(part) part[names(parts[[1]])]))
+  split(as.data.frame(lapply(rows, place)), rep(names(parts), vapply(parts, nrow, 0)))
+}
+
+# The share of 2,000 synthetic rows that are nearer to a training row than to any test row.
+share_of_copies <- function(train, test, synthetic) {
+  points <- as_points(list(train = train, test = test, synthetic = utils::head(synthetic, 2000)))
   to <- lapply(points[c("train", "test")], FNN::knnx.dist, points$synthetic, 1, "brute")
   mean((to$train < to$test) + (to$train == to$test) / 2)
+}
+
+# The chance that a training row is nearer to its nearest synthetic row than a test row is to its
+# own, over 2,000 of each.
+membership_auc <- function(train, test, synthetic) {
+  points <- as_points(list(
+    train = utils::head(train, 2000), test = utils::head(test, 2000), synthetic = synthetic
+  ))
+  to <- lapply(points[c("train", "test")], function(rows) {
+    FNN::knnx.dist(points$synthetic, rows, 1, "brute")[, 1]
+  })
+  mean(outer(to$train, to$test, "<") + outer(to$train, to$test, "==") / 2)
+}
+
+# Needs Python with xgboost, scikit-learn and pandas. Labels go in as their alphabetical ranks.
+boosted_auc <- function(test, synthetic) {
+  rows <- rbind(test, synthetic[names(test)])
+  rows[] <- lapply(rows, function(x) if (is.numeric(x)) x else as.integer(factor(as.character(x))))
+  path <- tempfile(fileext = ".csv")
+  utils::write.csv(cbind(rows, real = rep(1:0, each = nrow(test))), path, row.names = FALSE)
+  run_python("xgboost_auc.py", path)
 }
