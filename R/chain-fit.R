@@ -18,16 +18,16 @@ chain_effort <- function(rows, links, classify) {
   numbers <- sum(!vapply(modelled, .subset2, NA, "is_label"))
   # A number asks several questions of each row, and has regressions besides.
   work <- rows * max(1, length(modelled) + 5 * numbers)
-  bags <- if (work <= 2.5e5 || rows <= 200 || length(modelled) <= 2) 5 else 1
-  lone <- length(modelled) <= 2 && length(links) > 2
+  lone <- length(modelled) <= 2 && !all(vapply(links, .subset2, NA, "modelled"))
+  bags <- if (work <= 2.5e5 || rows <= 200 || lone) 5 else 1
   effort <- list(
     bags = bags, folds = if (bags > 1 || rows < 2000) 5 else 10,
     parents = max(20, 40000 %/% length(links)), regressors = 24, additive_rows = 8000,
-    network_steps = if (lone) min(30000, 2000 + 3 * rows) else 0,
-    network_width = if (lone) 64 else 32,
-    regression_rounds = if (lone) 2000 else 0, regression_rate = if (lone) 0.05 else 0.2,
+    network_steps = min(30000, 2000 + 3 * rows), network_width = 64,
+    regression_rounds = if (lone) 2000 else 0, regression_rate = 0.05,
+    regression_leaves = min(max(round(sqrt(rows) / 2), 4), 48),
     rounds = if (classify) 1000 else 0, leaves = 48, rate = 0.2, ridge = 5,
-    class_work = 3e8
+    class_work = 3e8, trial_class_work = if (rows <= 1000) 3e8 else 1.5e7
   )
   utils::modifyList(effort, as.list(getOption("discern.effort")))
 }
@@ -64,6 +64,7 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
   links <- arrange_all_labels(links, values, schema)
   task <- list(
     weights = weights / mean(weights), folds = deal_units(units, effort$folds),
+    second_folds = deal_units(units, effort$folds),
     axis_costs = lapply(links, function(link) as.double(link[["costs"]])),
     blocks = if (max(units) >= 2 * effort$folds) find_blocks(links, evidence, size) else list(),
     effort = effort, seed = new_seed()
@@ -78,8 +79,10 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
   list(proposal = chain, factors = fitted$factors, layer = layer)
 }
 
-# Draws that measure the share that keeps the rules: to 0.5% at the worst, and less for small tables.
-lawful_draws <- c(least = 2000, most = 10000)
+# The share of draws that keep the rules is a factor of the density. It is measured to this relative
+# standard error, if that takes no more than so many draws.
+lawful_precision <- 0.003
+lawful_draws <- c(least = 1000, most = 10000)
 
 # fit_chain(), with the rules settled for the chain with classifiers and for that without.
 fit_lawful_chain <- function(table, classify) {
@@ -87,12 +90,16 @@ fit_lawful_chain <- function(table, classify) {
   if (length(fitted$layer$rules) == 0) {
     return(fitted)
   }
-  count <- min(max(nrow(table$coded), lawful_draws[["least"]]), lawful_draws[["most"]])
-  fitted$layer <- settle_rules(fitted$layer, draw_coded(new_chain_density(fitted), count))
-  fitted$layer$draws <- count
-  count <- if (classify) lawful_draws[["least"]] else count
-  fitted$proposal$layer <- settle_rules(fitted$layer, draw_coded(fitted$proposal, count))
-  fitted$proposal$layer$draws <- count
+  settle <- function(chain, most) {
+    draws <- draw_coded(chain, lawful_draws[["least"]])
+    lawful <- max(mean(apply_rules(chain$layer, draws)$lawful), 0.01)
+    more <- round(min((1 - lawful) / lawful / lawful_precision^2, most)) - nrow(draws)
+    if (more > 0) draws <- rbind(draws, draw_coded(chain, more))
+    c(settle_rules(chain$layer, draws), list(draws = nrow(draws)))
+  }
+  most <- min(lawful_draws[["most"]], max(2 * nrow(table$coded), lawful_draws[["least"]]))
+  fitted$layer <- settle(new_chain_density(fitted), most)
+  fitted$proposal$layer <- if (classify) settle(fitted$proposal, 0) else fitted$layer
   fitted
 }
 

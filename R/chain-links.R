@@ -120,7 +120,7 @@ number_link <- function(x, weights, profile, parts, holes) {
   c(
     list(is_label = FALSE, shut = length(x) == 0, grid = grid),
     list(axes = lapply(axes, `[`, c("knots", "scores"))),
-    number_cells(axes[[1]], atoms, grid, bounds, length(x)),
+    number_cells(axes[[if (length(axes) == 3) 3 else 1]], atoms, grid, bounds, length(x)),
     list(costs = vapply(axes, .subset2, 0, "parameters") / rows)
   )
 }
@@ -133,12 +133,13 @@ number_axes <- function(x, weights, rows, profile, parts, ends) {
   own <- parts$atoms$share[atom] * profile$rows / tabulate(match(x, parts$atoms$value))[atom]
   weights <- weights[some] * ifelse(is.na(atom), 1, pmax(1 - own, 1e-3))
   share <- parts$share / (parts$share + sum(parts$atoms$share))
-  axis <- smooth_margin(parts$rest, spread, weights, max(4, rows * share))
+  axes <- smooth_margin(parts$rest, spread, weights, max(4, rows * share))
   if (length(parts$atoms$value) > 0) {
-    axis <- add_atoms(axis, parts$share, parts$atoms, profile$grid, rows)
+    axes <- lapply(axes, add_atoms, parts$share, parts$atoms, profile$grid, rows)
   }
-  straight <- straight_axis(ends, spread)
-  if (length(axis$knots) == 2) list(straight) else list(axis, straight)
+  straight <- list(straight_axis(ends, spread))
+  is_straight <- length(axes[[1]]$knots) == 2
+  c(if (is_straight) straight else axes[1], if (!is_straight || length(axes) > 1) straight, axes[-1])
 }
 
 # Cells of equal share, with one of its own for each of the larger atoms.
@@ -147,6 +148,7 @@ number_cells <- function(axis, atoms, grid, bounds, rows) {
   rising <- c(TRUE, diff(axis$scores) > 0)
   scores <- stats::qnorm(seq_len(max(count - 1, 0)) / count)
   cuts <- extend_line(axis$scores[rising], axis$knots[rising], scores)
+  cuts <- c(cuts, axis$breaks)
   if (grid[["step"]] > 0) {
     large <- utils::head(atoms$value[order(-atoms$share)], most_atom_cells)
     cuts <- c(floor((cuts - grid[["origin"]]) / grid[["step"]]) + 0.5, round(

@@ -214,17 +214,20 @@ Effort read_effort(const List& effort) {
           count("network_steps"),
           count("network_width"),
           count("regression_rounds"),
+          count("regression_leaves"),
           number("regression_rate"),
           count("rounds"),
           count("leaves"),
           number("rate"),
           number("ridge"),
-          count("class_work")};
+          count("class_work"),
+          count("trial_class_work")};
 }
 
 List fit_chain(const List& links, MatrixView x, const List& task, Team& team) {
   Chain chain = read_outline(links);
-  const Design design{finite_field(task, "weights", x.rows), as_columns(task, "folds", x.rows)};
+  const Design design{finite_field(task, "weights", x.rows), as_columns(task, "folds", x.rows),
+                      as_columns(task, "second_folds", x.rows)};
   require_intact(x.cols == chain.links.size() && design.folds.size() == x.rows, "links");
   Plan plan{task["axis_costs"], task["blocks"], read_effort(task["effort"]), as_seed(task["seed"])};
   for (std::vector<std::size_t>& block : plan.blocks) {

@@ -25,6 +25,31 @@ double hinge(double score, double knot) {
   return std::max(knot < 0 ? knot - score : score - knot, 0.0);
 }
 
+// Adds a number's terms in its normal score, as a line for each stretch of 0.05 out to the last
+// hinges, whose knots are multiples of that.
+void add_spline(const double* coefficients, const double* scores, std::vector<double>& out) {
+  constexpr int kSide = 51;
+  constexpr double kPerUnit = 20;
+  std::array<double, 2 * kSide> slopes;
+  std::array<double, 2 * kSide> intercepts{};
+  slopes.fill(coefficients[1]);
+  for (std::size_t k = 0; k < kHinges.size(); ++k) {
+    if (coefficients[2 + k] == 0) continue;
+    const bool rising = kHinges[k] >= 0;
+    const double slope = rising ? coefficients[2 + k] : -coefficients[2 + k];
+    const long bend = kSide + std::lround(kPerUnit * kHinges[k]);
+    for (long piece = rising ? bend : 0; piece < (rising ? 2 * kSide : bend); ++piece) {
+      slopes[piece] += slope;
+      intercepts[piece] -= slope * kHinges[k];
+    }
+  }
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const double place = scores[i] * kPerUnit + kSide;
+    const int piece = place > 0 ? static_cast<int>(std::min(place, 2.0 * kSide - 1)) : 0;
+    out[i] += intercepts[piece] + slopes[piece] * scores[i];
+  }
+}
+
 // An incremental Cholesky factorisation of the cross products, with the response as a last column.
 struct Selection {
   // For each chosen column, its row of the factor.
@@ -88,14 +113,9 @@ std::vector<double> Additive::predict(const Parents& rows) const {
         if (term != kNone) out[i] += own[term];
       }
     } else {
-      for (std::size_t i = 0; i < rows.rows; ++i) {
-        out[i] += own[1] * rows.score(i, j);
-        if (own[0] != 0) out[i] += own[0] * link.predictor(1, rows.value(i, j));
-      }
-      for (std::size_t k = 0; k < kHinges.size(); ++k) {
-        for (std::size_t i = 0; i < rows.rows && own[2 + k] != 0; ++i) {
-          out[i] += own[2 + k] * hinge(rows.score(i, j), kHinges[k]);
-        }
+      add_spline(own, &rows.scores[j * rows.rows], out);
+      for (std::size_t i = 0; i < rows.rows && own[0] != 0; ++i) {
+        out[i] += own[0] * link.predictor(1, rows.value(i, j));
       }
     }
     own += term_count(link);

@@ -32,26 +32,8 @@ struct Split {
 
 RowList list_of(const std::vector<int>& rows) { return {rows.data(), rows.size()}; }
 
-// The rows at which a learner's prediction is needed: those that it held out, and those that none
-// did.
-std::vector<int> rows_to_predict(const Design& design, std::size_t fold, std::size_t bags) {
-  std::vector<int> rows;
-  for (std::size_t i = 0; i < design.folds.size(); ++i) {
-    if (design.folds[i] == fold || design.folds[i] >= bags) rows.push_back(static_cast<int>(i + 1));
-  }
-  return rows;
-}
-
-void add_fitted(const Design& design, std::size_t bags, const std::vector<int>& rows,
-                const std::vector<double>& values, std::vector<double>& fitted) {
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    const std::size_t i = rows[k] - 1;
-    fitted[i] += values[k] / static_cast<double>(design.folds[i] < bags ? 1 : bags);
-  }
-}
-
 std::size_t inputs_of(const Link& parent) {
-  return parent.is_label() ? term_count(parent) : parent.axes.size();
+  return parent.is_label() ? term_count(parent) : std::min<std::size_t>(parent.axes.size(), 2);
 }
 
 // Row by row.
@@ -67,7 +49,7 @@ struct Inputs {
           const std::size_t term = label_term(link, rows.value(i, j));
           if (term != kNone) first[i * width + term] = 1;
         }
-        for (std::size_t a = 0; a < link.axes.size(); ++a) {
+        for (std::size_t a = 0; !link.is_label() && a < inputs_of(link); ++a) {
           const double score = a == 0 ? rows.score(i, j) : link.predictor(a, rows.value(i, j));
           first[i * width + a] = static_cast<float>(std::clamp(score, -kLargest, kLargest));
         }
@@ -164,24 +146,22 @@ Bag<Forests> fit_forests(MatrixView x, const std::vector<int>& levels,
   std::iota(columns.begin(), columns.end(), 1);
   Bag<Forests> bag{Forests(bags), std::vector<double>(x.rows)};
   std::vector<double> gains(bags);
-  std::vector<std::vector<double>> values(bags);
   team.for_each(bags, [&](std::size_t fold, std::size_t /*worker*/) {
     const Split split(design, fold);
-    const std::vector<int> rows = rows_to_predict(design, fold, bags);
-    values[fold].resize(rows.size());
-    if (split.train.empty() || split.valid.empty() || settings.rounds == 0) return;
+    if (split.train.empty() || split.valid.empty()) return;
     boost::Fit fit = boost::fit_alone(
         {x, targets, list_of(split.train), list_of(split.valid), columns, levels, settings}, team);
     if (fit.forest.trees() == 0 || fit.losses.empty()) return;
-    for (const int row : split.valid) gains[fold] += design.weights[row - 1];
+    std::vector<double> values(split.valid.size());
+    fit.forest.predict(x, list_of(split.valid), team, values.data());
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      bag.fitted[split.valid[k] - 1] = values[k];
+      gains[fold] += design.weights[split.valid[k] - 1];
+    }
     gains[fold] *= fit.losses.front() - fit.losses[fit.forest.trees()];
-    fit.forest.predict(x, list_of(rows), team, values[fold].data());
     bag.learners[fold] = std::move(fit.forest);
   });
-  for (std::size_t fold = 0; fold < bags; ++fold) {
-    add_fitted(design, bags, rows_to_predict(design, fold, bags), values[fold], bag.fitted);
-    bag.gain += gains[fold];
-  }
+  bag.gain = std::accumulate(gains.begin(), gains.end(), 0.0);
   return bag;
 }
 
@@ -212,8 +192,9 @@ Bag<Networks> fit_networks(const Parents& rows, std::size_t width, Span<double> 
   Bag<Networks> bag{{}, std::vector<double>(rows.rows)};
   for (std::size_t fold = 0; fold < effort.bags; ++fold) {
     const Network& network = bag.learners.emplace_back(std::move(networks[fold].front()));
-    const std::vector<int> chosen = rows_to_predict(design, fold, effort.bags);
-    add_fitted(design, effort.bags, chosen, inputs.predict(network, list_of(chosen)), bag.fitted);
+    const std::vector<int> rows_held = Split(design, fold).valid;
+    const std::vector<double> values = inputs.predict(network, list_of(rows_held));
+    for (std::size_t k = 0; k < values.size(); ++k) bag.fitted[rows_held[k] - 1] = values[k];
   }
   return bag;
 }

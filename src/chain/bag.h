@@ -18,7 +18,7 @@ using Networks = std::vector<Network>;
 template <typename Learners>
 struct Bag {
   Learners learners;
-  // At the rows of the fit.
+  // At the rows that were held out, and 0 at any others.
   std::vector<double> fitted;
   // The fall in the weighted loss, summed over held-out rows.
   double gain = 0;

@@ -9,6 +9,10 @@ namespace {
 
 // The proposal keeps this much weight, and with it its heavy tails.
 constexpr double kLeastProposalWeight = 0.02;
+// Class models with less weight than this are dropped, and those with kEarningWeight are fitted
+// again with more classes. On the benchmark tables they gained under 0.03 nats a row below that.
+constexpr double kLeastClassWeight = 0.03;
+constexpr double kEarningWeight = 0.25;
 // With fewer rows a number gets a standard error law, and no regression.
 constexpr std::size_t kLeastRows = 4;
 
@@ -32,6 +36,7 @@ void fit_link(const Links& links, std::size_t j, const Table& table, const Desig
     scores.rows.push_back(i);
     values.push_back(table.value(i, j));
     design.add(all.weights[i], all.folds[i]);
+    design.second_folds.push_back(all.second_folds[i]);
   }
   const Parents parents(links, table, model.parents, scores.rows);
   FittedProposal fitted{{}, {}, 0};
@@ -125,6 +130,21 @@ LinkReport settle_link(const LinkScores& scores, const Design& design, std::size
   return report;
 }
 
+// The mean weight that the class models would get in the links of a block that have parents.
+double class_weight(const std::vector<std::size_t>& block, const std::vector<LinkScores>& scores,
+                    const Design& design, std::size_t bags) {
+  double sum = 0;
+  double count = 0;
+  for (const std::size_t j : block) {
+    if (scores[j].rows.empty() || (j == block.front() && block.size() > 1)) continue;
+    LinkModel model;
+    settle_link(scores[j], design, bags, model);
+    sum += 1 - model.weights.front();
+    ++count;
+  }
+  return sum / std::max(count, 1.0);
+}
+
 }  // namespace
 
 std::vector<LinkReport> fit(Chain& chain, MatrixView x, const Design& design, const Plan& plan,
@@ -145,15 +165,25 @@ std::vector<LinkReport> fit(Chain& chain, MatrixView x, const Design& design, co
     team.advance();
   });
   for (const std::vector<std::size_t>& block : plan.blocks) {
-    const std::uint64_t seed = mix_bits(~plan.seed + block.front());
-    for (FittedClassModel& fit :
-         fit_classes(links, block, table, design, plan.effort, seed, team)) {
-      std::vector<Scores> own = score_classes(links, fit, table, design, plan, team);
-      for (std::size_t k = 0; k < block.size(); ++k) {
-        scores[block[k]].classes.push_back(std::move(own[k]));
+    Effort effort = plan.effort;
+    std::vector<FittedClassModel> fits;
+    for (const std::size_t work : {plan.effort.trial_class_work, plan.effort.class_work}) {
+      effort.class_work = work;
+      fits =
+          fit_classes(links, block, table, design, effort, mix_bits(~plan.seed + block[0]), team);
+      for (const std::size_t j : block) scores[j].classes.clear();
+      for (const FittedClassModel& fit : fits) {
+        std::vector<Scores> own = score_classes(links, fit, table, design, plan, team);
+        for (std::size_t k = 0; k < block.size(); ++k) {
+          scores[block[k]].classes.push_back(std::move(own[k]));
+        }
       }
-      chain.classes.push_back(std::move(fit.all_rows));
+      const double weight = class_weight(block, scores, design, effort.bags);
+      if (weight < kLeastClassWeight) fits.clear();
+      if (weight < kEarningWeight || work >= plan.effort.class_work) break;
     }
+    for (const std::size_t j : block) scores[j].classes.resize(fits.size());
+    for (FittedClassModel& fit : fits) chain.classes.push_back(std::move(fit.all_rows));
     team.advance();
   }
   std::vector<LinkReport> reports(links.size());

@@ -79,6 +79,30 @@ TwoPiece improve(TwoPiece t, bool skewed, const std::vector<double>& residuals,
   return t;
 }
 
+// The density proportional to exp(-|r / scale|^power), about the centre of `t`.
+struct FlatTop {
+  double power = 0;
+  double scale = 0;
+  double score = 0;
+};
+
+// Errors from rounding have lighter tails than a normal. The power is 0 if `t` is as likely.
+FlatTop fit_flat_top(const TwoPiece& t, const std::vector<double>& residuals,
+                     const std::vector<double>& weights) {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  FlatTop best{0, 0, t.score + 2 * kSkewCost};
+  std::vector<double> powers = residuals;
+  for (double& r : powers) r = std::pow((r - t.centre) / t.scales[0], 2);
+  for (const double power : {4, 8, 16}) {
+    for (double& r : powers) r *= r;
+    const double moment = std::inner_product(powers.begin(), powers.end(), weights.begin(), 0.0);
+    const double scale = t.scales[0] * std::pow(power * moment / total, 1 / power);
+    const double score = -total * (std::log(2 * scale * std::tgamma(1 + 1 / power)) + 1 / power);
+    if (score > best.score && scale > kLeastSpread) best = {power, scale, score};
+  }
+  return best;
+}
+
 }  // namespace
 
 ErrorLaw::ErrorLaw(std::vector<double> heights) : heights_(std::move(heights)), below_{0} {
@@ -153,6 +177,7 @@ FittedErrors fit_errors(Span<double> all_residuals, Span<double> all_weights) {
       improve(improve(best, true, residuals, weights), true, residuals, weights);
   if (skewed.score > best.score + kSkewCost) best = skewed;
 
+  const FlatTop flat = fit_flat_top(best, residuals, weights);
   // The knots are dense about 0, and must reach the mode.
   FittedErrors fit{
       {}, std::max((best.scales[0] + best.scales[1]) / 2, std::abs(best.centre) / 2), 0};
@@ -160,8 +185,15 @@ FittedErrors fit_errors(Span<double> all_residuals, Span<double> all_weights) {
   for (std::size_t k = 1; k < kPieces; ++k) {
     const double w = 2 * static_cast<double>(k) / kPieces - 1;
     const double room = 1 - std::abs(w);
-    const double e = best.standardise(fit.scale * kKnee * w / room);
-    heights[k] += std::pow(1 + e * e / best.freedom, -(best.freedom + 1) / 2) / (room * room);
+    const double r = fit.scale * kKnee * w / room;
+    double height =
+        std::pow(1 + std::pow(best.standardise(r), 2) / best.freedom, -(best.freedom + 1) / 2);
+    // Under a flat top the t keeps a few rows' worth.
+    if (flat.power > 0) {
+      height = 5 * height / rows +
+               std::exp(-std::pow(std::abs(r - best.centre) / flat.scale, flat.power));
+    }
+    heights[k] += height / (room * room);
   }
   fit.law = ErrorLaw(std::move(heights));
   for (std::size_t i = 0; i < all_residuals.size(); ++i) {

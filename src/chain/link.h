@@ -62,7 +62,7 @@ struct Link {
   std::size_t gate = kNone;
   Span<double> states;
   table::Grid grid;
-  // The map to normal scores first, and then the straight one, if that differs.
+  // See R/chain-axes.R. The first gives normal scores, and the second, if any, is straight.
   std::vector<Axis> axes;
   // The edges of the cells, from the lower bound to the upper, and the margin's share below each.
   Span<double> edges;
@@ -151,21 +151,27 @@ struct Effort {
   // How many of a link's parents its regressions read.
   std::size_t regressors;
   std::size_t additive_rows;
+  // Trees and networks join the regressions if `regression_rounds` > 0. Every fold needs a bag.
   std::size_t network_steps;
   std::size_t network_width;
   std::size_t regression_rounds;
+  std::size_t regression_leaves;
   double regression_rate;
   std::size_t rounds;
   std::size_t leaves;
   double rate;
   double ridge;
+  // See classes_fit.cpp. The classes get the full work only if they earn it with the trial work.
   std::size_t class_work;
+  std::size_t trial_class_work;
 };
 
 // The weights of some rows, and their folds from 0.
 struct Design {
   std::vector<double> weights;
   std::vector<std::size_t> folds;
+  // Another deal of the rows into as many folds. Only regressions need it.
+  std::vector<std::size_t> second_folds;
 
   void add(double weight, std::size_t fold) {
     weights.push_back(weight);

@@ -208,6 +208,7 @@ Factor::Trained Factor::train(Span<double> values, const Design& design, const E
   Questions all = paths(values);
   Trained trained{{}, sum_paths(all, values), {}};
   trained.after = trained.before;
+  if (effort.rounds == 0) return trained;
   Questions questions;
   std::vector<std::size_t> places;
   std::vector<double> answers;

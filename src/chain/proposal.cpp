@@ -15,6 +15,10 @@ constexpr double kLeastGain = 5;
 // A ratio of a residual to its scale counts for no more than this in the fit of the scale.
 constexpr double kLargestRatio = 6;
 constexpr int kScoringSteps = 3;
+// A rough axis would hide a smooth dependence, so it is left to the classifier and the classes.
+constexpr std::size_t kProposalAxes = 2;
+// A scale is seen through much more noise than a location, so its trees are small.
+constexpr std::size_t kScaleLeaves = 6;
 constexpr double kLeastScale = 1e-7;
 
 double weighted_mean(const Numbers& weights, Span<double> x) {
@@ -71,16 +75,8 @@ struct Regression {
     }
   }
 
-  // From the rows of the first `folds` folds.
-  FittedErrors fit_law(const Design& design, std::size_t folds) const {
-    Numbers errors;
-    Numbers weights;
-    for (std::size_t i = 0; i < size(); ++i) {
-      if (design.folds[i] >= folds) continue;
-      errors.push_back(error(i));
-      weights.push_back(design.weights[i]);
-    }
-    return errors.empty() ? fit_law(design, kNone) : fit_errors(errors, weights);
+  Numbers errors() const {
+    return tabulate(size(), [&](std::size_t i) { return error(i); });
   }
 
   double freedom() const { return proposal.location.freedom() + proposal.log_scale.freedom(); }
@@ -89,10 +85,9 @@ struct Regression {
 // The weights, none negative, of two predictions of y under which held-out rows have the least
 // squared error. Both are 0 unless that gains clearly.
 std::array<double, 2> stack_two(const Numbers& y, const Numbers& a, const Numbers& b,
-                                const Design& design, std::size_t bags) {
+                                const Design& design) {
   double aa = 1e-9, bb = 1e-9, ab = 0, ay = 0, by = 0, yy = 1e-9, rows = 0;
   for (std::size_t i = 0; i < y.size(); ++i) {
-    if (design.folds[i] >= bags) continue;
     const double weight = design.weights[i] / std::max(1.0, std::abs(y[i]) / boost::kHuberBend);
     aa += weight * a[i] * a[i];
     bb += weight * b[i] * b[i];
@@ -115,17 +110,17 @@ std::array<double, 2> stack_two(const Numbers& y, const Numbers& a, const Number
 }
 
 boost::Settings regression_settings(std::size_t rows, const Effort& effort) {
-  const double size = static_cast<double>(rows);
-  return {{std::clamp<std::size_t>(static_cast<std::size_t>(std::sqrt(size) / 3), 4, 48), 5, 3,
-           effort.regression_rate},
+  return {{effort.regression_leaves, 2, 1, effort.regression_rate},
           effort.regression_rounds,
           static_cast<std::size_t>(1 / effort.regression_rate) + 2,
           std::min<std::size_t>(255, 16 + rows / 16)};
 }
 
-// Trees and networks for what the additive location leaves. Returns whether any were kept.
-bool refine_location(Regression& fit, const Parents& rows, Design design, const Effort& effort,
-                     std::uint64_t seed, Team& team) {
+// Trees and networks for what the additive location leaves, over two deals of the rows into folds.
+// Returns the factor by which a new row's error is smaller than a held-out row's, since it meets
+// all the learners and not two, or 0 if no learner was kept.
+double refine_location(Regression& fit, const Parents& rows, Design design, const Effort& effort,
+                       std::uint64_t seed, Team& team) {
   const std::size_t size = fit.size();
   Numbers residuals =
       tabulate(size, [&](std::size_t i) { return fit.middles[i] - fit.locations[i]; });
@@ -134,26 +129,48 @@ bool refine_location(Regression& fit, const Parents& rows, Design design, const 
   for (std::size_t i = 0; i < size; ++i) {
     design.weights[i] *= std::clamp(std::exp(usual - fit.log_scales[i]), 0.2, 5.0);
   }
-  const double unit =
-      kLeastScale + 1.25 * weighted_mean(design.weights, tabulate(size, [&](std::size_t i) {
-                                           return std::abs(residuals[i]);
-                                         }));
+  const auto mean_size = [&](const Numbers& x) {
+    return weighted_mean(design.weights,
+                         tabulate(size, [&](std::size_t i) { return std::abs(x[i]); }));
+  };
+  const double unit = kLeastScale + mean_size(residuals);
   for (double& residual : residuals) residual /= unit;
-  Bag<Forests> trees = fit_forests(rows.view(), rows.levels(),
-                                   {residuals.data(), nullptr, 0, design.weights.data(), true},
-                                   design, effort.bags, regression_settings(size, effort), team);
-  Bag<Networks> networks{{}, Numbers(size)};
-  if (effort.network_steps > 0) {
-    networks = fit_networks(rows, fit.proposal.regressors, residuals, design, effort, seed, team);
+  Forests forests;
+  Networks networks;
+  // By trees and by networks, in each deal.
+  std::array<std::array<Numbers, 2>, 2> fitted;
+  for (std::size_t deal = 0; deal < 2; ++deal) {
+    Bag<Forests> trees = fit_forests(rows.view(), rows.levels(),
+                                     {residuals.data(), nullptr, 0, design.weights.data(), true},
+                                     design, effort.bags, regression_settings(size, effort), team);
+    Bag<Networks> nets =
+        fit_networks(rows, fit.proposal.regressors, residuals, design, effort, seed + deal, team);
+    forests.insert(forests.end(), trees.learners.begin(), trees.learners.end());
+    networks.insert(networks.end(), nets.learners.begin(), nets.learners.end());
+    fitted[0][deal] = std::move(trees.fitted);
+    fitted[1][deal] = std::move(nets.fitted);
+    std::swap(design.folds, design.second_folds);
   }
-  const std::array<double, 2> weights =
-      stack_two(residuals, trees.fitted, networks.fitted, design, effort.bags);
-  fit.proposal.location_trees = scaled(std::move(trees.learners), unit * weights[0]);
-  fit.proposal.networks = scaled(networks.learners, unit * weights[1]);
+  const auto halves = [&](std::size_t kind, double sign) {
+    return tabulate(
+        size, [&](std::size_t i) { return (fitted[kind][0][i] + sign * fitted[kind][1][i]) / 2; });
+  };
+  const std::array<Numbers, 2> means{halves(0, 1), halves(1, 1)};
+  const std::array<double, 2> weights = stack_two(residuals, means[0], means[1], design);
+  if (weights[0] + weights[1] == 0) return 0;
+  fit.proposal.location_trees = scaled(std::move(forests), unit * weights[0]);
+  fit.proposal.networks = scaled(networks, unit * weights[1]);
+  Numbers noise = halves(0, -1);
+  const Numbers network_noise = halves(1, -1);
   for (std::size_t i = 0; i < size; ++i) {
-    fit.locations[i] += unit * (weights[0] * trees.fitted[i] + weights[1] * networks.fitted[i]);
+    const double step = weights[0] * means[0][i] + weights[1] * means[1][i];
+    fit.locations[i] += unit * step;
+    residuals[i] -= step;
+    noise[i] = weights[0] * noise[i] + weights[1] * network_noise[i];
   }
-  return weights[0] + weights[1] > 0;
+  const double averaged = 1 - 1 / static_cast<double>(effort.bags);
+  return std::sqrt(std::max(
+      1 - averaged * std::pow(mean_size(noise) / (mean_size(residuals) + kLeastScale), 2), 0.5));
 }
 
 void refine_scale(Regression& fit, const Parents& rows, const Design& design, const Effort& effort,
@@ -161,7 +178,7 @@ void refine_scale(Regression& fit, const Parents& rows, const Design& design, co
   const Numbers slopes = tabulate(fit.size(), [&](std::size_t i) { return fit.scale_slope(i); });
   const Numbers cells = with_location(rows, fit.locations);
   boost::Settings settings = regression_settings(fit.size(), effort);
-  settings.tree.leaves = std::max<std::size_t>(4, settings.tree.leaves / 2);
+  settings.tree.leaves = kScaleLeaves;
   settings.tree.min_leaf = 20;
   Bag<Forests> trees = fit_forests({cells.data(), rows.rows, rows.links.size() + 1}, rows.levels(1),
                                    {slopes.data(), nullptr, 0, design.weights.data(), true}, design,
@@ -211,7 +228,7 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   // The axis under which an additive model is likelier.
   Regression fit;
   double best = 0;
-  for (std::size_t a = 0; a < link.axes.size(); ++a) {
+  for (std::size_t a = 0; a < std::min(link.axes.size(), kProposalAxes); ++a) {
     const Axis& axis = link.axes[a];
     Random random(seed, "spread");
     Regression next;
@@ -224,7 +241,7 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
     next.fit_scale(fitter, rows, design, team);
     double score = -axis_costs[a] - next.freedom() / static_cast<double>(size);
     if (link.axes.size() > 1) {
-      score += next.fit_law(design, kNone).log_likelihood / total +
+      score += fit_errors(next.errors(), design.weights).log_likelihood / total +
                weighted_mean(design.weights, tabulate(size, [&](std::size_t i) {
                                return log_slope(link, axis, values[i]) - next.log_scales[i];
                              }));
@@ -235,7 +252,6 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   }
   fit.proposal.regressors = width;
 
-  bool refined = false;
   if (width > 0) {
     // The weights of a Student t on 5 degrees of freedom, whose scale is known to a factor of 30.
     const double least = weighted_mean(design.weights, fit.log_scales) - std::log(30.0);
@@ -246,21 +262,28 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
                            }));
     fit.fit_location(precise, rows, team);
     fit.fit_scale(fitter, rows, design, team);
-    refined = refine_location(fit, rows, design, effort, seed, team);
-    if (refined) fit.fit_scale(fitter, rows, design, team);
+  }
+  double narrowing = 0;
+  if (width > 0 && effort.regression_rounds > 0) {
+    const double factor = refine_location(fit, rows, design, effort, seed, team);
+    if (factor > 0) {
+      narrowing = std::log(factor);
+      fit.fit_scale(fitter, rows, design, team);
+    }
     refine_scale(fit, rows, design, effort, team);
   }
 
   Proposal& proposal = fit.proposal;
-  FittedErrors errors = fit.fit_law(design, refined ? effort.bags : kNone);
+  FittedErrors errors = fit_errors(fit.errors(), design.weights);
   // A new row's residual is larger than those to which the location was fitted.
   const double freedom = std::min(proposal.location.freedom() + 1, static_cast<double>(height) / 2);
   const double widening = freedom / static_cast<double>(height);
   proposal.errors = std::move(errors.law);
-  const double shift = std::log(errors.scale) + std::atanh(widening);
-  proposal.log_scale.intercept += shift;
+  const double shift = std::log(errors.scale) + (narrowing < 0 ? 0 : std::atanh(widening));
+  proposal.log_scale.intercept += shift + narrowing;
   for (double& log_scale : fit.log_scales) log_scale += shift;
-  proposal.least_log_scale = *std::min_element(fit.log_scales.begin(), fit.log_scales.end());
+  proposal.least_log_scale =
+      *std::min_element(fit.log_scales.begin(), fit.log_scales.end()) + narrowing;
   proposal.most_log_scale = *std::max_element(fit.log_scales.begin(), fit.log_scales.end());
   const double optimism =
       axis_costs[proposal.axis] + (fit.freedom() + 2) / static_cast<double>(size);
