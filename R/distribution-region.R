@@ -33,13 +33,19 @@ density_region <- function(fit, probs = c(0.5, 0.95)) {
       ". Choose some with marginal()."
     )
   }
-  if (!has_density(fit)) {
-    fit <- smooth_draws(draws_to_plot(fit), fit$schema)
-  }
+  fit <- with_quick_density(fit)
   table <- height_table(fit)
   levels <- table$heights[pmax(1, findInterval(1 - probs + 1e-12, c(0, table$below)))]
   find <- if (dimension(fit) == 1) region_intervals else region_outlines
   find(fit, table, probs, levels)
+}
+
+# One or two columns of numbers are smoothed from their draws if they have no density of their own.
+with_quick_density <- function(object) {
+  if (has_density(object) || dimension(object) > 2 || any(is_discrete(object$schema))) {
+    return(object)
+  }
+  smooth_draws(draws_to_plot(object), object$schema)
 }
 
 check_open_probs <- function(probs) {
@@ -52,7 +58,7 @@ check_open_probs <- function(probs) {
 # of a probability is at most 0.0035.
 height_count <- 20000
 # Likewise, where the density at each draw is itself a simulation.
-rough_count <- 2000
+rough_count <- 1000
 # Added to the log of a point mass, to rank it above any log density.
 mass_height <- 1e6
 

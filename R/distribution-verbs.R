@@ -123,7 +123,10 @@ predict.discern_distribution <- function(object, newdata,
     density = exp(log_density_anywhere(object, x)),
     log_density = log_density_anywhere(object, x),
     cdf = cdf_anywhere(check_univariate(object, "`type = \"cdf\"`"), as.vector(x)),
-    tail_prob = tail_probs(object, height_of(object, x))
+    tail_prob = {
+      object <- with_quick_density(object)
+      tail_probs(object, height_of(object, x))
+    }
   )
 }
 
