@@ -3,8 +3,11 @@
 # the sets and tests, its density is p(x, F) P(T | x, F) / (p(F) P(T | F)).
 
 # Draws for a probability, a quantile or a mean, and for P(T | x, F) at each point.
-reference_count <- 1e5
+reference_count <- 20000
 point_count <- 1000
+# P(T | F) takes batches of draws until so many meet it, for an error of 2%, or until this many.
+met_count <- 2500
+most_batches <- 20
 
 new_derived <- function(parent, columns, given = NULL) {
   if (is.null(given) && inherits(parent, "discern_derived")) {
@@ -40,8 +43,13 @@ condition_log_prob <- function(parent, given) {
   loose$sets <- Filter(function(set) !is_discrete(given$schema)[set$column], given$sets)
   loose$tests <- loose$ranges <- list()
   if (!identical(loose, given)) {
-    met <- meets_terms(given, with_seed(1, draw_given(parent, reference_count, loose)))
-    total <- total + log(max(sum(rowSums(met) == ncol(met)), 1) / reference_count)
+    met <- 0
+    for (batch in seq_len(most_batches)) {
+      draws <- with_seed(batch, draw_given(parent, reference_count, loose))
+      met <- met + sum(rowSums(!meets_terms(given, draws)) == 0)
+      if (met >= met_count) break
+    }
+    total <- total + log(max(met, 1) / (batch * reference_count))
   }
   list(log_normaliser = total, exact = FALSE)
 }

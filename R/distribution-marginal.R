@@ -9,7 +9,7 @@
 #' Margins, and conditionals on values, are in closed form for a Gaussian mixture and for a kernel
 #' estimate with a Gaussian kernel, and so is their density within a range of one column. A
 #' [categorical()] distribution is exact under any condition. Anything else is by Monte Carlo, and
-#' its print says so: probabilities, quantiles and means come from 100,000 draws, and marginal
+#' its print says so: probabilities, quantiles and means come from 20,000 draws, and marginal
 #' densities from importance sampling. Those draws have their own seed, so the answers are the same
 #' at every call.
 #'

@@ -22,8 +22,7 @@ column_means <- function(object) {
   if (!is.null(means)) {
     return(unname(means))
   }
-  n <- min(reference_count, max(10000, batch_cells %/% dimension(object)))
-  draws <- unname(with_seed(1, draw(object, n)))
+  draws <- unname(with_seed(1, draw(object, reference_count)))
   draws[, object$schema$kinds == "label"] <- NA
   error <- apply(draws, 2, stats::sd, na.rm = TRUE) / sqrt(colSums(!is.na(draws)))
   means <- colMeans(draws, na.rm = TRUE)
