@@ -126,6 +126,6 @@ glance.discern_optimal_discriminator <- function(x, ...) {
   tv <- if (solved) x$tv else with_seed(1, tv_distance(x$p, x$q))
   data.frame(
     dimensions = dimension(x), crossings = if (solved) length(x$crossings) else NA_integer_,
-    tv = drop_estimate(tv), tv.se = max(attr(tv, "se"), 0), rate = (1 + tv) / 2
+    tv = drop_estimate(tv), tv_se = max(attr(tv, "se"), 0), rate = (1 + tv) / 2
   )
 }

@@ -100,12 +100,15 @@ scale <- function() {
   }, names(jobs), jobs))
 }
 
-# Each is its numbers and its labels.
+# Each is its numbers and its labels. Long tables are cut to 600 rows.
 labelled_tables <- function() {
   part <- function(table, label, numbers = setdiff(names(table), label)) {
     table <- stats::na.omit(as.data.frame(table)[c(label, numbers)])
-    list(x = data.matrix(table[numbers]), labels = interaction(table[label]))
+    if (nrow(table) > 1000) table <- table[sample(nrow(table), 600), ]
+    list(x = data.matrix(table[numbers]), labels = interaction(table[label], drop = TRUE))
   }
+  set.seed(1)
+  letter <- dataset("LetterRecognition", "mlbench")
   list(
     iris = part(iris, "Species"),
     penguins = part(palmerpenguins::penguins, "species", names(palmerpenguins::penguins)[3:6]),
@@ -115,7 +118,14 @@ labelled_tables <- function() {
     crabs = part(MASS::crabs[-3], c("sp", "sex")),
     Glass = part(dataset("Glass", "mlbench"), "Type"),
     Vehicle = part(dataset("Vehicle", "mlbench"), "Class"),
-    Vowel = part(dataset("Vowel", "mlbench")[-1], "Class")
+    Vowel = part(dataset("Vowel", "mlbench")[-1], "Class"),
+    Satellite = part(dataset("Satellite", "mlbench")[c(17:20, 37)], "classes"),
+    letter = part(letter[letter$lettr %in% LETTERS[1:4], 1:11], "lettr"),
+    Pima = part(MASS::Pima.tr, "type"), biopsy = part(MASS::biopsy[-1], "class"),
+    cats = part(MASS::cats, "Sex"),
+    Shuttle = part(dataset("Shuttle", "mlbench"), "Class", paste0("V", c(1, 3, 5, 7, 8))),
+    survey = part(MASS::survey, "Sex", c("Wr.Hnd", "NW.Hnd", "Height")),
+    mtcars = part(mtcars, "cyl", c("mpg", "disp", "hp", "wt", "qsec"))
   )
 }
 
