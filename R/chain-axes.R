@@ -1,14 +1,11 @@
 # The axes of a number (see src/chain/link.h): rising, piecewise linear maps to scores, each with the
 # `cost` in nats by which fitting it flatters a row. The first gives normal scores, from the margin
-# of the column's profile, smoothed. The second, if it differs, only standardises. A third follows
-# the margin's narrow peaks and gaps, if it has any.
+# of the column's profile, smoothed. The second, if it differs, only standardises.
 
 # The resolutions at which a margin is smoothed: so many knots, evenly spaced in the normal score.
 margin_resolutions <- c(2, 3, 5, 8, 13, 21, 34)
 # Nats for each knot: between Akaike's 1 and Schwarz's log(n) / 2.
 knot_cost <- 1.5
-# Likewise for each bin of a margin that is not smoothed, whose edges were chosen too.
-bin_cost <- 2
 # The smooth map is stored at this many knots, at which its density steps by about 1%.
 axis_knots <- 96
 # The share of what no row holds. The core knows such shares by their being under 1e-8.
@@ -40,8 +37,7 @@ unbending_scales <- function(quantile) {
 }
 
 # The monotone spline (Fritsch and Carlson) through some of the margin's quantiles under which the
-# values `x` are likeliest. Returns a list of its axis, with its number of `parameters`, and of the
-# rough margin too if that is likelier still.
+# values `x` are likeliest. Returns its axis, with its number of `parameters`.
 smooth_margin <- function(rest, x, weights, rows) {
   quantile <- function(p) stats::approx(rest$prob, rest$value, p, ties = "ordered")$y
   reach <- stats::qnorm(min(0.25, 3 / rows), lower.tail = FALSE)
@@ -64,17 +60,13 @@ smooth_margin <- function(rest, x, weights, rows) {
   scales <- unbending_scales(quantile)
   best <- best_of(c(list(list(score = -Inf)), lapply(scales, fit, 2)))
   if (best$score == -Inf) {
-    return(list(list(knots = range(rest$value), scores = c(-2, 2), parameters = 0)))
+    return(list(knots = range(rest$value), scores = c(-2, 2), parameters = 0))
   }
   sizes <- margin_resolutions[margin_resolutions <= sqrt(rows)][-1]
   best <- best_of(c(list(best), lapply(sizes, fit, scale = best$scale)))
   size <- length(best$z)
-  rough <- rough_margin(rest, rows)
-  piece <- findInterval(x, rough$knots, all.inside = TRUE)
-  slopes <- (diff(rough$scores) / diff(rough$knots))[piece]
-  is_rough <- score_of(axis_scores(rough, x), slopes, 0) - bin_cost * rough$parameters > best$score
   straight <- size == 2 && identical(best$scale, scales[[1]])
-  c(list(spline_axis(best, reach, straight)), if (is_rough) list(rough))
+  spline_axis(best, reach, straight)
 }
 
 spline_axis <- function(best, reach, straight) {
@@ -94,16 +86,6 @@ spline_axis <- function(best, reach, straight) {
   knots <- best$scale[1] + best$scale[2] * sinh(t)
   kept <- c(TRUE, diff(knots) > 0)
   list(knots = knots[kept], scores = z[kept], parameters = size - 1)
-}
-
-# The margin as it is, for a column with narrow peaks or gaps that smoothing would lose.
-rough_margin <- function(rest, rows) {
-  kept <- c(TRUE, diff(rest$value) > 0)
-  prob <- rest$prob[kept] * rows + 0.1 * seq_len(sum(kept))
-  list(
-    knots = rest$value[kept], scores = stats::qnorm(prob / (prob[sum(kept)] + 0.1)),
-    parameters = sum(kept), breaks = rest$value[kept]
-  )
 }
 
 # The scores of `x` on an axis.
@@ -136,9 +118,7 @@ add_atoms <- function(smooth, share, atoms, grid, rows) {
     c(0, cumsum(atoms$share))[findInterval(knots, atoms$value) + 1]
   below <- below / (share + sum(atoms$share)) + unseen_share * seq_along(knots) / length(knots)
   scores <- stats::qnorm((below * rows + 0.1) / (rows * (1 + unseen_share) + 0.2))
-  replace(smooth, c("knots", "scores", "parameters"), list(
-    knots, scores, smooth$parameters + length(atoms$value) / 2
-  ))
+  list(knots = knots, scores = scores, parameters = smooth$parameters + length(atoms$value) / 2)
 }
 
 # Makes an axis level over the cells of the values that the number's gate stands for.

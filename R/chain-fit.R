@@ -20,16 +20,15 @@ chain_effort <- function(rows, links, classify) {
   work <- rows * max(1, length(modelled) + 5 * numbers)
   lone <- length(modelled) <= 2 && !all(vapply(links, .subset2, NA, "modelled"))
   bags <- if (work <= 2.5e5 || rows <= 200 || lone) 5 else 1
-  effort <- list(
+  list(
     bags = bags, folds = if (bags > 1 || rows < 2000) 5 else 10,
     parents = max(20, 40000 %/% length(links)), regressors = 24, additive_rows = 8000,
     network_steps = min(30000, 2000 + 3 * rows), network_width = 64,
     regression_rounds = if (lone) 2000 else 0, regression_rate = 0.05,
     regression_leaves = min(max(round(sqrt(rows) / 2), 4), 48),
-    rounds = if (classify) 1000 else 0, leaves = 48, rate = 0.2, ridge = 5,
+    rounds = if (classify) 1000 else 0, leaves = 48, rate = 0.2, ridge = if (rows <= 1000) 2 else 5,
     class_work = 3e8, trial_class_work = if (rows <= 1000) 3e8 else 1.5e7
   )
-  utils::modifyList(effort, as.list(getOption("discern.effort")))
 }
 
 # `table` is from read_fit_table(). With a `response`, the chain is that column's given the others.

@@ -12,7 +12,7 @@
 # A point mass with this share of a column would distort a regression, and so becomes a state.
 least_state_share <- 0.1
 # A number has a cell for so many rows, up to `most_cells`, and one for each of its atoms.
-rows_per_cell <- 8
+rows_per_cell <- 3
 most_cells <- 256
 most_atom_cells <- 1000
 
@@ -120,7 +120,7 @@ number_link <- function(x, weights, profile, parts, holes) {
   c(
     list(is_label = FALSE, shut = length(x) == 0, grid = grid),
     list(axes = lapply(axes, `[`, c("knots", "scores"))),
-    number_cells(axes[[if (length(axes) == 3) 3 else 1]], atoms, grid, bounds, length(x)),
+    number_cells(axes[[1]], parts, grid, bounds, length(x)),
     list(costs = vapply(axes, .subset2, 0, "parameters") / rows)
   )
 }
@@ -133,22 +133,23 @@ number_axes <- function(x, weights, rows, profile, parts, ends) {
   own <- parts$atoms$share[atom] * profile$rows / tabulate(match(x, parts$atoms$value))[atom]
   weights <- weights[some] * ifelse(is.na(atom), 1, pmax(1 - own, 1e-3))
   share <- parts$share / (parts$share + sum(parts$atoms$share))
-  axes <- smooth_margin(parts$rest, spread, weights, max(4, rows * share))
+  axis <- smooth_margin(parts$rest, spread, weights, max(4, rows * share))
   if (length(parts$atoms$value) > 0) {
-    axes <- lapply(axes, add_atoms, parts$share, parts$atoms, profile$grid, rows)
+    axis <- add_atoms(axis, parts$share, parts$atoms, profile$grid, rows)
   }
-  straight <- list(straight_axis(ends, spread))
-  is_straight <- length(axes[[1]]$knots) == 2
-  c(if (is_straight) straight else axes[1], if (!is_straight || length(axes) > 1) straight, axes[-1])
+  straight <- straight_axis(ends, spread)
+  if (length(axis$knots) == 2) list(straight) else list(axis, straight)
 }
 
-# Cells of equal share, with one of its own for each of the larger atoms.
-number_cells <- function(axis, atoms, grid, bounds, rows) {
+# Cells of equal share, with one of its own for each of the larger atoms. They are also cut where
+# the margin's bins are, so that the classifier can restore a narrow peak or a gap.
+number_cells <- function(axis, parts, grid, bounds, rows) {
+  atoms <- parts$atoms
   count <- min(most_cells, rows %/% rows_per_cell)
   rising <- c(TRUE, diff(axis$scores) > 0)
   scores <- stats::qnorm(seq_len(max(count - 1, 0)) / count)
   cuts <- extend_line(axis$scores[rising], axis$knots[rising], scores)
-  cuts <- c(cuts, axis$breaks)
+  cuts <- c(cuts, if (rows > 0) parts$rest$value)
   if (grid[["step"]] > 0) {
     large <- utils::head(atoms$value[order(-atoms$share)], most_atom_cells)
     cuts <- c(floor((cuts - grid[["origin"]]) / grid[["step"]]) + 0.5, round(

@@ -18,7 +18,8 @@ fit_classifier_density(
 )
 }
 \arguments{
-\item{x}{A vector, matrix or data frame of numbers, dates, factors, characters or logicals.}
+\item{x}{A vector, matrix or data frame of numbers, dates, factors, characters or logicals, or a
+formula such as \code{y ~ a + b} or \code{y ~ .}.}
 
 \item{proposal}{\code{NULL} to fit one, or a distribution with a density and a sampler, such as the
 result of \code{\link[=gaussian_mixture]{gaussian_mixture()}}, \code{\link[=distribution]{distribution()}} or \code{\link[=fit_kde]{fit_kde()}}. It must be positive at every
@@ -27,80 +28,135 @@ row of \code{x}. One that was fitted to these same rows looks better on them tha
 \item{classifier}{A string (\code{"auto"}, \code{"logistic"}, \code{"boost"}, \code{"mlp"}, \code{"lasso"} or \code{"forest"}),
 or the result of \code{\link[=classifier]{classifier()}}.}
 
-\item{na.rm}{A logical: drop incomplete rows? Otherwise they are an error.}
+\item{na.rm}{A logical: drop incomplete rows? Otherwise \code{NA} is modelled as a value.}
 
-\item{rounds}{A whole number, at most 100: the most rounds to run. 0 gives the proposal.}
+\item{rounds}{A whole number, at most 100: the most rounds to run. 0 gives the proposal. The
+chain's classifiers count as one round.}
+
+\item{weights}{\code{NULL}, or sampling weights: a numeric vector, or the name of a column.}
+
+\item{cluster}{\code{NULL}, or which rows belong to one person or site: a vector, or the name of a
+column. Folds and \code{min_count} then go by cluster. \code{FALSE} says that rows are independent.}
+
+\item{rules}{\code{NULL}, or a list of formulas that every draw must keep; see \code{\link[=rules]{rules()}}.}
+
+\item{min_count}{A whole number: what fewer rows than this hold is neither stored nor drawn. 1
+turns that off; see \code{\link[=rules]{rules()}}.}
+
+\item{data}{A data frame, if \code{x} is a formula.}
 }
 \value{
 A distribution of class \code{discern_classifier_density}, which answers the
-\link{distribution_verbs}. Its \verb{$proposal} is a distribution too.
+\link{distribution_verbs}. Its \verb{$proposal} is a distribution too. Held-out rows also chose the model,
+so the scores below are somewhat optimistic.
 \itemize{
-\item \code{tidy()} has a row for the proposal and for each round: the \code{learners}, the number of \code{columns}
-that they read, the \code{step} (the power to which the odds are raised), the mean held-out
-\code{log_density}, and the round's \code{gain} with its \code{std.error}. The held-out rows also chose the
-model, so these are optimistic. The default proposal is scored before it takes in those rows;
-it then improves, and leaves the rounds less to gain.
+\item \code{tidy()} of a chain has a row for each \code{variable}, in the chain's order: whether its \code{model} is
+the chain or a rule, the columns that it \code{depends_on} (the closest first), its classifier's
+\code{trees}, the weight of the \code{mixture}, its part of the held-out \code{log_density}, and the
+classifier's \code{gain} with its \code{std.error}.
+\item \code{tidy()} after rounds has a row for the proposal and for each round: the \code{learners}, the number
+of \code{columns} that they read, the \code{step} (the power to which the odds are raised), the mean
+held-out \code{log_density}, and the round's \code{gain} with its \code{std.error}.
 \item \code{glance()} has \code{nobs}, \code{dimensions}, \code{classifier}, \code{rounds}, the held-out \code{log_density} and
 \code{proposal_log_density}, the \code{normaliser} \eqn{Z} with its standard error \code{normaliser_se}, and
 the share of candidates that \code{simulate()} keeps, \code{acceptance}.
 }
 }
 \description{
-Draws fake rows from a proposal \eqn{q}, trains a classifier \eqn{d} to tell the real rows from
-them, and corrects the proposal by the classifier's odds:
+A model of a whole table, which is a density, a sampler and an imputer at once. It takes numbers,
+dates, labels and \code{NA}. With a formula it is the density of one column given the others.
+\code{vignette("density-by-classification")} derives it.
+}
+\section{The chain}{
+The default is autoregressive, \eqn{p(x) = \prod_j p(x_j \mid x_1, \dots, x_{j-1})}, and each
+factor is a proposal corrected by a classifier's odds. It is normalised and drawn from exactly.
+\itemize{
+\item \strong{Order.} Labels come first, and then numbers, by their count of distinct values. Of two fine
+numbers, the one that explains the other better goes first.
+\item \strong{Proposal.} For a label, its margin. For a number, a location-scale regression of its value or
+its normal score, whichever is likelier: additive linear splines by forward selection, with
+two-piece Student t errors. With a formula, bagged trees and neural networks join in.
+\item \strong{Classifier.} A column is cut into cells, the leaves of a binary tree: its labels, or up to
+256 of equal share and one for each point mass. At each node, gradient-boosted trees add to the
+proposal's log odds that the value is above the cut. They stop early, and are dropped unless
+held-out rows gain. Within a cell the density follows the proposal, so smooth data get a smooth
+density.
+\item \strong{Mixture.} Each factor is averaged with the conditionals of latent class models, with weights
+from stacking on held-out rows. These do most of the work on small, smooth tables.
+}
+
+Columns that \link{rules} define are not modelled. Draws that break a rule are rejected, and the density
+is divided by the share that are kept, which is measured on up to 10,000 draws.
+}
+
+\section{What the density is taken with respect to}{
+\itemize{
+\item A label, a logical or \code{NA} has its probability.
+\item A number that is recorded on a grid, such as a price in cents, has the probability of the
+recorded value over the grid's step. That is a density with respect to length, constant over
+the value's rounding interval. For a step of 1 it is the probability itself.
+\item A number with no grid has a density with respect to length, and a probability at a point mass.
+\item A column that a rule defines has the probability that the rule holds.
+}
+
+A row's density is the product of these. Draws, the CDF and quantiles are those of the recorded
+values. A column that is never negative is not drawn below 0, and one of a few codes keeps to
+them; other finite numbers keep a share of about 1e-9 or less, so that their log density is
+finite. A label that \code{x} lacks has density 0. \code{NA} in a column of \code{x} that had none gives \code{NA}.
+}
+
+\section{Conditions}{
+\code{simulate(given = )}, \code{\link[=conditional]{conditional()}}, \code{\link[=marginal]{marginal()}} and \code{\link[=impute]{impute()}} take any columns. Values of the
+first columns of the chain give exact draws. Others are by sampling importance resampling: the
+free columns are drawn, and weighed by the factors of the fixed ones, until the effective sample
+is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can then
+repeat. A marginal density is a mean over 256 such rows.
+}
+
+\section{Conditional densities}{
+For \code{y ~ a + b}, \code{predict()} scores the \code{y} of \code{newdata}, \code{quantile(fit, probs, newdata)} gives a
+row of quantiles for each of its rows, and \code{simulate(fit, given = newdata)} draws a \code{y} for each.
+The right side only chooses columns: curves and interactions are found without being named. \code{NA}
+in a predictor is a value like any other.
+}
+
+\section{Your own proposal or classifier}{
+With either, whole rows are corrected at once. A classifier \eqn{d} learns to tell the real rows
+from draws of the proposal \eqn{q}, which by default is the chain without its classifiers:
 \deqn{\hat p(x) = \frac{1}{Z} \, q(x) \, \frac{d(x)}{1 - d(x)}.}
-It suits tables that are too wide for \code{\link[=fit_kde]{fit_kde()}}, and takes factors, characters and logicals
-beside numbers. \code{vignette("density-by-classification")} derives it.
-}
-\section{The default proposal}{
-Columns are split into blocks that show no dependence on each other. Two changes of coordinates
-are tried where they set columns free, and kept if held-out rows bear them out: a rotation, and
-the removal of trends, which are curves by which up to three numbers shift or scale another.
-
-A block is an average of latent class models, in which a class is Gaussian in the numbers, or in
-their normal scores, and has a table for each factor. The number of classes, their shrinkage and
-the models' weights are chosen on held-out rows. The tails fall as a power, so every finite row
-with known labels has a finite log density.
-}
-
-\section{Rounds}{
 A fifth of the rows is held out (a tenth above 20,000 rows). Each round trains the classifier
 against draws from the density so far, and is kept only if it raises the held-out log density by
-clearly more than its standard error. If none does, the fit is its proposal. A round never lowers
-the density by more than a factor of about the number of rows, so the proposal's tails survive.
+clearly more than its standard error. If none does, the fit is its proposal.
 
 \eqn{Z} is estimated by importance sampling, to a relative standard error of 0.3\% where 400,000
 draws (ten million cells) allow. The corrected density is capped at 200 times the density of the
 candidates, which makes \code{simulate()} exact rejection sampling. With a \code{proposal} of your own,
-half of the candidates come from the default proposal, so yours need not overlap the data.
+half of the candidates come from a chain, so yours need not overlap the data.
 
 A round adds at most 30 to the log density, and cannot widen tails where it sees no rows, so a
-proposal that is too wide is safer than one that is too narrow. A fit from your own proposal
-warns if it ends more than one nat for each column behind the default proposal.
-}
-
-\section{Ties and labels}{
-Tied numbers are taken as rounded, and are spread over the gap to the nearest other value. One
-that stands far apart, such as a code of 999, becomes a narrow peak. Numbers have no bounds, so
-draws can pass the range of \code{x}, and a count can come out as -1. Make a column a factor to model
-its values as categories.
-
-Copies of a row count once, unless their numbers vary as weights would. For labels the density is
-a probability, and one that \code{x} does not have gets 0.
+proposal that is too wide is safer than one that is too narrow. The fit warns if it ends more than
+one nat for each column behind the default proposal. Your proposal sets the support: rounded
+numbers are spread over their precision, \code{NA} and constant numbers are errors, and neither \code{rules}
+nor \code{min_count} applies.
 }
 
 \section{Limits}{
-\code{x} needs at least 5 rows and at most 1,000 columns, none of them a constant number. A random
-250,000 rows (or ten million cells) of a larger table are used. \code{type = "cdf"} and \code{quantile()}
-work by quadrature, for one continuous column.
+\code{x} needs at least 5 rows and at most 1,000 columns. The chain is fitted to a random 100,000 rows
+(or three million cells) of a larger table, and rounds to 250,000 (or ten million). Up to that,
+time and memory grow in proportion to the rows, and no faster than the square of the columns.
+There is no count of parameters, and so no \code{AIC()}: compare fits by \code{logLik()} on new rows.
 }
 
 \examples{
 set.seed(1)
-fit <- fit_classifier_density(iris)
-fit
-predict(fit, iris[1:3, ], type = "log_density")
-simulate(fit, 3)
+fit <- fit_classifier_density(airquality)
+tidy(fit)
+predict(fit, airquality[4:6, ], type = "log_density")
+simulate(fit, 3, given = list(Temp = 90))
+impute(fit, airquality[4:6, ])
+
+fit <- fit_classifier_density(dist ~ speed, data = cars)
+quantile(fit, c(0.05, 0.5, 0.95), newdata = data.frame(speed = c(10, 20)))
 
 # A classifier turns one Gaussian into two modes.
 x <- rnorm(1000, c(-2, 2))

@@ -33,7 +33,7 @@ struct Split {
 RowList list_of(const std::vector<int>& rows) { return {rows.data(), rows.size()}; }
 
 std::size_t inputs_of(const Link& parent) {
-  return parent.is_label() ? term_count(parent) : std::min<std::size_t>(parent.axes.size(), 2);
+  return parent.is_label() ? term_count(parent) : parent.axes.size();
 }
 
 // Row by row.

@@ -15,8 +15,6 @@ constexpr double kLeastGain = 5;
 // A ratio of a residual to its scale counts for no more than this in the fit of the scale.
 constexpr double kLargestRatio = 6;
 constexpr int kScoringSteps = 3;
-// A rough axis would hide a smooth dependence, so it is left to the classifier and the classes.
-constexpr std::size_t kProposalAxes = 2;
 // A scale is seen through much more noise than a location, so its trees are small.
 constexpr std::size_t kScaleLeaves = 6;
 constexpr double kLeastScale = 1e-7;
@@ -228,7 +226,7 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   // The axis under which an additive model is likelier.
   Regression fit;
   double best = 0;
-  for (std::size_t a = 0; a < std::min(link.axes.size(), kProposalAxes); ++a) {
+  for (std::size_t a = 0; a < link.axes.size(); ++a) {
     const Axis& axis = link.axes[a];
     Random random(seed, "spread");
     Regression next;
