@@ -18,7 +18,8 @@ serial_blocks <- function(x) {
   structure(ceiling(seq_len(nrow(x)) * count / nrow(x)), captured = captured)
 }
 
-# The longer autocorrelation time of a column's level and of its spread. A sorted column is an index.
+# The longer autocorrelation time of a column's level and of its spread. A sorted column is an
+# index.
 column_time <- function(values) {
   if (is_sorted(values)) {
     return(1)

@@ -16,7 +16,8 @@
 #' * `nobs()`: the number of rows in both samples, without any drawn from a model.
 #' * `summary()`: a list of the comparison and its `glance()` and `tidy()` tables.
 #' * `plot()` draws the scores of both samples, the importance of the columns, the most telling
-#'   ones and any [subgroups()], under the samples' own names. It and `print()` return `x` invisibly.
+#'   ones and any [subgroups()], under the samples' own names. It and `print()` return `x`
+#'   invisibly.
 #' @examples
 #' result <- discern(iris[51:100, 1:4], iris[101:150, 1:4])
 #' glance(result)
@@ -38,7 +39,8 @@ print.discern <- function(x, ...) {
     shown[c("kl", "kl_reverse")] <- sprintf("about %.1f or more", x$estimate[c("kl", "kl_reverse")])
   }
   verdict <- paste0(
-    if (differ) "the samples differ" else "no difference found", " (", format_p_value(x$p.value), ")",
+    if (differ) "the samples differ" else "no difference found",
+    " (", format_p_value(x$p.value), ")",
     if (!is.null(x$doubt)) paste0(", but ", x$doubt)
   )
   lower <- floor(1000 * x$conf.int[1]) / 1000

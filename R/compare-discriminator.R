@@ -14,8 +14,8 @@
 #'   with movable cuts, for sharp interactions; a lookup of each cell's odds, for sparse tables of
 #'   labels and for repeated rows; the distances to the nearest real and fake rows, for clumps; and
 #'   curves in each row's distance from the centre, and in the direction where the spreads differ
-#'   most. It keeps the logistic model, a blend, or "no difference", whichever has the best penalised
-#'   log loss on held-out rows. A blend with lookups or nearest rows holds those rows.
+#'   most. It keeps the logistic model, a blend, or "no difference", whichever has the best
+#'   penalised log loss on held-out rows. A blend with lookups or nearest rows holds those rows.
 #' * `"lasso"`: the glmnet package, on the columns, their squares and their pairs.
 #' * `"forest"`: a probability forest from the ranger package.
 #' * [classifier()]: your own.
@@ -57,8 +57,8 @@
 #' fitted to the same rows makes the p-value too large.
 #'
 #' @section Limits:
-#' Each sample needs 5 rows and 4 clusters; see [discern_limits] for the upper limits. Past the range of the
-#' training rows, the built-in classifiers hold the ratio constant. It never leaves
+#' Each sample needs 5 rows and 4 clusters; see [discern_limits] for the upper limits. Past the
+#' range of the training rows, the built-in classifiers hold the ratio constant. It never leaves
 #' \eqn{[e^{-30}, e^{30}]}.
 #'
 #' @param real,fake Vectors, matrices or data frames with the same columns, or distributions. `real`
@@ -105,7 +105,8 @@ fit_discriminator <- function(real, fake, classifier = "auto", weights = NULL, c
   fit
 }
 
-# Each row's held-out score. Of the `wanted` rows, any that no fold left out take the final `model`'s.
+# Each row's held-out score. Of the `wanted` rows, any that no fold left out take the final
+# `model`'s.
 row_log_ratios <- function(samples, crossed, model, wanted = samples$rows) {
   log_ratios <- rep(NA_real_, length(samples$y))
   log_ratios[crossed$rows] <- stack_scores(crossed$stack, crossed$scores)

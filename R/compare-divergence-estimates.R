@@ -53,7 +53,8 @@ even_evidence <- 1
 raise_by_cells <- function(estimates, samples, crossed) {
   weights <- crossed$stack$weights
   raised <- intersect(rownames(estimates), c("tv", "js"))
-  if (is.null(samples$weights) && sum(weights[names(crossed$members) == "lookup"]) > sum(weights) / 3) {
+  leads <- sum(weights[names(crossed$members) == "lookup"]) > sum(weights) / 3
+  if (leads && is.null(samples$weights)) {
     found <- cell_divergences(samples, columns_of(crossed$members$lookup))[raised]
     rises <- pmax(found - estimates[raised, "estimate"], 0)
     estimates[raised, "estimate"] <- estimates[raised, "estimate"] + rises
@@ -188,7 +189,8 @@ estimate_auc <- function(scores) {
   sorted <- Map(`[`, scores[c("real", "fake")], orders)
   share_below <- function(own, other) {
     shares <- scores$shares[[other]][orders[[other]]]
-    below <- if (is.null(shares)) 0:length(orders[[other]]) / length(orders[[other]]) else c(0, cumsum(shares))
+    count <- length(sorted[[other]])
+    below <- if (is.null(shares)) 0:count / count else c(0, cumsum(shares))
     place <- function(open) findInterval(sorted[[own]], sorted[[other]], left.open = open) + 1L
     replace(sorted[[own]], orders[[own]], (below[place(FALSE)] + below[place(TRUE)]) / 2)
   }
@@ -220,10 +222,11 @@ sample_divergence <- function(p, q, measure, sampling) {
   }
   crossed <- cross_fit_all(samples)
   result <- cross_fit_divergences(samples, crossed, measure)[1, ]
-  if (measure == "kl" && result[["se"]] > 0 && samples_separate(held_out_scores(samples, crossed))) {
+  if (measure == "kl" && result[[1]] < Inf && samples_separate(held_out_scores(samples, crossed))) {
     warn(separation_note)
   }
-  doubt <- if (crossed$evidence > 0 || result[["estimate"]] > 2 * result[["se"]]) find_doubt(samples)
+  differ <- crossed$evidence > 0 || result[["estimate"]] > 2 * result[["se"]]
+  doubt <- if (differ) find_doubt(samples)
   if (!is.null(doubt)) {
     warn("The samples differ, but ", doubt, ".")
   }

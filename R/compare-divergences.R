@@ -103,7 +103,8 @@ check_not_probabilities <- function(p, q) {
   }, NA)
   if (any(like) && all(like | vapply(sides, is_categorical_distribution, NA))) {
     abort(
-      "A numeric vector is a sample, but ", enumerate(code(names(sides)[like])), " would sum to 1. ",
+      "A numeric vector is read as a sample, but the values of ",
+      enumerate(code(names(sides)[like])), " sum to 1. ",
       "For probabilities, use categorical(); for a sample, a data frame."
     )
   }

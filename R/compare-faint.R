@@ -18,8 +18,8 @@ normal_nodes <- local({
   nodes / sqrt(mean(nodes^2))
 })
 
-# The shift in one of `columns` that the test finds four times in five. The largest z of the columns'
-# means has about a third of the error rate. `freedom` is that of the standard error.
+# The shift in one of `columns` that the test finds four times in five. The largest z of the
+# columns' means has about a third of the error rate. `freedom` is that of the standard error.
 hidden_shift <- function(sizes, columns, conf.level, freedom = sum(sizes) - 2) {
   level <- (1 - conf.level) / 3 / columns
   needed <- stats::qt(level / 2, freedom, lower.tail = FALSE) + stats::qt(0.8, freedom)
@@ -42,8 +42,8 @@ faint_variance <- 9
 # each single term, most likely a mean. Returns the posterior `estimate` and `se` of each measure.
 faint_divergences <- function(samples, terms) {
   contrast <- term_contrast(samples, terms$rows, terms$values)
-  count <- ncol(terms$values)
-  priors <- rep(c(0.7, 0.3) / c(terms$means, count - terms$means), c(terms$means, count - terms$means))
+  counts <- c(terms$means, ncol(terms$values) - terms$means)
+  priors <- rep(c(0.7, 0.3) / counts, counts)
   kept <- faint_variance / (1 + faint_variance)
   logs <- c(0, log(priors) + (kept * contrast$z^2 - log1p(faint_variance)) / 2)
   chances <- proportions(exp(logs - max(logs)))

@@ -9,8 +9,8 @@
 #' margins, and so gives a first log ratio at rows that it has not seen. The classifier of
 #' [discern()] then tells real rows from shuffled ones, with that log ratio and the two margins' log
 #' densities as further columns. The
-#' estimate is the larger of the mixture's and the classifier's. Dependence that neither learns is
-#' missed, so estimates tend to be low, most of all past 2 nats.
+#' estimate is the classifier's, unless the mixture's is larger by half a standard error. Dependence
+#' that neither learns is missed, so estimates tend to be low, most of all past 2 nats.
 #'
 #' The p-value is from 999 permutations of the rows of `y`, so its least value is 0.001. It joins
 #' the largest and the summed squared correlations between terms of `x` and terms of `y`: first the
@@ -52,7 +52,9 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
     # The correction for the fit's error is itself only roughly right.
     correction <- mean(first$information - first$real[, 1])
     direct[["se"]] <- sqrt(direct[["se"]]^2 + (correction / 2)^2)
-    result <- if (direct[["estimate"]] > result[["estimate"]] + result[["se"]] / 2) direct else result
+    if (direct[["estimate"]] > result[["estimate"]] + result[["se"]] / 2) {
+      result <- direct
+    }
   }
   estimate <- new_estimate(result[["estimate"]], result[["se"]])
   for_caller(structure(estimate, p.value = independence_p_value(joint)))
@@ -107,8 +109,9 @@ read_joint <- function(x, y, sampling) {
   )
 }
 
-# log p(x, y) - log p(x) - log p(y), log p(x) and log p(y) at the `real` and the `fake` rows, under a
-# mixture for the complete, continuous columns that is fitted to the other folds. NULL if a side has no such column.
+# log p(x, y) - log p(x) - log p(y), log p(x) and log p(y) at the `real` and the `fake` rows, under
+# a mixture for the complete, continuous columns that is fitted to the other folds. NULL if a side
+# has no such column.
 #
 # At held-out rows the fit's error lowers the mean, and at its own rows it raises the mean by as
 # much, so each row's `information` is the average of the two.

@@ -41,10 +41,10 @@ model_family <- function(samples, rows) {
   })
 }
 
-# KL of the sample from the model is E log(p / q). No classifier can learn that ratio where the model
-# draws nothing, but a Gaussian mixture r, fitted to the other folds, gives E log(r / q), which is
-# short of it only by KL(p, r). Returns the `estimate` and `se`, or NULL where the sample is not
-# continuous.
+# KL of the sample from the model is E log(p / q). No classifier can learn that ratio where the
+# model draws nothing, but a Gaussian mixture r, fitted to the other folds, gives E log(r / q),
+# which is short of it only by KL(p, r). Returns the `estimate` and `se`, or NULL where the sample
+# is not continuous.
 known_density_kl <- function(samples) {
   if (isTRUE(samples$impossible > 0)) {
     return(c(estimate = Inf, se = 0))

@@ -129,7 +129,7 @@ split_argument <- function(value, name, tables, drawn, args) {
   if (is.atomic(value) && any(drawn)) {
     return(lapply(drawn, function(own) if (!own) value))
   }
-  if (is.list(value) && length(value) > 0 && all(names(value) %in% args) && !is.null(names(value))) {
+  if (is.list(value) && !is.null(names(value)) && all(names(value) %in% args)) {
     return(unname(value[args]))
   }
   if (!is.list(value) || length(value) != 2) {
@@ -180,7 +180,8 @@ apply_sampling <- function(samples, designs, serial, drawn, repeats) {
       samples$captured <- min(samples$captured, attr(blocks, "captured"))
     }
     if (!is.null(designs[[k]]$weights)) {
-      weights <- replace(if (is.null(weights)) rep(1, count) else weights, rows, designs[[k]]$weights)
+      weights <- if (is.null(weights)) rep(1, count) else weights
+      weights[rows] <- designs[[k]]$weights
     }
   }
   samples$declared <- drawn | serial | lengths(clusters) > 0

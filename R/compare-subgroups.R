@@ -18,7 +18,8 @@
 #'   level, and none if it found no difference:
 #' * `rule`: a string of R code, in the samples' columns.
 #' * `real`, `fake`: the shares of each sample's held-out rows that meet it.
-#' * `p.value`: on those rows, multiplied by the number of rules that were tried.
+#' * `p.value`: on those rows, doubled for the first rule that was tried, and times 4 for the
+#'   others.
 #' * `kind`: `"share"` or `"within"`.
 #' @examples
 #' lost <- quakes$depth > 500 & quakes$lat < -20
@@ -77,7 +78,9 @@ find_subgroups <- function(result, most = 3) {
 # How a column is coded for the search: by its `labels`, or by how many of its `cuts` a value
 # reaches. Cuts are values of the column if it has few, and otherwise round numbers near quantiles.
 rule_scale <- function(values, schema, column) {
-  scale <- list(column = column, name = schema$names[column], description = schema$columns[[column]])
+  scale <- list(
+    column = column, name = schema$names[column], description = schema$columns[[column]]
+  )
   values <- sort(values)
   distinct <- unique(values)
   if (is_discrete(schema)[column]) {

@@ -59,7 +59,8 @@ term_contrast <- function(samples, rows, values) {
   errors <- signed * values
   parts <- by_unit(errors)
   sds <- sqrt(colSums(parts^2)) + 1e-9
-  # A sample that lacks a term's rare values shows too small a variance, so the pooled one is a floor.
+  # A sample that lacks a term's rare values shows too small a variance, so the pooled one is a
+  # floor.
   seen <- pmin(1, colSums(errors^2) / (spreads * sum(shares^2)))
   # Most terms of a series forget sooner than its slowest column. One whose blocks of L rows have r
   # times the variance of independent rows leaves about (r - 1) / 2L of it between them.
@@ -68,7 +69,8 @@ term_contrast <- function(samples, rows, values) {
   captured <- pmin(1, pmax(least, 1 - leak / least))
   trust <- sqrt(seen * captured * max(0, 1 - 1 / sum(precisions)))
   list(
-    z = shrink_z(colSums(parts) / sds, trust, nrow(parts)), unit = sds / pmax(trust, 0.1) / sqrt(spreads),
+    z = shrink_z(colSums(parts) / sds, trust, nrow(parts)),
+    unit = sds / pmax(trust, 0.1) / sqrt(spreads),
     parts = parts * rep(1 / sds, each = nrow(parts))
   )
 }

@@ -89,7 +89,8 @@ joint_p_value <- function(samples, verdicts, terms) {
     tail_shares(relabelled_z(samples, v$rows, cbind(tanh(v$scores / 2)))[, 1])[1]
   })
   if (!is.null(terms)) {
-    shuffled <- c(shuffled / classifier_share, terms_p_value(samples, terms) / (1 - classifier_share))
+    shares <- c(classifier_share, 1 - classifier_share)
+    shuffled <- c(shuffled, terms_p_value(samples, terms)) / shares
   }
   min(spent + shuffled, 1)
 }

@@ -10,8 +10,8 @@
 #'
 #' @param fit A function of `x`, `y` and `weights` that returns a model. `x` is a data frame, in
 #'   which character columns have become factors, with the same levels in every call; `y` is 1 for
-#'   real rows and 0 for fake ones; and `weights`, whose mean is 1, are any sampling weights, scaled to give the two classes equal
-#'   shares.
+#'   real rows and 0 for fake ones; and `weights`, whose mean is 1, are any sampling weights, scaled
+#'   to give the two classes equal shares.
 #' @param predict A function of `model` and a data frame `x` that returns the probability that each
 #'   row is real.
 #' @return A list of class `discern_classifier`.

@@ -16,7 +16,8 @@ learn_lookup <- function(samples, splits) {
     once <- cells$rows == 1
     unseen <- log(sum(cells$real[once], exp(prior / 2)) / sum(cells$fake[once], exp(-prior / 2)))
     # A fit that is released stores no cell that fewer than `min_count` real rows hold.
-    kept <- !(repeated & once) & (cells$real_rows == 0 | cells$real_rows >= max(samples$min_count, 1))
+    rare <- cells$real_rows > 0 & cells$real_rows < max(samples$min_count, 1)
+    kept <- !rare & !(repeated & once)
     list(
       kind = "lookup", columns = columns,
       cells = samples$x[cells$first[kept], columns, drop = FALSE],
@@ -32,7 +33,8 @@ discrete_columns <- function(features) {
 }
 
 # For each cell, its `first` row, its numbers of `rows` and `real_rows`, and their `real` and `fake`
-# weight. NULL if the cells are so few that any learner can fit them, or are more than the share `most` of the rows.
+# weight. NULL if the cells are so few that any learner can fit them, or are more than the share
+# `most` of the rows.
 count_cells <- function(samples, rows, columns, most = 0.8) {
   if (length(columns) == 0) {
     return(NULL)

@@ -16,7 +16,9 @@ learn_neighbours <- function(samples, splits) {
       weights <- samples$weights[rows]
       rows <- rows[stats::runif(length(rows)) < weights / stats::ave(weights, samples$y[rows])]
     }
-    sides <- lapply(1:0, function(y) core_feature_matrix(features, samples$x, rows[samples$y[rows] == y]))
+    sides <- lapply(1:0, function(y) {
+      core_feature_matrix(features, samples$x, rows[samples$y[rows] == y])
+    })
     if (feature_count(features) > 1 && min(lengths(sides)) > 0) {
       list(
         kind = "neighbours", columns = columns_read(features), features = features,
@@ -33,8 +35,8 @@ affords_neighbours <- function(samples, rows) {
   isTRUE(samples$keeps_rows) & ncol(samples$x) %in% 2:30 & rows^2 * ncol(samples$x) <= 1e9
 }
 
-# A feature (see learn-features.R) for each column that varies: 1 plus twice its rank, or its label's
-# number. NA is 0, so it is as far from any value as can count.
+# A feature (see learn-features.R) for each column that varies: 1 plus twice its rank, or its
+# label's number. NA is 0, so it is as far from any value as can count.
 rank_features <- function(samples, rows) {
   rows <- utils::head(shuffle_rows(rows), 1000)
   probs <- 0:16 / 16

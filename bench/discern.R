@@ -89,7 +89,8 @@ null_cases <- list(
   "discrete, 20 and 60" = function() list(survey(20), survey(60))
 )
 
-# Each gives the arguments for two samples of two standard normal columns, the first real one shifted.
+# Each gives the arguments for two samples of two standard normal columns, the first real one
+# shifted.
 design_cases <- local({
   shifted <- function(x, shift) x + rep(c(shift, 0), each = nrow(x))
   series <- function(n) replicate(2, c(arima.sim(list(ar = 0.8), n, sd = 0.6)))
@@ -127,6 +128,10 @@ mean_difference <- function(arguments) {
   weights <- arguments$weights[[2]]
   fake <- arguments[[2]][, 1]
   mean(arguments[[1]][, 1]) - if (is.null(weights)) mean(fake) else weighted.mean(fake, weights)
+}
+
+rejections <- function(runs, arguments) {
+  mean(replicate(runs, do.call(discern, arguments())$p.value) <= 0.05)
 }
 
 over_seeds <- function(real, fake, seeds = 5) {
@@ -204,9 +209,9 @@ run_parts(
       means <- replicate(500, mean_difference(arguments(0)))
       # Independent rows whose means have the same standard error.
       rows <- round(2 / var(means))
-      plain <- function(shift) list(normals(rows, 2) + rep(c(shift, 0), each = rows), normals(rows, 2))
-      power <- function(draw) mean(replicate(100, do.call(discern, draw(3 * sd(means)))$p.value) <= 0.05)
-      data.frame(case = name, effective_rows = rows, power = power(arguments), independent = power(plain))
+      plain <- function(shift) draw_pair(gaussian_case(2, shift), rows)
+      power <- function(draw) rejections(100, function() draw(3 * sd(means)))
+      data.frame(case = name, rows, power = power(arguments), independent = power(plain))
     }))
   },
   coverage = function() {
@@ -239,7 +244,8 @@ run_parts(
         y <- factor(rep(1:0, each = nrow(real)))
         trees <- ranger::ranger(x = rbind(real, fakes[[maker]]), y = y, num.threads = 1)
         data.frame(
-          table = name, maker, over_seeds(real, fakes[[maker]]), ranger = 1 - 2 * trees$prediction.error
+          table = name, maker, over_seeds(real, fakes[[maker]]),
+          ranger = 1 - 2 * trees$prediction.error
         )
       })
     }), FALSE))
@@ -252,18 +258,17 @@ run_parts(
     report("SD2011 with its BMI off by 1%, over 10 seeds", over_seeds(survey[1:2500, ], fake, 10))
   },
   published = function() {
-    report("Power on the published cases, 300 runs", lapply(names(published_cases), function(name) {
+    report("Power on the published cases, 200 runs", lapply(names(published_cases), function(name) {
       set.seed(1)
-      p_values <- replicate(300, do.call(discern, published_cases[[name]]())$p.value)
-      data.frame(case = name, power = mean(p_values <= 0.05))
+      data.frame(case = name, power = rejections(200, published_cases[[name]]))
     }))
   },
   fit = function() {
     set.seed(1)
-    rejections <- function(draw) mean(replicate(200, discern(draw(), gaussian_mixture(0))$p.value) <= 0.05)
+    misfits <- function(draw) rejections(200, function() list(draw(), gaussian_mixture(0)))
     kl <- replicate(50, unlist(tidy(kl_divergence(rt(1000, 3), gaussian_mixture(0)))))
     report("Against a standard normal", data.frame(
-      normal = rejections(function() rnorm(300)), t5 = rejections(function() rt(300, 5) * sqrt(0.6)),
+      normal = misfits(function() rnorm(300)), t5 = misfits(function() rt(300, 5) * sqrt(0.6)),
       t3_kl = median(kl[1, ]), t3_kl_covered = mean(abs(kl[1, ] - 0.646) <= 2 * kl[2, ])
     ))
   },
@@ -273,12 +278,13 @@ run_parts(
     flights <- as.data.frame(nycflights13::flights)[columns]
     faults <- list(
       "half dropped" = function(x, hit) x[!hit | runif(nrow(x)) < 0.5, ],
-      "air time up 30%" = function(x, hit) transform(x, air_time = round(air_time * (1 + 0.3 * hit)))
+      "air time up 30%" = \(x, hit) transform(x, air_time = round(air_time * (1 + 0.3 * hit)))
     )
     report("A fault in UA's flights from EWR from 17:00", lapply(rep(names(faults), 3), \(name) {
       pair <- random_rows(flights, c(20000, 20000))()
-      fake <- faults[[name]](pair[[2]], with(pair[[2]], carrier == "UA" & origin == "EWR" & hour >= 17))
-      data.frame(fault = name, rules = paste(subgroups(discern(pair[[1]], fake))$rule, collapse = "; "))
+      hit <- with(pair[[2]], carrier == "UA" & origin == "EWR" & hour >= 17)
+      rules <- subgroups(discern(pair[[1]], faults[[name]](pair[[2]], hit)))$rule
+      data.frame(fault = name, rules = paste(rules, collapse = "; "))
     }))
   },
   power = function() {

@@ -88,7 +88,9 @@ tasks <- c(
   by_width("dense", c(2, 3, 5, 25, 50), dense),
   by_width("two pairs", c(2, 3, 5, 25), two_pairs),
   by_shape("Student", c(1, 2, 2, 3, 3, 5, 5), c(1, 1, 2, 2, 3, 2, 3), student),
-  by_shape("asinh of Student", c(1, 2, 3, 5), c(1, 1, 2, 2), \(k, df) mapped(student(k, df), asinh)),
+  by_shape("asinh of Student", c(1, 2, 3, 5), c(1, 1, 2, 2), function(k, df) {
+    mapped(student(k, df), asinh)
+  }),
   by_width("uniform pairs", c(3, 5, 25), \(k) mapped(two_pairs(k), pnorm)),
   by_width("half-cubed pairs", c(3, 5, 25), \(k) mapped(two_pairs(k), half_cube)),
   by_width("spiral", c(3, 5, 25), \(k) spiral(two_pairs(k))),
@@ -109,7 +111,8 @@ run_parts(
   independence = function() {
     set.seed(1)
     rejections <- function(rho) {
-      mean(replicate(200, attr(do.call(mutual_information, dense(1, rho)$draw(200)), "p.value")) <= 0.05)
+      found <- replicate(200, tidy(do.call(mutual_information, dense(1, rho)$draw(200)))$p.value)
+      mean(found <= 0.05)
     }
     report("Rejections at 5%, 200 rows, 200 runs", data.frame(
       independent = rejections(0), "r = 0.24" = rejections(0.24), check.names = FALSE

@@ -25,7 +25,8 @@ test_that("summaries by group hold plain numbers", {
   withr::local_seed(1)
   table <- data.frame(group = rep(1:2, each = 20), x = rnorm(40, rep(c(0, 9), each = 20)))
   # This is how dplyr joins its groups' results.
-  by_vctrs <- do.call(vctrs::vec_c, lapply(unname(split(table$x, table$group)), tv_distance, rnorm(20)))
+  groups <- unname(split(table$x, table$group))
+  by_vctrs <- do.call(vctrs::vec_c, lapply(groups, tv_distance, rnorm(20)))
   # data.table's syntax is for code outside a package that does not import it.
   query <- quote(table[, list(tv = tv_distance(x, stats::rnorm(20))), by = "group"])
   known <- list(table = data.table::as.data.table(table), tv_distance = tv_distance)

@@ -29,7 +29,7 @@ test_that("the shift that could be hidden is found about four times in five", {
     terms_p_value(samples, moment_terms(samples))
   })
   expect_near(mean(p_values <= 0.04), 0.8, 0.15)
-  expect_output(print(discern(1:50, 1:50)), "shift of up to 0\\.2\\d+ in one column could have gone")
+  expect_output(print(discern(1:50, 1:50)), "shift of up to 0\\.2\\d+ in one column could")
 })
 
 test_that("folds that disagree widen the standard error", {

@@ -37,7 +37,8 @@ test_that("tables are distributions, and bare probabilities are refused", {
 
 test_that("the Hellinger distance is right by every method", {
   withr::local_seed(1)
-  expect_equal(hellinger_distance(categorical(c(0.5, 0.5, 0)), categorical(c(0, 0.5, 0.5))), sqrt(0.5))
+  halves <- lapply(list(c(0.5, 0.5, 0), c(0, 0.5, 0.5)), categorical)
+  expect_equal(do.call(hellinger_distance, halves), sqrt(0.5))
   truth <- sqrt(1 - sqrt(4 / 5) * exp(-1 / 20))
   expect_equal(hellinger_distance(gaussian_mixture(0), gaussian_mixture(1, sd = 2)), truth)
   found <- hellinger_distance(rnorm(1500), rnorm(1500, 1, 2))
@@ -47,9 +48,11 @@ test_that("the Hellinger distance is right by every method", {
   a <- matrix(c(2, 1, 1, 1), 2)
   b <- matrix(c(1, -0.3, -0.3, 3), 2)
   middle <- (a + b) / 2
-  affinity <- (det(a) * det(b))^0.25 / sqrt(det(middle)) * exp(-mahalanobis(1:2, c(0, 0), middle) / 8)
+  affinity <- (det(a) * det(b))^0.25 / sqrt(det(middle)) *
+    exp(-mahalanobis(1:2, c(0, 0), middle) / 8)
   q <- gaussian_mixture(rbind(c(0, 0)), cov = list(b))
-  expect_equal(hellinger_distance(gaussian_mixture(rbind(1:2), cov = list(a)), q), sqrt(1 - affinity))
+  p <- gaussian_mixture(rbind(1:2), cov = list(a))
+  expect_equal(hellinger_distance(p, q), sqrt(1 - affinity))
   found <- hellinger_distance(gaussian_mixture(rbind(1:2, 1:2), cov = list(a, a)), q)
   expect_near(found, sqrt(1 - affinity), 4 * attr(found, "se"))
 })

@@ -45,7 +45,8 @@ test_that("weights that undo a tilt leave no difference", {
   tilted <- rnorm(1000, -0.6)
   weights <- exp(0.6 * tilted)
   expect_no_difference(discern(rnorm(1000), tilted, weights = list(fake = weights)))
-  expect_no_difference(discern(rnorm(1000), sample(tilted, 1000, TRUE, weights), repeats = "weight"))
+  resample <- sample(tilted, 1000, TRUE, weights)
+  expect_no_difference(discern(rnorm(1000), resample, repeats = "weight"))
 })
 
 test_that("every learner's loss is weighted", {
@@ -118,7 +119,7 @@ test_that("a series is compared in blocks, or the verdict says that it should be
   expect_match(discern(real, fake)$doubt, "neighbouring rows are alike.*`serial = TRUE`")
   run <- function(...) withr::with_seed(1, discern(...))[c("estimate", "p.value")]
   expect_no_difference(run(real, fake, serial = TRUE), 0.25)
-  expect_identical(run(ts(real, names = NULL), ts(fake, names = NULL)), run(real, fake, serial = TRUE))
+  expect_identical(run(ts(real), ts(fake)), run(real, fake, serial = TRUE))
   expect_null(discern(real, fake + 6)$doubt)
 })
 

@@ -14,7 +14,7 @@ test_that("rows that one sample lacks read as their rule", {
   fake <- trips(3000)
   result <- discern(real, fake[!meets(planted, fake), ])
   rules <- subgroups(result)
-  expect_identical(rules[c("rule", "fake", "kind")], data.frame(rule = planted, fake = 0, kind = "share"))
+  expect_identical(list(rules$rule, rules$fake, rules$kind), list(planted, 0, "share"))
   expect_near(rules$real, 7 / 17 / 6, 0.02)
   expect_lt(rules$p.value, 1e-15)
   expect_output(print(result), planted, fixed = TRUE)
@@ -33,7 +33,8 @@ test_that("rules are R code, for any name and kind of column", {
   withr::local_seed(1)
   table <- function(rows) {
     day <- as.Date("2020-01-01") + sample(0:29, rows, TRUE)
-    data.frame("a b" = runif(rows) < 0.5, day, size = ifelse(runif(rows) < 0.5, NA, 1), check.names = FALSE)
+    size <- ifelse(runif(rows) < 0.5, NA, 1)
+    data.frame("a b" = runif(rows) < 0.5, day, size, check.names = FALSE)
   }
   real <- table(1500)
   fake <- table(2000)
