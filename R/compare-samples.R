@@ -87,16 +87,15 @@ read_designs <- function(sides, drawn, sampling, args) {
   tables <- lapply(sides, chains_as_table)
   weights <- split_argument(sampling$weights, "weights", tables, drawn, args)
   cluster <- split_argument(sampling$cluster, "cluster", tables, drawn, args)
-  lapply(1:2, function(k) {
-    x <- tables[[k]]
+  Map(1:2, tables, weights, f = function(k, x, weights) {
     if (drawn[k]) {
       return(list(x = x))
     }
     is_draws <- inherits(sides[[k]], "draws")
-    if (is_draws && is.null(weights[[k]]) && !is.null(x$.log_weight)) {
-      weights[[k]] <- exp(x$.log_weight - max(x$.log_weight))
+    if (is_draws && is.null(weights) && !is.null(x$.log_weight)) {
+      weights <- exp(x$.log_weight - max(x$.log_weight))
     }
-    design <- read_design(x, weights[[k]], cluster[[k]], args[k])
+    design <- read_design(x, weights, cluster[[k]], args[k])
     design$size <- table_height(x)
     design$cluster <- cluster_text(design_column(x, cluster[[k]], "cluster", args[k]))[design$rows]
     if (is_draws) {

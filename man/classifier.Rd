@@ -9,8 +9,8 @@ classifier(fit, predict)
 \arguments{
 \item{fit}{A function of \code{x}, \code{y} and \code{weights} that returns a model. \code{x} is a data frame, in
 which character columns have become factors, with the same levels in every call; \code{y} is 1 for
-real rows and 0 for fake ones; and \code{weights}, whose mean is 1, are any sampling weights, scaled to give the two classes equal
-shares.}
+real rows and 0 for fake ones; and \code{weights}, whose mean is 1, are any sampling weights, scaled
+to give the two classes equal shares.}
 
 \item{predict}{A function of \code{model} and a data frame \code{x} that returns the probability that each
 row is real.}

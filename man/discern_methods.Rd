@@ -48,7 +48,8 @@ and \code{.prob} and \code{.log_ratio} from the models that did not see them. A 
 \item \code{nobs()}: the number of rows in both samples, without any drawn from a model.
 \item \code{summary()}: a list of the comparison and its \code{glance()} and \code{tidy()} tables.
 \item \code{plot()} draws the scores of both samples, the importance of the columns, the most telling
-ones and any \code{\link[=subgroups]{subgroups()}}, under the samples' own names. It and \code{print()} return \code{x} invisibly.
+ones and any \code{\link[=subgroups]{subgroups()}}, under the samples' own names. It and \code{print()} return \code{x}
+invisibly.
 }
 }
 \description{

@@ -81,8 +81,8 @@ missed, and adds trees and networks on the screened columns and on all. It also 
 with movable cuts, for sharp interactions; a lookup of each cell's odds, for sparse tables of
 labels and for repeated rows; the distances to the nearest real and fake rows, for clumps; and
 curves in each row's distance from the centre, and in the direction where the spreads differ
-most. It keeps the logistic model, a blend, or "no difference", whichever has the best penalised
-log loss on held-out rows. A blend with lookups or nearest rows holds those rows.
+most. It keeps the logistic model, a blend, or "no difference", whichever has the best
+penalised log loss on held-out rows. A blend with lookups or nearest rows holds those rows.
 \item \code{"lasso"}: the glmnet package, on the columns, their squares and their pairs.
 \item \code{"forest"}: a probability forest from the ranger package.
 \item \code{\link[=classifier]{classifier()}}: your own.
@@ -135,8 +135,8 @@ fitted to the same rows makes the p-value too large.
 
 \section{Limits}{
 
-Each sample needs 5 rows and 4 clusters; see \link{discern_limits} for the upper limits. Past the range of the
-training rows, the built-in classifiers hold the ratio constant. It never leaves
+Each sample needs 5 rows and 4 clusters; see \link{discern_limits} for the upper limits. Past the
+range of the training rows, the built-in classifiers hold the ratio constant. It never leaves
 \eqn{[e^{-30}, e^{30}]}.
 }
 

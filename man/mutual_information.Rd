@@ -40,8 +40,8 @@ Numbers become normal scores of their ranks. A Gaussian mixture fitted to those 
 margins, and so gives a first log ratio at rows that it has not seen. The classifier of
 \code{\link[=discern]{discern()}} then tells real rows from shuffled ones, with that log ratio and the two margins' log
 densities as further columns. The
-estimate is the larger of the mixture's and the classifier's. Dependence that neither learns is
-missed, so estimates tend to be low, most of all past 2 nats.
+estimate is the classifier's, unless the mixture's is larger by half a standard error. Dependence
+that neither learns is missed, so estimates tend to be low, most of all past 2 nats.
 
 The p-value is from 999 permutations of the rows of \code{y}, so its least value is 0.001. It joins
 the largest and the summed squared correlations between terms of \code{x} and terms of \code{y}: first the

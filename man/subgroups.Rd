@@ -15,7 +15,8 @@ level, and none if it found no difference:
 \itemize{
 \item \code{rule}: a string of R code, in the samples' columns.
 \item \code{real}, \code{fake}: the shares of each sample's held-out rows that meet it.
-\item \code{p.value}: on those rows, multiplied by the number of rules that were tried.
+\item \code{p.value}: on those rows, doubled for the first rule that was tried, and times 4 for the
+others.
 \item \code{kind}: \code{"share"} or \code{"within"}.
 }
 }

@@ -145,7 +145,6 @@ namespace {
 using discern::field;
 using discern::finite_field;
 using discern::require_intact;
-using discern::RowList;
 using discern::boost::Feature;
 using discern::boost::Forest;
 using discern::boost::Move;
