@@ -101,6 +101,10 @@ core_column_ranges <- function(x) {
     .Call(`_discern_core_column_ranges`, x)
 }
 
+core_kde_centre <- function(x) {
+    .Call(`_discern_core_kde_centre`, x)
+}
+
 core_kde_index <- function(fit, layout, job) {
     .Call(`_discern_core_kde_index`, fit, layout, job)
 }
@@ -141,8 +145,24 @@ core_quantiles <- function(x, weights, probs) {
     .Call(`_discern_core_quantiles`, x, weights, probs)
 }
 
-core_column_profiles <- function(x, weights, job) {
-    .Call(`_discern_core_column_profiles`, x, weights, job)
+core_kde_smooth <- function(x, weights, job) {
+    .Call(`_discern_core_kde_smooth`, x, weights, job)
+}
+
+core_kde_line_bandwidth <- function(column, automatic) {
+    .Call(`_discern_core_kde_line_bandwidth`, column, automatic)
+}
+
+core_kde_choose_transform <- function(column, options) {
+    .Call(`_discern_core_kde_choose_transform`, column, options)
+}
+
+core_kde_transform <- function(x, scales, what) {
+    .Call(`_discern_core_kde_transform`, x, scales, what)
+}
+
+core_kde_order <- function(x) {
+    .Call(`_discern_core_kde_order`, x)
 }
 
 core_deal_folds <- function(strata, folds, seed) {

@@ -27,29 +27,12 @@ breaks_from_draws <- function(object) {
   unique(draws[c(1:8, seq(16, 4080, by = 16), 4089:4096)])
 }
 
-# A compact kernel has a corner or a jump at each edge, and perhaps one at its centre.
-#' @export
-landmarks.discern_kde <- function(object) {
-  points <- unique(as.vector(object$values))
-  reach <- object$radius * object$bandwidth
-  breaks <- if (is.finite(reach) && length(points) <= 20000) {
-    c(points - reach, points, points + reach)
-  } else {
-    bump_breaks(points, object$bandwidth)
-  }
-  bounds <- if (is.null(object$bounds)) c(-Inf, Inf) else as.vector(object$bounds)
-  list(
-    breaks = sort(reflect_into(matrix(breaks), object$bounds)),
-    support = c(max(bounds[1], min(points) - reach), min(bounds[2], max(points) + reach))
-  )
-}
-
 # Whether the density is positive everywhere, or NA if that is not known.
 has_full_support <- function(object) {
   if (inherits(object, "discern_mixture")) {
     TRUE
   } else if (inherits(object, "discern_kde")) {
-    !any(is.finite(c(object$radius, object$bounds)))
+    object$kernel == "gaussian" && all(is.infinite(support_ends(object)))
   } else if (inherits(object, "discern_custom") && any(is.finite(object$support))) {
     FALSE
   } else {

@@ -4,26 +4,34 @@
 # `sides` and `log_densities` has a column for each. Where the weight is infinite on any real mass,
 # so is the result. A result that quadrature cannot vouch for is an estimate.
 integrate_against <- function(sides, weight, territories, ...) {
+  terms <- function(x, logs) {
+    dim(logs) <- c(length(x), length(sides))
+    densities <- exp(logs)
+    # Only at a pole, which has no mass.
+    densities[densities == Inf] <- 0
+    average <- rowMeans(densities)
+    values <- double(length(x))
+    live <- average > 1e-305
+    if (any(live)) {
+      values[live] <- weight(x[live], logs[live, , drop = FALSE])
+    }
+    infinite <- is.infinite(values)
+    cbind(replace(values, infinite, 0) * average, infinite * sign(values) * average, densities)
+  }
   parts <- lapply(territories, function(territory) {
     integrand <- function(x) {
-      logs <- vapply(territory$sides, function(side) log_density(side, matrix(x)), x)
-      dim(logs) <- c(length(x), length(sides))
-      densities <- exp(logs)
-      # Only at a pole, which has no mass.
-      densities[densities == Inf] <- 0
-      average <- rowMeans(densities)
-      values <- double(length(x))
-      live <- average > 1e-305
-      if (any(live)) {
-        values[live] <- weight(x[live], logs[live, , drop = FALSE])
-      }
-      infinite <- is.infinite(values)
-      cbind(replace(values, infinite, 0) * average, infinite * sign(values) * average, densities)
+      terms(x, vapply(territory$sides, function(side) log_density(side, matrix(x)), x))
     }
     integrate_line(integrand, territory$breaks, territory$support, ...)
   })
   total <- function(name) Reduce(`+`, lapply(parts, `[[`, name))
   values <- total("value")
+  atoms <- lapply(sides, function(side) point_masses(side))
+  at <- unique(unlist(lapply(atoms, `[[`, "value"), use.names = FALSE))
+  if (length(at) > 0) {
+    shares <- vapply(atoms, function(atom) c(0, atom$share)[match(at, atom$value, 0) + 1], at)
+    values <- values + unname(colSums(terms(at, log(shares))))
+  }
   masses <- values[-(1:2)]
   Map(check_mass, masses, code(names(sides)))
   if (abs(values[2]) > 1e-12) {

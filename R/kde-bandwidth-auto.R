@@ -1,35 +1,58 @@
-# The plug-in rule is the steadiest in one or two dimensions. In more, its asymptotics need more
-# rows than there are, and the likelihood does better. The ridge holds the kernel near the shape of
-# the data until the rows have something to say. Both that shape and the plug-in rule's pilot come
-# from the columns' spreads, which for far clusters measure only the distance between them.
+# The automatic rule, but for one column without clusters (see src/kde/bandwidth_line.h).
+
+# The plug-in rule is the steadiest in two dimensions. In more, its asymptotics need more rows than
+# there are, and the likelihood does better. The ridge holds the kernel near the shape of the data
+# until the rows have something to say. Both that shape and the plug-in rule's pilot come from the
+# columns' spreads, which for far clusters measure only the distance between them.
 choose_automatically <- function(sample, shapes) {
-  p <- ncol(sample$x)
-  if (sample$split) {
+  if (sample$split == 1) {
     return(choose_by_likelihood(sample, shapes))
   }
   # Between two bounds a column can be flat. The plug-in rule then sees no curvature along it, and
   # trades width there for a kernel that is far too narrow along the other.
-  boxed <- p == 2 && any(is.finite(sample$bounds[, 2] - sample$bounds[, 1]))
-  if (p > 2 || boxed || !is.null(sample$fault)) {
-    return(choose_by_likelihood(sample, shapes, ridge = 20))
+  boxed <- any(is.finite(sample$bounds[, 2] - sample$bounds[, 1]))
+  choice <- if (ncol(sample$x) != 2 || boxed || !is.null(c(sample$fault, sample$cluster))) {
+    choose_by_likelihood(sample, shapes, ridge = 20)
+  } else {
+    choose_by_plugin(sample, shapes[1])
   }
-  choice <- choose_by_plugin(sample, shapes[1])
-  if (p == 1) overrule_plugin(choice, sample) else choice
+  if (sample$split > 0) {
+    choice$root <- blend_roots(
+      choice$root, choose_by_likelihood(sample, choice$shape)$root, sample$split
+    )
+  }
+  choice
 }
 
-# The plug-in rule smooths over fine structure that its pilot cannot see. Least-squares
-# cross-validation sees it but is noisy, so it is followed as far as its gain stands clear of that.
-overrule_plugin <- function(choice, sample) {
-  plugin <- choice$root / surplus_factor(sample)
-  rival <- cross_validate(sample, squared_error_criterion, plugin, "scalar", plugin / 4)
-  # The standard deviation of a degenerate U-statistic, sqrt(R(f) R(K_h)) / n, up to a constant.
-  noise <- sqrt(abs(rival$value) / (sqrt(2) * min(plugin, rival$root))) /
-    effective_count(sample$weights)
-  # Where the plug-in rule is right, the gain is below half the noise about nine times in ten.
-  trust <- min(max((rival$gain / max(noise, 1e-300) - 0.5) / 5, 0), 1)
-  # Among tied values, what it sees is mostly how they were recorded: heaps at round numbers.
-  trust <- trust * (1 - sample$tied)
-  choice$root <- choice$root * (rival$root / plugin)^trust
-  choice$method <- if (trust > 0.5) "lscv" else "plugin"
-  choice
+# From one root at `share` 0 to the other at 1: geometrically in their diagonals, and linearly in
+# the regressions of each column on the earlier ones.
+blend_roots <- function(first, second, share) {
+  sizes <- root_diagonal(first)^(1 - share) * root_diagonal(second)^share
+  if (!is.matrix(first)) {
+    return(sizes)
+  }
+  sizes * ((1 - share) * first / diag(first) + share * second / diag(second))
+}
+
+# Rows that nearly repeat each other draw the kernel in to their own scatter. They show as a jump in
+# the distances from a row to its nearest 32. For a smooth density, k p log(d[k + 1] / d[k]) is
+# standard exponential, and the largest of 31 is about 4.
+mention_near_copies <- function(sample, choice) {
+  p <- ncol(sample$x)
+  n <- nrow(sample$x)
+  if (n < 100 || exp(root_log_det(choice$root) / p) > 0.35 * reference_factor(p, n)) {
+    return()
+  }
+  x <- t(core_kde_smooth(sample$x, sample$weights, new_job("Choosing a bandwidth"))$x)
+  jumps <- vapply(spaced_rows(n, 21), function(i) {
+    distances <- sort(sort.int(colSums((x - x[, i])^2), partial = 33)[1:33])[-1]
+    ratios <- diff(log(distances + 1e-300)) / 2
+    max(0, (seq_along(ratios) * p * ratios)[ratios > log(3)])
+  }, 0)
+  if (stats::median(jumps) > 6) {
+    inform(
+      "The rows of `x` come in small groups of near copies, so the kernel is about as narrow as a ",
+      "group and will miss new ones. If they are repeated measurements, give `cluster`."
+    )
+  }
 }

@@ -22,7 +22,8 @@
 #' plot(fit, type = "cv")
 #' @export
 bandwidth_curve <- function(object, criterion = NULL, factors = 2^seq(-1.5, 1.5, by = 0.125)) {
-  sd <- unname(bandwidth(object))
+  sd <- as.vector(bandwidth(object))
+  object <- check_fit(object)
   p <- length(sd)
   criterion <- check_choice(default_criterion(object, criterion), c("cv", "lscv"), "criterion")
   if (!is.numeric(factors) || length(factors) == 0 || !isTRUE(all(abs(log10(abs(factors))) <= 3)) ||
@@ -30,7 +31,7 @@ bandwidth_curve <- function(object, criterion = NULL, factors = 2^seq(-1.5, 1.5,
     abort_expected("factors", "numbers from 0.001 to 1000", factors)
   }
   check_selectable(object$values, object$schema$names, criterion)
-  sample <- selection_sample(object$values, object$schema$names, object$weights, object$bounds)
+  sample <- selection_sample(smoothed_sample(distinct_sample(object), object), object$schema$names)
   if (criterion == "cv") {
     sample <- without_outliers(sample)
   }
@@ -64,6 +65,7 @@ default_criterion <- function(object, criterion) {
 plot_bandwidth_curve <- function(object, criterion = NULL, factors = 2^seq(-1.5, 1.5, by = 0.125),
                                  ...) {
   curve <- bandwidth_curve(object, criterion, sort(factors, na.last = TRUE))
+  object <- check_fit(object)
   unit <- if (dimension(object) == 1) object$bandwidth else 1
   titles <- c(cv = "Leave-one-out log loss", lscv = "Least-squares cross-validation")
   local_par()

@@ -8,7 +8,7 @@ new_pairs <- function(sample, root, effort = 1, resolved = root) {
     points <- pool_rows(sample, root_matrix(resolved) * lattice_spacing[p])
   }
   n <- nrow(points$x)
-  mirrored <- add_mirror_images(points$x, sample$bounds, 6 * root_sd(root))
+  mirrored <- add_mirror_images(points$x, sample$bounds, 6 * root_sd(root), sample$wraps)
   order <- order(mirrored$x[, 1])
   x <- mirrored$x[order, , drop = FALSE]
   owners <- mirrored$owners[order]
@@ -22,11 +22,15 @@ new_pairs <- function(sample, root, effort = 1, resolved = root) {
   rows <- owners[originals]
   # What stays of a point when a row, of the mean weight among its own, is left out.
   own <- if (pooled) pmax(points$weights - points$squares / points$weights, 0) else double(n)
+  # A row is left out with its whole cluster.
+  units <- if (is.null(sample$cluster)) seq_len(n) else number_groups(sample$cluster)
+  shares <- points$weights
+  if (!is.null(sample$cluster)) shares <- as.vector(rowsum(shares, units))
   pairs <- list(
-    x = x, weights = points$weights[owners], owners = owners - 1L, reach = reach,
+    x = x, weights = points$weights[owners], owners = units[owners] - 1L, reach = reach,
     scored = originals - 1L, score_weights = points$weights[rows],
-    own_weights = own[rows], other_weights = weight_of_others(points$weights)[rows] + own[rows],
-    count = 1 / sum(points$squares),
+    own_weights = own[rows], other_weights = weight_of_others(shares)[units[rows]] + own[rows],
+    count = 1 / sum(if (pooled) points$squares else shares^2),
     finest = if (pooled) root_diagonal(resolved) * lattice_spacing[p]
   )
   thin_pairs(pairs, max(200, floor(affordable)))
@@ -42,8 +46,9 @@ pool_rows <- function(sample, basis) {
   pooled
 }
 
-# Adds the reflections of the rows within `reach` of a bound, as long as that is affordable.
-add_mirror_images <- function(x, bounds, reach) {
+# Adds the reflections of the rows within `reach` of a bound, as long as that is affordable. Where
+# a column `wraps`, they reappear beyond the other bound.
+add_mirror_images <- function(x, bounds, reach, wraps) {
   n <- nrow(x)
   owners <- seq_len(n)
   for (j in seq_len(NROW(bounds))) {
@@ -53,7 +58,12 @@ add_mirror_images <- function(x, bounds, reach) {
       next
     }
     images <- x[c(below, above), , drop = FALSE]
-    images[, j] <- 2 * rep(bounds[j, ], c(length(below), length(above))) - images[, j]
+    sides <- rep(1:2, c(length(below), length(above)))
+    images[, j] <- if (wraps[j]) {
+      images[, j] + bounds[j, 3 - sides] - bounds[j, sides]
+    } else {
+      2 * bounds[j, sides] - images[, j]
+    }
     x <- rbind(x, images)
     owners <- owners[c(seq_along(owners), below, above)]
   }

@@ -1,12 +1,12 @@
 # The plug-in rule minimises the asymptotic mean integrated squared error,
 #   (4 pi)^(-p / 2) / (n |root|) + the integral of tr(H f'')^2 / 4,
-# with f'' taken from a pilot estimate. As in Sheather and Jones's rule, which this is in one
-# dimension, the pilot's width is tied to the bandwidth, and the two are solved for together.
+# with f'' taken from a pilot estimate. As in Sheather and Jones's rule for one column (see
+# src/kde/bandwidth_line.h), the pilot's width is tied to the bandwidth, and both are solved for.
 plugin_root <- function(sample, shape) {
   p <- ncol(sample$x)
   n <- effective_count(sample$weights)
   outline <- reference_outline(sample, shape)
-  if (p == 1 || shape != "scalar") {
+  if (shape != "scalar") {
     outline <- outline * rep(quartile_ratios(sample), each = if (shape == "full") p else 1)
   }
   # psi(k) is the integral of |(Laplacian^k f) f|. The best pilot for it depends on psi(k + 1), for
@@ -19,7 +19,7 @@ plugin_root <- function(sample, shape) {
   coupling <- (2 * laplacian_peak(p, 2) * (4 * pi)^(p / 2) / p * psi(2) / psi(3))^(1 / (p + 6))
   # A pilot that takes the kernel's shape also sees the kernel's own noise as curvature, and
   # undersmooths. On random normal mixtures, 15% more width made up for it.
-  coupling <- coupling * if (p > 1) 1.15 else 1
+  coupling <- coupling * 1.15
 
   root <- outline * reference_factor(p, n)
   for (round in 1:40) {
@@ -27,7 +27,8 @@ plugin_root <- function(sample, shape) {
     width <- coupling * scale^((p + 4) / (p + 6))
     pilot <- root / scale * width
     previous <- root
-    root <- minimise_asymptotic_error(pilot_moments(sample, pilot), pilot, n, root, shape)
+    criterion <- asymptotic_error_criterion(pilot_moments(sample, pilot), pilot, n)
+    root <- descend(criterion, root, shape)$root
     if (max(abs(log(root_diagonal(root) / root_diagonal(previous)))) < 0.002 * p^2) {
       break
     }
@@ -92,14 +93,4 @@ asymptotic_error_criterion <- function(moments, pilot, n) {
       value = variance + sum(a * curvature) / 4, slope = if (is.matrix(root)) slope else diag(slope)
     )
   }
-}
-
-minimise_asymptotic_error <- function(moments, pilot, n, start, shape) {
-  criterion <- asymptotic_error_criterion(moments, pilot, n)
-  if (NROW(start) > 1) {
-    return(descend(criterion, start, shape)$root)
-  }
-  # In one dimension the minimum is in closed form. A flat density has no curvature at all.
-  ratio <- (2 * sqrt(pi) * n * max(moments$psi[1], 0))^(-1 / 5)
-  min(max(pilot * ratio, narrowest_kernel), widest_kernel)
 }

@@ -1,47 +1,101 @@
-# The rows from which a bandwidth is chosen. Ties would pull every cross-validated bandwidth to 0,
-# so here, and only here, copies of a row are merged and rounded values are spread out again.
-#   x, weights  the rows, each column centred and divided by its `spread`; the weights sum to 1
-#   bounds      in the same units
-#   least       for each column, the smallest bandwidth that hides its rounding
-#   tied        the share of rows whose first value is tied with another
-#   paired      in one or two dimensions, the most rows that are not pooled on a lattice
-#   typical     whether each row is free of outliers
-#   split       whether a column falls into clusters so far apart that its spread says nothing
-#   fault       why no full matrix can be chosen, or NULL
-#   surplus     how many times more rows the data have, in effect, than were taken
-selection_sample <- function(values, names, weights, bounds) {
-  sample <- thin_sample(list(x = values, weights = weights, surplus = 1), sample_size(ncol(values)))
-  columns <- core_column_profiles(sample$x, sample$weights, new_job("Choosing a bandwidth"))
-  spread <- columns$spread
-  # A column whose few other values were all thinned out.
-  spread[spread == 0] <- core_column_sds(values[, spread == 0, drop = FALSE], NULL)
+# The rows from which a bandwidth is chosen.
 
-  rows <- distinct_rows(columns)
-  weights <- rows$pool(if (is.null(weights)) rep(1, nrow(sample$x)) else sample$weights)
-  weights <- weights / sum(weights)
-  # Outliers are brought in to where their squares cannot overflow.
-  bring_in <- function(x) if (max(-min(x), max(x)) > 1e12) pmin(pmax(x, -1e12), 1e12) else x
-  x <- bring_in(t((t(sample$x[rows$kept, , drop = FALSE]) - columns$centre) / spread))
-  bounds <- if (!is.null(bounds)) (bounds - columns$centre) / spread
-  typical <- columns$typical[rows$kept]
-  typical <- typical | mean(typical) < 0.5
-  fault <- full_matrix_fault(x, weights * typical, names)
-
-  least <- double(ncol(x))
-  for (j in which(lengths(columns$levels) > 0)) {
-    ties <- tie_offsets(
-      (columns$levels[[j]] - columns$centre[j]) / spread[j], columns$ranks[rows$kept, j], weights,
-      scale = min(1, columns$within[j] / spread[j], na.rm = TRUE), stream = j
-    )
-    x[, j] <- x[, j] + bring_in(ties$offsets)
-    least[j] <- ties$least
+# As many rows of a table as a rule looks at, as `x`, with their `weights` and `cluster`. A row and
+# its repeats are one row with their weight. `surplus` is how many times more rows the data have,
+# in effect, than were taken.
+distinct_sample <- function(table) {
+  sample <- list(x = table$values, weights = table$weights, cluster = table$cluster, surplus = 1)
+  sample <- thin_sample(sample, sample_size(ncol(sample$x)))
+  # For a column whose few other values are all thinned out.
+  ends <- core_column_ranges(sample$x)
+  sample$whole_spread <- rep(1, ncol(ends))
+  for (j in which(ends[1, ] == ends[2, ])) {
+    sample$whole_spread[j] <- core_column_sds(table$values[, j, drop = FALSE], NULL)
   }
-  counts <- tabulate(columns$ranks[, 1])
-  list(
-    x = reflect_into(x, bounds), weights = weights, spread = spread, bounds = bounds, fault = fault,
-    tied = sum(counts[counts > 1]) / sum(counts), split = !all(is.na(columns$within)),
-    paired = all_pairs_size(ncol(x)), least = least, typical = typical, surplus = sample$surplus
-  )
+  # Sorting makes the result independent of the order of the rows.
+  sample <- pick_rows(sample, core_kde_order(sample$x))
+  if (is.unsorted(column_of(sample$x, 1), strictly = TRUE)) {
+    sample <- merge_repeats(sample, table$schema)
+  }
+  if (!is.null(sample$cluster)) sample$cluster <- number_groups(sample$cluster)
+  sample
+}
+
+pick_rows <- function(sample, rows) {
+  sample$x <- sample$x[rows, , drop = FALSE]
+  sample$weights <- sample$weights[rows]
+  sample$cluster <- sample$cluster[rows]
+  sample$typical <- sample$typical[rows]
+  sample
+}
+
+merge_repeats <- function(sample, schema) {
+  if (ncol(sample$x) > 1) {
+    sample <- pick_rows(sample, do.call(order, asplit(unname(sample$x), 2)))
+  }
+  first <- find_repeats(sample$x, schema)
+  if (!is.unsorted(first, strictly = TRUE)) {
+    return(sample)
+  }
+  weights <- if (is.null(sample$weights)) tabulate(first) else rowsum(sample$weights, first)
+  sample <- pick_rows(sample, unique(first))
+  sample$weights <- weights[weights > 0] / sum(weights)
+  sample
+}
+
+# The rows without point masses, on the kernel's scale, with their `bounds` there. A column that
+# `wraps` is turned so that its circle is cut opposite its mean direction.
+smoothed_sample <- function(sample, setting) {
+  scales <- setting$scales
+  if (length(columns_with(scales, "masses")) > 0) {
+    rows <- which(mass_patterns(sample$x, scales) == 0)
+    sample <- replace(keep_rows(sample, rows, sample$weights[rows]), "surplus", sample$surplus)
+  }
+  sample$x <- transform_columns(sample$x, scales)
+  sample$bounds <- transform_bounds(setting$bounds, scales)
+  sample$wraps <- seq_len(ncol(sample$x)) %in% columns_with(scales, "turn")
+  for (j in which(sample$wraps)) {
+    turn <- scales[[j]]$turn
+    start <- mean_direction(sample$x[, j], sample$weights, turn) - diff(turn) / 2
+    sample$x[, j] <- turn[1] + (sample$x[, j] - start) %% diff(turn)
+    sample$bounds <- with_turns(sample$bounds, scales, ncol(sample$x))
+  }
+  sample
+}
+
+mean_direction <- function(x, weights, turn) {
+  points <- exp(2i * pi * (x - turn[1]) / diff(turn))
+  total <- sum(if (is.null(weights)) points else weights * points)
+  turn[1] + diff(turn) * (Arg(total) / (2 * pi)) %% 1
+}
+
+# A result of smoothed_sample() as the searches take it, with ties spread out (see
+# src/kde/bandwidth_columns.h). It also has
+#   x, bounds  centred, and divided by each column's `spread`
+#   least      for each column, the smallest bandwidth that hides its rounding
+#   paired     in one or two dimensions, the most rows that are not pooled on a lattice
+#   typical    whether each row is free of outliers
+#   split      from 0 to 1, how clearly a column falls into clusters so far apart that its spread
+#              says nothing
+#   fault      why no full matrix can be chosen, or NULL
+selection_sample <- function(sample, names) {
+  p <- ncol(sample$x)
+  if (!is.null(sample$cluster) && p <= 2) {
+    sample <- thin_sample(sample, 2 * all_pairs_size(p))
+  }
+  columns <- core_kde_smooth(sample$x, sample$weights, new_job("Choosing a bandwidth"))
+  if (is.null(sample$weights)) sample$weights <- rep(1 / nrow(sample$x), nrow(sample$x))
+  spread <- ifelse(columns$spread > 0, columns$spread, sample$whole_spread)
+  sample$typical <- columns$typical | mean(columns$typical) < 0.5
+  recorded <- pmin(pmax(t((t(sample$x) - columns$centre) / spread), -1e12), 1e12)
+  sample$fault <- full_matrix_fault(recorded, sample$weights * sample$typical, names)
+  sample$bounds <- if (!is.null(sample$bounds)) (sample$bounds - columns$centre) / spread
+  sample$x <- reflect_into(columns$x, sample$bounds)
+  c(sample, list(
+    spread = spread, least = columns$least / spread,
+    paired = if (is.null(sample$cluster)) all_pairs_size(p) else Inf,
+    split = min(max(log(max(columns$separation) / 30) / log(5), 0), 1)
+  ))
 }
 
 # The most rows that a rule looks at, which keeps its working memory under about 100 MB.
@@ -77,17 +131,15 @@ thin_sample <- function(sample, size) {
 keep_rows <- function(sample, rows, weights) {
   sample$surplus <- sample$surplus *
     effective_count(sample$weights, nrow(sample$x)) / effective_count(weights, length(rows))
-  sample$x <- sample$x[rows, , drop = FALSE]
+  sample <- pick_rows(sample, rows)
   sample$weights <- if (!is.null(weights)) weights / sum(weights)
-  sample$typical <- sample$typical[rows]
   sample
 }
 
 without_outliers <- function(sample) {
   if (!all(sample$typical)) {
-    sample$x <- sample$x[sample$typical, , drop = FALSE]
-    sample$weights <- sample$weights[sample$typical] / sum(sample$weights[sample$typical])
-    sample$typical <- sample$typical[sample$typical]
+    sample <- pick_rows(sample, sample$typical)
+    sample$weights <- sample$weights / sum(sample$weights)
   }
   sample
 }

@@ -80,25 +80,23 @@ descend <- function(criterion, start, shape, finest = narrowest_kernel, ridge = 
   list(root = root_at(factor_at(best$par)), value = best$value + offset)
 }
 
-# Cross-validates from `start`, down to the `narrowest` kernel. Returns the `root`, the criterion's
-# `value` there, and in one dimension its `gain` over the start. Large samples in one or two
-# dimensions are pooled on a lattice, which is made finer while the kernel is too narrow for it.
-cross_validate <- function(sample, new_criterion, start, shape, narrowest = narrowest_kernel, ...) {
+# Cross-validates from `start`. Returns the `root`, and the criterion's `value` there. Large samples
+# in one or two dimensions are pooled on a lattice, which is made finer while the kernel is too
+# narrow for it.
+cross_validate <- function(sample, new_criterion, start, shape, ...) {
   p <- NROW(start)
   best <- list(root = start)
-  gain <- 0
   for (round in 1:30) {
     root <- best$root
     pairs <- new_pairs(sample, root)
     criterion <- new_criterion(pairs)
-    finest <- pmax(if (is.null(pairs$finest)) 0 else pairs$finest, narrowest)
+    finest <- pmax(if (is.null(pairs$finest)) 0 else pairs$finest, narrowest_kernel)
     # Above two dimensions there is one wide dip, which a few rows are enough to find.
     rough <- if (p > 2) new_criterion(thin_pairs(pairs, 500)) else criterion
     best <- descend(criterion, scan_scale(rough, root, finest), shape, finest, ...)
-    gain <- gain + if (p == 1) criterion(root)$value - best$value else NA
-    if (all(finest == narrowest) || least_ratio(best$root, root) > c(0.3, 0.6)[p]) {
+    if (all(finest == narrowest_kernel) || least_ratio(best$root, root) > c(0.3, 0.6)[p]) {
       break
     }
   }
-  c(best, gain = gain)
+  best
 }

@@ -1,31 +1,67 @@
-# Applies a named rule. See ?bandwidth for what each does.
-select_bandwidth <- function(values, names, rule, shape, kernel, weights, bounds) {
-  check_selectable(values, names, rule)
-  p <- ncol(values)
+# Applies a named rule to a table, of which `sample` is the distinct_sample(). See ?bandwidth.
+select_bandwidth <- function(table, sample, setting, rule, shape, kernel) {
+  names <- table$schema$names
+  p <- length(names)
   if (p == 1) {
     shape <- "scalar"
+  } else if (any(setting$natural)) {
+    # Natural bounds are added afterwards, so that they do not cost the kernel its correlation.
+    setting$bounds[setting$natural, ] <- rep(c(-Inf, Inf), each = sum(setting$natural))
   }
   if (rule %in% c("silverman", "scott")) {
-    return(rule_of_thumb(values, names, rule, shape, weights, bounds))
+    whole <- smoothed_sample(list(x = table$values, weights = table$weights), setting)
+    return(rule_of_thumb(whole$x, names, rule, shape, whole$weights, whole$bounds))
   }
-  sample <- selection_sample(values, names, weights, bounds)
-  # These rules do not promise the exact optimum of a criterion, so they pool sooner.
-  if (rule %in% c("auto", "plugin") && is.null(sample$fault) && !sample$split) {
-    sample$paired <- sample$paired / 4
+  sample <- smoothed_sample(sample, setting)
+  bounds <- sample$bounds
+  check_bounded_columns(bounds, kernel == "gaussian" && shape != "full")
+  if (rule == "plugin" || length(unique(sample$cluster)) < least_clusters) {
+    sample$cluster <- NULL
   }
-  shapes <- allowed_shapes(shape, sample$fault, bounds)
+  choice <- if (p == 1 && is.null(sample$cluster) && rule %in% c("auto", "plugin")) {
+    choose_on_line(sample, rule)
+  } else {
+    choose_from_pairs(selection_sample(sample, names), rule, shape)
+  }
+  if (rule == "auto" && is.null(table$cluster)) {
+    mention_near_copies(sample, choice)
+  }
+  root <- choice$root * kernel_bandwidth_factor(kernel, p)
+  kernel <- hide_rounding(root, choice$least, choice$shape)
+  new_bandwidth(
+    within_bounds(kernel$sd * choice$spread, bounds), kernel$mix, rule, choice$shape,
+    method = if (rule == "auto") choice$method else rule
+  )
+}
+
+# Leaving out one of fewer clusters measures how they differ, and says nothing of the smoothing.
+least_clusters <- 5
+
+# Each of these two returns the `root` and `least` bandwidth in units of each column's `spread`, the
+# `shape`, and the `method` that prevailed.
+choose_on_line <- function(sample, rule) {
+  column <- line_column(sample, 1, sample$bounds, wraps = sample$wraps)
+  found <- core_kde_line_bandwidth(column, rule == "auto")
+  if (found$spread == 0) {
+    found$spread <- sample$whole_spread
+    found$bandwidth <- found$spread * reference_factor(1, length(column$x))
+  }
+  list(
+    root = found$bandwidth / found$spread * surplus_factor(sample), spread = found$spread,
+    least = found$least / found$spread, shape = "scalar",
+    method = if (found$trust > 0.5) "lscv" else "plugin"
+  )
+}
+
+choose_from_pairs <- function(sample, rule, shape) {
+  shapes <- allowed_shapes(shape, sample$fault, sample$bounds)
   choice <- switch(rule,
     auto = choose_automatically(sample, shapes),
     plugin = choose_by_plugin(sample, shapes[1]),
     cv = choose_by_likelihood(sample, shapes),
     lscv = choose_by_least_squares(sample, shapes[1])
   )
-  root <- choice$root * kernel_bandwidth_factor(kernel, p)
-  kernel <- hide_rounding(root, sample$least, choice$shape)
-  new_bandwidth(
-    within_bounds(kernel$sd * sample$spread, bounds), kernel$mix, rule, choice$shape,
-    method = if (rule == "auto") choice$method else rule
-  )
+  c(choice, sample[c("spread", "least")])
 }
 
 check_selectable <- function(values, names, rule) {
@@ -120,6 +156,10 @@ surplus_factor <- function(sample) {
 
 choose_by_plugin <- function(sample, shape) {
   p <- ncol(sample$x)
+  # This rule does not promise the exact optimum of a criterion, so it pools sooner.
+  if (is.null(sample$fault) && sample$split == 0) {
+    sample$paired <- sample$paired / 4
+  }
   if (p > 2) {
     sample <- thin_sample(sample, min(all_pairs_size(p), round(12000 / p)))
   }
@@ -133,7 +173,7 @@ choose_by_plugin <- function(sample, shape) {
 choose_by_search <- function(sample, new_criterion, shapes, ridge = 0) {
   p <- ncol(sample$x)
   few <- if (p > 2) thin_sample(sample, all_pairs_size(p)) else sample
-  n <- effective_count(few$weights)
+  n <- effective_count(if (is.null(few$cluster)) few$weights else rowsum(few$weights, few$cluster))
   # Only the automatic rule has a ridge, and it does not promise the exact optimum. The sample
   # cannot tell apart kernels that differ by a small part of one unit of its log-likelihood.
   negligible <- if (ridge > 0) 0.05 / n else 0

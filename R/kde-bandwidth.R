@@ -1,7 +1,9 @@
 #' The bandwidth of a kernel estimate, and the rules that choose it
 #'
 #' `bandwidth()` reads the kernel's standard deviations, or its covariance matrix \eqn{H}, from a
-#' fit. Either can be given back to [fit_kde()].
+#' fit. Either can be given back to [fit_kde()], as it is or multiplied by a number. It carries the
+#' fit's transforms, point masses and natural bounds in the attribute `"setting"`; [as.vector()]
+#' drops them.
 #'
 #' @section Rules:
 #' Below, \eqn{\hat f_{-i}} is the estimate without row \eqn{i}, and \eqn{n} is the effective number
@@ -17,12 +19,17 @@
 #' * `"silverman"` and `"scott"` suit normal data and oversmooth the rest. In one dimension they are
 #'   [stats::bw.nrd0()] and [stats::bw.nrd()]. In \eqn{p} they multiply the data's standard
 #'   deviations by \eqn{(4 / ((p + 2) n))^{1 / (p + 4)}} and \eqn{n^{-1 / (p + 4)}}.
-#' * `"auto"` is `"plugin"` in one or two dimensions. In one it moves towards `"lscv"` as far as the
-#'   gain in that criterion stands clear of its noise, by a factor of 4 at most and less where
-#'   values are tied. Above two it is `"cv"`, with a penalty that holds the kernel near the shape of
-#'   the data when rows are few. That also serves two columns of which one lies between two
-#'   bounds. It is plain `"cv"` where a column falls into clusters some hundred times their own
-#'   spread apart. The fit's `$method` names the rule that prevailed.
+#' * `"auto"` is `"plugin"` in one or two dimensions. In one, with \eqn{h_0} that bandwidth,
+#'   \eqn{h = h_0 (h_1 / h_0)^t}. Here \eqn{h_1} is a soft minimum of `"lscv"` from \eqn{h_0 / 4} to
+#'   \eqn{2 h_0}, and \eqn{t} rises from 0 to 1 as the gain in that criterion rises from 0.5 to 5.5
+#'   times its noise; \eqn{t} is multiplied by the share of untied values. Above two dimensions it
+#'   is `"cv"`, with a ridge penalty that holds the kernel near the shape of the data when rows are
+#'   few. That also serves a fit with `cluster`, and two columns of which one lies between two
+#'   bounds. It blends into plain `"cv"` where a column falls into groups from 30 to 150 times their
+#'   own spread apart. The fit's `$method` names the rule that prevailed.
+#'
+#' With five or more clusters, `"cv"` and `"lscv"` leave out a row's whole `cluster`. `"plugin"`,
+#' `"silverman"` and `"scott"` ignore clusters.
 #'
 #' `shape = "auto"` is a full matrix, unless there are bounds or the data cannot determine one. The
 #' likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion, made
@@ -33,8 +40,8 @@
 #' random stream.
 #'
 #' @section Awkward data:
-#' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, copies of
-#' a row are merged, and rounded values are spread over the interval that they stand for. A column
+#' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, a row and
+#' its repeats are merged, and rounded values are spread over the interval that they stand for. A column
 #' rounded to five or more values gets a bandwidth of at least half its step.
 #'
 #' A gross outlier lies beyond the central 90% of its column by more than three times the width of
@@ -73,13 +80,20 @@ bandwidth <- function(object, type = c("sd", "covariance")) {
   }
   object <- check_fit(object)
   names <- if (!is.null(object$schema$given)) object$schema$names
-  if (check_choice(type, c("sd", "covariance")) == "sd") {
-    return(stats::setNames(object$bandwidth, names))
+  result <- stats::setNames(object$bandwidth, names)
+  if (check_choice(type, c("sd", "covariance")) == "covariance") {
+    correlation <- if (is.null(object$mix)) diag(dimension(object)) else crossprod(object$mix)
+    result <- correlation * tcrossprod(object$bandwidth)
+    dimnames(result) <- if (!is.null(names)) list(names, names)
   }
-  correlation <- if (is.null(object$mix)) diag(dimension(object)) else crossprod(object$mix)
-  covariance <- correlation * tcrossprod(object$bandwidth)
-  dimnames(covariance) <- if (!is.null(names)) list(names, names)
-  covariance
+  if (!is.null(object$scales) || isTRUE(object$natural)) {
+    setting <- list(
+      names = names, scales = kde_scales(object),
+      bounds = with_turns(object$bounds, NULL, dimension(object))
+    )
+    attr(result, "setting") <- structure(setting, class = "discern_setting")
+  }
+  result
 }
 
 bandwidth_rules <- c(

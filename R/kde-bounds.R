@@ -1,46 +1,89 @@
-# Bounds are a matrix with a row of (lower, upper) for each column, or NULL where none is finite.
+# Bounds are a matrix with a row of (lower, upper) for each column. A fit has NULL if none is finite.
 
-check_bounds <- function(bounds, values, schema) {
-  if (is.null(bounds)) {
-    return(NULL)
-  }
-  pairs <- bounds_by_column(bounds, schema)
-  spans <- core_column_ranges(values)
-  result <- cbind(rep(-Inf, ncol(values)), Inf)
-  for (j in which(lengths(pairs) > 0)) {
-    result[j, ] <- check_bound_pair(pairs[[j]], schema$columns[[j]], schema$names[j])
-    span <- spans[, j]
-    if (span[1] < result[j, 1] || span[2] > result[j, 2]) {
-      shown <- format(decode_column(span, schema$columns[[j]], round = FALSE), trim = TRUE)
-      abort(
-        "`bounds` must hold all of `x`, but ", name_columns(schema$names[j]), " runs from ",
-        shown[1], " to ", shown[2], "."
-      )
-    }
-  }
-  if (any(is.finite(result))) result
-}
-
-bounds_by_column <- function(bounds, schema) {
+# What the arguments say of the columns: their `bounds`, their `scales` (see kde-scales.R), and
+# which bounds are `natural`, and not given.
+new_setting <- function(table, bounds, period) {
+  schema <- table$schema
   p <- length(schema$names)
-  if (!is.list(bounds) || inherits(bounds, "POSIXlt")) {
+  setting <- list(
+    bounds = cbind(rep(-Inf, p), Inf), scales = rep(list(list()), p), natural = logical(p)
+  )
+  if (!is.null(bounds) && (!is.list(bounds) || inherits(bounds, "POSIXlt"))) {
     if (length(bounds) != 2) {
       abort_expected("bounds", "`c(lower, upper)` or a list of such pairs", bounds)
     }
-    return(rep(list(bounds), p))
+    bounds <- rep(list(bounds), p)
   }
-  if (is.null(names(bounds))) {
-    if (length(bounds) != p) {
-      abort("`bounds` must have names or ", count_of(p, "element"), ", not ", length(bounds), ".")
+  pairs <- if (!is.null(bounds)) by_column(bounds, schema, "bounds")
+  for (j in which(lengths(pairs) > 0)) {
+    setting$bounds[j, ] <- check_bound_pair(pairs[[j]], schema$columns[[j]], schema$names[j])
+  }
+  turns <- check_turns(period, table$values, schema)
+  for (j in which(lengths(turns) > 0)) {
+    if (any(is.finite(setting$bounds[j, ]))) {
+      abort("`bounds` cannot go with a period, but ", name_columns(schema$names[j]), " has both.")
     }
-    return(bounds)
+    setting$scales[[j]]$turn <- turns[[j]]
   }
-  check_distinct_names(names(bounds), schema$names, "bounds")
-  unknown <- setdiff(names(bounds), schema$names)
-  if (length(unknown) > 0) {
-    abort("`bounds` names ", name_columns(unknown), ", which `x` lacks.")
+  setting
+}
+
+# The range of each column's values that are not point masses.
+smoothed_ranges <- function(values, scales) {
+  spans <- core_column_ranges(values)
+  for (j in columns_with(scales, "masses")) {
+    rest <- values[!values[, j] %in% scales[[j]]$masses, j]
+    spans[, j] <- if (length(rest) > 0) range(rest) else NA
   }
-  as.list(bounds)[schema$names]
+  spans
+}
+
+check_bounds_hold <- function(setting, table) {
+  if (!any(is.finite(setting$bounds))) {
+    return()
+  }
+  spans <- smoothed_ranges(table$values, setting$scales)
+  for (j in which(spans[1, ] < setting$bounds[, 1] | spans[2, ] > setting$bounds[, 2])) {
+    shown <- decode_column(spans[, j], table$schema$columns[[j]], round = FALSE)
+    abort(
+      "`bounds` must hold all of `x`, but ", name_columns(table$schema$names[j]), " runs from ",
+      paste(format(shown, trim = TRUE), collapse = " to "), "."
+    )
+  }
+}
+
+# A natural bound stays where the data clearly meet it: their column is transformed or has a point
+# mass there, or more than one row's worth of the estimate would cross it. If the kernel is no
+# product over columns, only the most crossed stay.
+drop_idle_bounds <- function(setting, sample, bandwidth, kernel) {
+  natural <- intersect(which(setting$natural), bounded_columns(setting$bounds))
+  if (length(natural) == 0) {
+    return(setting)
+  }
+  crossing <- matrix(0, nrow(setting$bounds), 2)
+  for (j in natural) {
+    scale <- setting$scales[[j]]
+    ends <- setting$bounds[j, ]
+    for (side in which(is.finite(ends))) {
+      met <- !is.null(scale$transform) && (side == 1 || scale$transform$kind == "logit")
+      crossing[j, side] <- if (met || ends[side] %in% scale$masses) {
+        Inf
+      } else {
+        x <- line_column(sample, j, NULL, scale$masses)$x
+        gaps <- abs(x - ends[side]) / bandwidth$bandwidth[j]
+        sum(stats::pnorm(-gaps[gaps < 4])) * sample$surplus
+      }
+    }
+  }
+  if (kernel != "gaussian" || !is.null(bandwidth$mix)) {
+    reflected <- is.finite(transform_ends(setting$bounds, setting$scales))
+    crossed <- rowSums(crossing * reflected, na.rm = TRUE)[natural]
+    room <- limits$bounded_columns - sum(rowSums(reflected)[-natural] > 0)
+    crossing[natural[crossed > 0 & rank(-crossed, ties.method = "first") > room], ] <- 0
+  }
+  setting$bounds[setting$natural & crossing[, 1] <= 1, 1] <- -Inf
+  setting$bounds[setting$natural & crossing[, 2] <= 1, 2] <- Inf
+  setting
 }
 
 check_bound_pair <- function(pair, description, name) {
@@ -51,32 +94,43 @@ check_bound_pair <- function(pair, description, name) {
   ends
 }
 
-count_bounded <- function(bounds) {
-  if (is.null(bounds)) 0 else sum(is.finite(bounds[, 1]) | is.finite(bounds[, 2]))
+bounded_columns <- function(bounds) {
+  if (!is.null(bounds)) which(is.finite(bounds[, 1]) | is.finite(bounds[, 2]))
 }
 
 # Unless the kernel is a product over columns, each combination of their mirror images takes a sum.
 check_bounded_columns <- function(bounds, product_kernel) {
   if (!product_kernel) {
     check_limit(
-      count_bounded(bounds), limits$bounded_columns, "`bounds` covers", "columns",
+      length(bounded_columns(bounds)), limits$bounded_columns, "`bounds` covers", "columns",
       "A Gaussian kernel with `shape = \"diagonal\"` takes any number."
     )
   }
 }
 
 check_reflections <- function(fit, names) {
-  if (is.null(fit$bounds)) {
+  if (is.null(fit$bounds) && is.null(fit$scales)) {
     return()
   }
-  check_bounded_columns(fit$bounds, fit$kernel == "gaussian" && is.null(fit$mix))
-  wide <- fit$bandwidth > 10 * (fit$bounds[, 2] - fit$bounds[, 1])
+  bounds <- transform_bounds(fit$bounds, fit$scales)
+  check_bounded_columns(bounds, fit$kernel == "gaussian" && is.null(fit$mix))
+  turning <- columns_with(fit$scales, "turn")
+  check_limit(length(turning), limits$periodic_columns, "`period` covers", "columns")
+  ends <- with_turns(bounds, fit$scales, length(names))
+  wide <- fit$bandwidth > ifelse(seq_along(names) %in% turning, 1, 10) * (ends[, 2] - ends[, 1])
   if (any(wide)) {
     abort(
-      "`bandwidth` must be at most 10 times the distance between the `bounds`, but is more for ",
-      name_columns(names[wide]), "."
+      "`bandwidth` must be at most 10 times the distance between the `bounds`, and at most one ",
+      "`period`, but is more for ", name_columns(names[wide]), "."
     )
   }
+}
+
+# Bounds for `p` columns, with the ends of each circle among them.
+with_turns <- function(bounds, scales, p) {
+  if (is.null(bounds)) bounds <- cbind(rep(-Inf, p), Inf)
+  for (j in columns_with(scales, "turn")) bounds[j, ] <- scales[[j]]$turn
+  bounds
 }
 
 reflect_into <- function(x, bounds) {

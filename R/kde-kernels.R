@@ -40,3 +40,13 @@ kernel_bandwidth_factor <- function(kernel, p) {
   }
   exp((log_roughness(kernel) - log_roughness("gaussian")) / (p + 4))
 }
+
+# log(K / K(0)) at some squared distances, for a list of a `kernel` and its `radius`.
+kernel_log_profile <- function(part, squares) {
+  if (part$kernel == "gaussian") {
+    return(-squares / 2)
+  }
+  k <- kde_kernels[[part$kernel]]
+  r <- sqrt(squares) / part$radius
+  log(pmax(1 - r^k$a, 0)^k$b * (r < 1))
+}

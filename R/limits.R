@@ -7,11 +7,12 @@
 #' |---|---|---|
 #' | Any table, or result of `simulate()` | Cells | 2^31 - 1 |
 #' | | Columns | 10,000 |
-#' | | Distinct labels in a column | 10,000 |
+#' | | Distinct labels in a column; a comparison pools the rarest | 10,000 |
 #' | [gaussian_mixture()] | Components | 1,000,000 |
 #' | [fit_mixture()] | Components; columns | 1,000; 1,000 |
 #' | [fit_kde()] | Columns, for a full bandwidth matrix | 100 |
 #' | | Columns, for the `"plugin"` rule | 10 |
+#' | | Columns with a period | 4 |
 #' | | Columns with bounds, for compact or correlated kernels | 8 |
 #' | [discern()], [fit_discriminator()] | Cells of both samples together | 2^31 - 1 |
 #' | [fit_classifier_density()] | Columns | 1,000 |
@@ -48,6 +49,7 @@ limits <- list(
   gan_width = 4000,
   mixture_columns = 1000,
   path_cells = 1e8,
+  periodic_columns = 4,
   plugin_columns = 10,
   unroll = 10000,
   levels = 10000

@@ -31,19 +31,22 @@ density_view <- function(scene, columns) {
   places <- scene$places[columns]
   if (length(places) == dimension(object) && has_density(object)) {
     view$log_density <- function(x) log_density(object, x[, order(places), drop = FALSE])
+    view$masses <- if (length(places) == 1) point_masses(object)
     return(view)
   }
   margin <- exact_margin(object, places)
   if (is.null(margin)) {
-    bounds <- if (inherits(object, "discern_kde")) object$bounds[places, , drop = FALSE]
+    bounds <- if (inherits(object, "discern_kde")) support_ends(object)[places, , drop = FALSE]
+    if (!any(is.finite(bounds))) bounds <- NULL
     margin <- smooth_draws(view$draws, marginal_schema(object$schema, places), bounds)
   }
   view$log_density <- function(x) log_density(margin, x)
+  view$masses <- if (length(places) == 1) point_masses(margin)
   view
 }
 
 smooth_draws <- function(draws, schema, bounds = NULL) {
-  new_kde(
+  plain_kde(
     draws[stats::complete.cases(draws), , drop = FALSE], schema, "plugin",
     shape = if (is.null(bounds)) "auto" else "scalar", bounds = bounds, tolerance = 1e-3
   )
@@ -51,7 +54,9 @@ smooth_draws <- function(draws, schema, bounds = NULL) {
 
 # Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.
 view_range <- function(view, j) {
-  cuts <- stats::quantile(view$draws[, j], c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
+  draws <- view$draws[, j]
+  if (sum(view$masses$share) < 0.99) draws <- draws[!draws %in% view$masses$value]
+  cuts <- stats::quantile(draws, c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
   fences <- cuts[3:4] + c(-1.5, 1.5) * diff(cuts[3:4])
   ends <- range(cuts[1:2], view$data[, j], finite = TRUE)
   grDevices::extendrange(pmin(pmax(ends, fences[1]), fences[2]), f = 0.03)

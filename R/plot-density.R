@@ -115,6 +115,7 @@ axis_values <- function(view, j, values) {
 curve_points <- function(view, xlim) {
   inside <- view$draws[view$draws > min(xlim) & view$draws < max(xlim)]
   x <- sort(c(seq(xlim[1], xlim[2], length.out = 512), utils::head(inside, 512)))
+  x <- x[!x %in% view$masses$value]
   y <- exp(view$log_density(matrix(x)))
   list(x = x, y = pmin(y, max(0, y[is.finite(y)])))
 }
@@ -132,6 +133,15 @@ plot_density_curve <- function(view, xlim, ylim, look, ...) {
   }
   graphics::polygon(c(x[1], x, x[length(x)]), c(0, y, 0), col = colour("fake", 0.12), border = NA)
   graphics::lines(x, y, col = colour("fake"), lwd = 2)
+  if (length(view$masses$value) > 0) {
+    # A probability has no height on the scale of a density. Masses out of view stand at the edge.
+    at <- pmin(pmax(view$masses$value, min(xlim)), max(xlim))
+    shown <- format(axis_values(view, 1, view$masses$value), trim = TRUE)
+    top <- graphics::grconvertY(0.9, "npc")
+    graphics::arrows(at, 0, at, top, length = 0.06, col = colour("fake"), lwd = 2)
+    labels <- paste(format_percent(view$masses$share), "at", shown)
+    graphics::text(at, top, labels, pos = ifelse(at > mean(xlim), 2, 4), cex = 0.8)
+  }
   if (length(view$data) > 0) {
     graphics::rug(view$data, ticksize = 0.025, lwd = 1, col = colour("real", 0.5), quiet = TRUE)
   }

@@ -34,7 +34,8 @@ encode_table <- function(x, schema, arg) {
     uneven <- schema$names[lengths(columns) != height]
     abort(code(arg), " has ", count_of(height, "row"), ", but not in ", name_columns(uneven), ".")
   }
-  # Setting attributes this way lets a lone column share the user's memory.
+  # A lone vector shares the user's memory, but data.table edits a frame's columns in place.
+  if (width == 1 && is.data.frame(x)) columns <- core_copy(columns)
   cells <- as.double(if (width == 1) columns[[1]] else unlist(columns, use.names = FALSE))
   `attributes<-`(cells, list(dim = c(height, width)))
 }

@@ -14,7 +14,9 @@ find_repeats <- function(values, schema, codes = FALSE) {
     return(own)
   }
   counts <- tabulate(first, length(own))[distinct]
-  chances <- chances_of_rows(values[distinct, , drop = FALSE], is_discrete(schema), codes)
+  # Rounding never gives every row the same count.
+  rounded <- max(counts) > min(counts)
+  chances <- chances_of_rows(values[distinct, , drop = FALSE], is_discrete(schema), codes, rounded)
   rare <- chances * length(distinct) < 0.5 & !is_heaped_row(counts)
   # Each pair of rare rows is equal with about their chance, so a few ties among many are chance.
   expected <- sum(chances[rare]) * length(distinct) / 2
@@ -29,8 +31,8 @@ find_repeats <- function(values, schema, codes = FALSE) {
 # The chance of drawing each of some distinct rows, if the columns were independent. Strong
 # dependence makes equal rows of coarse columns common, so those count only if each half of the
 # columns alone tells nearly all of the rows apart.
-chances_of_rows <- function(rows, labelled, codes) {
-  chances <- lapply(seq_len(ncol(rows)), function(j) value_chances(rows[, j], labelled[j]))
+chances_of_rows <- function(rows, labelled, codes, rounded) {
+  chances <- lapply(seq_len(ncol(rows)), \(j) value_chances(rows[, j], labelled[j], rounded))
   sizes <- vapply(chances, function(chance) 1 / mean(chance), 0)
   tells_apart <- function(columns) {
     first <- core_first_equal_rows(rows[, columns, drop = FALSE], new_job("Looking for repeats"))
@@ -48,7 +50,7 @@ chances_of_rows <- function(rows, labelled, codes) {
 
 # The chance that a new row has each of the values `x`. A value's own row is evidence only so far
 # as the values fill their grid.
-value_chances <- function(x, labelled) {
+value_chances <- function(x, labelled, rounded) {
   levels <- sort(unique(x), na.last = TRUE)
   places <- match(x, levels)
   filled <- rep(1, length(levels))
@@ -56,7 +58,13 @@ value_chances <- function(x, labelled) {
   if (!labelled && sum(known) > most_coarse_values / 3) {
     gaps <- diff(levels[known])
     step <- profile_column(levels, margin = FALSE)$grid[["step"]]
-    filled[known] <- pmin(1, 2 * step / (c(gaps[1], gaps) + c(gaps, gaps[length(gaps)])))
+    beside <- cbind(c(gaps[1], gaps), c(gaps, gaps[length(gaps)]))
+    # A grid stays locally even under a transform, such as a log. Of random gaps, only 18% are this
+    # close to the next.
+    if (rounded && step == 0 && stats::median(abs(diff(log(gaps)))) < log(1.45)) {
+      step <- pmin(beside[, 1], beside[, 2])
+    }
+    filled[known] <- pmin(1, 2 * step / rowSums(beside))
   }
   (tabulate(places) - 1 + filled)[places] / length(x)
 }

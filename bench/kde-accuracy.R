@@ -4,13 +4,26 @@ source("bench/kde-truths.R")
 
 default_covariance <- function(x) bandwidth(fit_kde(x), "covariance")
 
+# A default fit with a transform or bounds has no closed form, and takes the midpoint rule.
+default_error <- function(truth, x) {
+  fit <- fit_kde(x)
+  if (is.null(attr(bandwidth(fit), "setting"))) {
+    return(integrated_squared_error(truth, x, bandwidth(fit, "covariance")))
+  }
+  axes <- lapply(asplit(x, 2), function(column) {
+    seq(min(column) - 2, max(column) + 2, length.out = c(8000, 250)[ncol(x)])
+  })
+  grid <- unname(as.matrix(expand.grid(axes)))
+  cell <- prod(vapply(axes, function(axis) axis[2] - axis[1], 0))
+  sum((predict(fit, grid) - blurred_density(truth, grid, 0))^2) * cell
+}
+
 # Mean errors over `samples` samples from each truth: ours over the peer's.
 compare_errors <- function(truths, n, samples, peer) {
   errors <- vapply(truths, function(truth) {
     rowMeans(replicate(samples, {
       x <- draw_mixture(truth, n)
-      covariances <- list(default_covariance(x), peer(x))
-      vapply(covariances, integrated_squared_error, 0, truth = truth, x = x)
+      c(default_error(truth, x), integrated_squared_error(truth, x, peer(x)))
     }))
   }, double(2))
   ratios <- errors[1, ] / errors[2, ]
@@ -52,12 +65,12 @@ held_out <- function(tables) {
     fold <- sample(rep_len(1:3, nrow(x)))
     score <- function(choose) {
       mean(unlist(lapply(1:3, function(k) {
-        fit <- fit_kde(x[fold != k, ], unname(choose(x[fold != k, ])))
+        fit <- fit_kde(x[fold != k, ], choose(x[fold != k, ]))
         predict(fit, x[fold == k, ], type = "log_density")
       })))
     }
     seconds <- system.time(ours <- score(default_covariance))[[1]]
-    seconds_ks <- system.time(ks <- score(ks::Hpi))[[1]]
+    seconds_ks <- system.time(ks <- score(function(x) unname(ks::Hpi(x))))[[1]]
     data.frame(
       table = name, rows = nrow(x), p = ncol(x), discern = sprintf("%.3f", ours),
       ks = sprintf("%.3f", ks), times_faster = seconds_ks / seconds

@@ -17,7 +17,9 @@ the data's columns were.
 }
 \description{
 \code{bandwidth()} reads the kernel's standard deviations, or its covariance matrix \eqn{H}, from a
-fit. Either can be given back to \code{\link[=fit_kde]{fit_kde()}}.
+fit. Either can be given back to \code{\link[=fit_kde]{fit_kde()}}, as it is or multiplied by a number. It carries the
+fit's transforms, point masses and natural bounds in the attribute \code{"setting"}; \code{\link[=as.vector]{as.vector()}}
+drops them.
 }
 \section{Rules}{
 
@@ -34,13 +36,18 @@ taken from a pilot estimate. In one dimension it is the rule of \code{\link[stat
 \item \code{"silverman"} and \code{"scott"} suit normal data and oversmooth the rest. In one dimension they are
 \code{\link[stats:bandwidth]{stats::bw.nrd0()}} and \code{\link[stats:bandwidth]{stats::bw.nrd()}}. In \eqn{p} they multiply the data's standard
 deviations by \eqn{(4 / ((p + 2) n))^{1 / (p + 4)}} and \eqn{n^{-1 / (p + 4)}}.
-\item \code{"auto"} is \code{"plugin"} in one or two dimensions. In one it moves towards \code{"lscv"} as far as the
-gain in that criterion stands clear of its noise, by a factor of 4 at most and less where
-values are tied. Above two it is \code{"cv"}, with a penalty that holds the kernel near the shape of
-the data when rows are few. That also serves two columns of which one lies between two
-bounds. It is plain \code{"cv"} where a column falls into clusters some hundred times their own
-spread apart. The fit's \verb{$method} names the rule that prevailed.
+\item \code{"auto"} is \code{"plugin"} in one or two dimensions. In one, with \eqn{h_0} that bandwidth,
+\eqn{h = h_0 (h_1 / h_0)^t}. Here \eqn{h_1} is a soft minimum of \code{"lscv"} from \eqn{h_0 / 4} to
+\eqn{2 h_0}, and \eqn{t} rises from 0 to 1 as the gain in that criterion rises from 0.5 to 5.5
+times its noise; \eqn{t} is multiplied by the share of untied values. Above two dimensions it
+is \code{"cv"}, with a ridge penalty that holds the kernel near the shape of the data when rows are
+few. That also serves a fit with \code{cluster}, and two columns of which one lies between two
+bounds. It blends into plain \code{"cv"} where a column falls into groups from 30 to 150 times their
+own spread apart. The fit's \verb{$method} names the rule that prevailed.
 }
+
+With five or more clusters, \code{"cv"} and \code{"lscv"} leave out a row's whole \code{cluster}. \code{"plugin"},
+\code{"silverman"} and \code{"scott"} ignore clusters.
 
 \code{shape = "auto"} is a full matrix, unless there are bounds or the data cannot determine one. The
 likelihood also tries a diagonal matrix, and chooses between the two by Akaike's criterion, made
@@ -53,8 +60,8 @@ random stream.
 
 \section{Awkward data}{
 
-Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, copies of
-a row are merged, and rounded values are spread over the interval that they stand for. A column
+Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, a row and
+its repeats are merged, and rounded values are spread over the interval that they stand for. A column
 rounded to five or more values gets a bandwidth of at least half its step.
 
 A gross outlier lies beyond the central 90\% of its column by more than three times the width of

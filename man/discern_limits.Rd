@@ -12,11 +12,12 @@ allocated. Below the limits, memory grows in proportion to the data.
    Where \tab What \tab Limit \cr
    Any table, or result of \code{simulate()} \tab Cells \tab 2^31 - 1 \cr
     \tab Columns \tab 10,000 \cr
-    \tab Distinct labels in a column \tab 10,000 \cr
+    \tab Distinct labels in a column; a comparison pools the rarest \tab 10,000 \cr
    \code{\link[=gaussian_mixture]{gaussian_mixture()}} \tab Components \tab 1,000,000 \cr
    \code{\link[=fit_mixture]{fit_mixture()}} \tab Components; columns \tab 1,000; 1,000 \cr
    \code{\link[=fit_kde]{fit_kde()}} \tab Columns, for a full bandwidth matrix \tab 100 \cr
     \tab Columns, for the \code{"plugin"} rule \tab 10 \cr
+    \tab Columns with a period \tab 4 \cr
     \tab Columns with bounds, for compact or correlated kernels \tab 8 \cr
    \code{\link[=discern]{discern()}}, \code{\link[=fit_discriminator]{fit_discriminator()}} \tab Cells of both samples together \tab 2^31 - 1 \cr
    \code{\link[=fit_classifier_density]{fit_classifier_density()}} \tab Columns \tab 1,000 \cr

@@ -12,7 +12,10 @@ fit_kde(
   weights = NULL,
   bounds = NULL,
   tolerance = 1e-06,
-  na.rm = FALSE
+  na.rm = FALSE,
+  transform = "auto",
+  period = NULL,
+  cluster = NULL
 )
 }
 \arguments{
@@ -30,8 +33,8 @@ Names, where given, are matched to the columns.}
 bandwidth for each column, and \code{"scalar"} one factor times each column's spread. \code{"auto"}
 chooses between the first two.}
 
-\item{weights}{\code{NULL}, or a numeric vector with a non-negative weight for each row. Only their
-ratios matter, and rows of weight 0 are dropped.}
+\item{weights}{\code{NULL}, a column's name, or a numeric vector with a non-negative weight for each
+row. Only their ratios matter, and rows of weight 0 are dropped.}
 
 \item{bounds}{\code{NULL}; or \code{c(lower, upper)} for every column; or a list of such pairs, named by
 column or with an element for each. Use \code{-Inf} or \code{Inf} for an open side.}
@@ -39,6 +42,15 @@ column or with an element for each. Use \code{-Inf} or \code{Inf} for an open si
 \item{tolerance}{A number: the relative error allowed in a density. 0 asks for the exact sum.}
 
 \item{na.rm}{A logical: drop rows with \code{NA}? Otherwise they are an error.}
+
+\item{transform}{A string: \code{"auto"}, \code{"none"}, \code{"log"}, \code{"logit"} or \code{"asinh"}. Or a character
+vector of those, named by column or with an element for each.}
+
+\item{period}{\code{NULL}, or the length of the circle on which angles or times of day lie: one
+number, or numbers named by column. A column of class \code{circular} brings its own.}
+
+\item{cluster}{\code{NULL}, a column's name, or a vector that says which rows belong to one person or
+site. Cross-validation, left-out scores and intervals then go by cluster.}
 }
 \value{
 A distribution of class \code{discern_kde}, which answers the \link{distribution_verbs} and those
@@ -52,6 +64,34 @@ covariance, the estimate is
 so \eqn{H} is the covariance of each bump, whichever the kernel. \code{\link[=bandwidth]{bandwidth()}} describes the
 rules that choose it, and \code{vignette("kernel-density")} derives them.
 }
+\section{What the default does}{
+
+Under \code{bandwidth = "auto"}, each column is treated as below where its values clearly call for it,
+and the print says what was done. With \code{transform = "none"}, or any other \code{bandwidth}, the result
+is the plain estimate above.
+\itemize{
+\item \strong{Point masses.} A value that recurs far more often than rounding explains is set aside, if it
+lies beyond all others, as a code or a limit does, or holds 5\% of the rows. It keeps its share
+exactly, and \code{predict()} gives a probability there, in place of a density along that column.
+Several columns keep point masses only as long as every combination of them occurs.
+\item \strong{Natural bounds.} A column that is never negative is reflected at 0 if it is transformed, or
+more than one row's worth of the estimate would cross. So is a fraction that crowds against 1,
+or a percentage against 100.
+\item \strong{Transforms.} The kernels are put on \eqn{T(x_i)}, and
+\eqn{\hat f(x) = \hat g(T(x)) T'(x)}. \eqn{T} is the member of Johnson's families,
+\eqn{\log(x - a)}, \eqn{\log((x - a) / (b - x))} or \eqn{\mathrm{asinh}((x - a) / b)}, under
+which the column has the highest normal likelihood. It is used if that likelihood ratio is
+large and the leave-one-out likelihood of the estimate agrees, and fades to the identity as
+they weaken. Beyond the fifth row from each end its slope tapers to a third, so that a new
+extreme is not scored as impossible. It is scaled to a slope of 1 at the median, so the
+bandwidth is in the units of the data there.
+}
+
+A transform that you name is applied as it is, and its bandwidth is on the transformed scale.
+\code{"log"} is measured from the lower bound, or 0; \code{"logit"} between the bounds, or 0 and 1; and
+\code{"asinh"} has its \eqn{a} and \eqn{b} fitted.
+}
+
 \section{Kernels}{
 
 Kernels depend only on the distance from their centre. With \eqn{r} that distance over the radius
@@ -65,6 +105,9 @@ density 0 away from the data, which \code{"gaussian"} never does.
 Mass that would cross a bound is reflected back, again and again between two bounds. The density
 is 0 outside, integrates to 1, and does not sag to half its height at a bound as an uncorrected
 estimate does. Draws are reflected in the same way.
+
+With a \code{period}, the kernel wraps around instead. The circle runs from 0, or from minus half the
+period if the column has negative values, and \code{\link[=mean]{mean()}} gives the mean direction.
 }
 
 \section{Accuracy and cost}{
@@ -76,7 +119,7 @@ the density at the very point asked for, so \code{tolerance} holds in the tails 
 on the other rows of \code{newdata}. Compact kernels are always summed exactly, in one dimension
 from moments of the rows.
 
-The fit holds two copies of the data, and evaluation needs no more memory than its result.
+The fit holds two copies of the data, or three if it has a transform or point masses.
 }
 
 \section{Limits}{
@@ -94,7 +137,16 @@ plot(fit)
 predict(fit, data.frame(eruptions = c(2, 3), waiting = 55))
 simulate(fit, 3, seed = 1)
 
-# Ozone cannot be negative.
-ozone <- fit_kde(airquality$Ozone, bounds = c(0, Inf), na.rm = TRUE)
-quantile(ozone, c(0.05, 0.5, 0.95))
+# River lengths are skewed, and none is negative.
+fit <- fit_kde(rivers)
+fit
+quantile(fit, c(0.05, 0.5, 0.95))
+
+# Days without rain are a point mass.
+set.seed(1)
+rain <- rbinom(500, 1, 0.5) * rgamma(500, 0.7, scale = 8)
+plot(fit_kde(rain))
+
+hours <- fit_kde(c(22, 23.5, 0.5, 1, 3), bandwidth = 1.5, period = 24)
+predict(hours, c(0, 24))
 }

@@ -11,9 +11,17 @@
 \alias{plot.discern_kde}
 \title{Methods for kernel estimates}
 \usage{
-\method{predict}{discern_kde}(object, newdata, ...)
+\method{predict}{discern_kde}(
+  object,
+  newdata,
+  type = c("density", "log_density", "cdf", "tail_prob"),
+  ...,
+  leave_out = FALSE,
+  interval = c("none", "confidence"),
+  level = 0.95
+)
 
-\method{augment}{discern_kde}(x, data, newdata = data, ...)
+\method{augment}{discern_kde}(x, data, newdata = data, ..., leave_out = FALSE)
 
 \method{logLik}{discern_kde}(object, newdata, ...)
 
@@ -30,21 +38,28 @@
 
 \item{newdata, data}{A vector, matrix or data frame; by default, the fitted rows.}
 
-\item{...}{Passed to the method for all distributions: see \link{distribution_verbs} and
-\code{\link[=plot.discern_distribution]{plot.discern_distribution()}}. With \code{type = "cv"}, the arguments of \code{\link[=bandwidth_curve]{bandwidth_curve()}} and
-graphical parameters.}
+\item{type}{A string. For \code{predict()}, as in \link{distribution_verbs}. For \code{plot()}, \code{"density"}, or
+\code{"cv"} for the cross-validation criterion as the bandwidth is scaled (see \code{\link[=bandwidth_curve]{bandwidth_curve()}}).}
 
-\item{type}{For \code{plot()}, a string: \code{"density"}, or \code{"cv"} for the cross-validation criterion as
-the bandwidth is scaled up and down (see \code{\link[=bandwidth_curve]{bandwidth_curve()}}).}
+\item{...}{For \code{plot()}, the arguments of \code{\link[=plot.discern_distribution]{plot.discern_distribution()}} or, with \code{type = "cv"},
+those of \code{\link[=bandwidth_curve]{bandwidth_curve()}} and graphical parameters. Otherwise unused.}
+
+\item{leave_out}{A logical: score fitted rows without their own kernels?}
+
+\item{interval}{A string: \code{"none"} or \code{"confidence"}.}
+
+\item{level}{A number: the confidence level.}
 }
 \value{
 \itemize{
 \item \code{tidy()}: a data frame with a row for each column: its \code{variable}, the kernel's \code{bandwidth},
-and the \code{lower} and \code{upper} bounds.
+the \code{lower} and \code{upper} bounds, its \code{transform} and \code{period}, and the \code{mass_share} of rows on
+point masses.
 \item \code{glance()}: a data frame of one row: \code{nobs}, \code{effective_nobs} (\eqn{1 / \sum_i w_i^2}),
-\code{dimension}, \code{kernel}, \code{rule}, \code{shape} and \code{tolerance}.
+\code{dimensions}, \code{kernel}, \code{rule}, \code{shape} and \code{tolerance}.
 \item \code{nobs()}: the number of fitted rows.
-\item \code{predict()}, \code{logLik()} and \code{augment()}: as in \link{distribution_verbs}.
+\item \code{predict()}, \code{logLik()} and \code{augment()}: as in \link{distribution_verbs}. With an \code{interval},
+\code{predict()} gives a matrix of \code{fit}, \code{lwr} and \code{upr}.
 \item \code{plot()}: \code{x}, invisibly.
 }
 }
@@ -58,11 +73,34 @@ kernel. \code{logLik()} therefore reports the effective degrees of freedom
 \eqn{\sum_i w_i K_H(0) / \hat f(x_i)}, the summed share that rows have in their own densities,
 which \code{\link[stats:AIC]{stats::AIC()}} charges for. Weights count in that log-likelihood, scaled to a mean of 1.
 }
+\section{Leave-one-out scores}{
+
+With \code{leave_out = TRUE}, a row that equals a fitted one is scored by \eqn{\hat f_{-i}}, the
+estimate without that row, or without its cluster. Isolated rows then rank by how isolated they
+are, where they would otherwise tie at the height of their own kernel.
+}
+
+\section{Confidence intervals}{
+
+\code{interval = "confidence"} gives pointwise intervals for the density. They come from an
+undersmoothed estimate, at 0.6 of the bandwidth, whose bias is small beside its standard error.
+That estimate is a weighted count of nearby rows, and gets the gamma interval of Fay and Feuer
+(1997), widened where needed to hold the fit. With \code{cluster}, the variance is that between
+clusters. They hold where the density is smooth on the scale of the kernel.
+
+Both take time in proportion to the fitted rows times the rows asked for if there are clusters.
+}
+
 \examples{
 fit <- fit_kde(faithful)
 tidy(fit)
 glance(fit)
-head(augment(fit))
+head(augment(fit, leave_out = TRUE))
+predict(fit, faithful[1:3, ], interval = "confidence")
 logLik(fit)
 plot(fit, type = "cv")
+}
+\references{
+Fay and Feuer (1997). Confidence intervals for directly standardized rates: a method
+based on the gamma distribution. \emph{Statistics in Medicine} 16, 791-801.
 }

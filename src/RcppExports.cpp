@@ -337,6 +337,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_kde_centre
+std::vector<double> core_kde_centre(const Rcpp::RObject& x);
+RcppExport SEXP _discern_core_kde_centre(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_centre(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kde_index
 Rcpp::List core_kde_index(const Rcpp::List& fit, const std::string& layout, const Rcpp::List& job);
 RcppExport SEXP _discern_core_kde_index(SEXP fitSEXP, SEXP layoutSEXP, SEXP jobSEXP) {
@@ -458,15 +468,59 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_column_profiles
-Rcpp::List core_column_profiles(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights, const Rcpp::List& job);
-RcppExport SEXP _discern_core_column_profiles(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
+// core_kde_smooth
+Rcpp::List core_kde_smooth(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights, const Rcpp::List& job);
+RcppExport SEXP _discern_core_kde_smooth(SEXP xSEXP, SEXP weightsSEXP, SEXP jobSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::RObject& >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_column_profiles(x, weights, job));
+    rcpp_result_gen = Rcpp::wrap(core_kde_smooth(x, weights, job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_line_bandwidth
+Rcpp::List core_kde_line_bandwidth(const Rcpp::List& column, bool automatic);
+RcppExport SEXP _discern_core_kde_line_bandwidth(SEXP columnSEXP, SEXP automaticSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_line_bandwidth(column, automatic));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_choose_transform
+Rcpp::RObject core_kde_choose_transform(const Rcpp::List& column, const Rcpp::List& options);
+RcppExport SEXP _discern_core_kde_choose_transform(SEXP columnSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_choose_transform(column, options));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_transform
+Rcpp::NumericMatrix core_kde_transform(const Rcpp::NumericMatrix& x, const Rcpp::List& scales, const std::string& what);
+RcppExport SEXP _discern_core_kde_transform(SEXP xSEXP, SEXP scalesSEXP, SEXP whatSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type scales(scalesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type what(whatSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_transform(x, scales, what));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kde_order
+Rcpp::IntegerVector core_kde_order(const Rcpp::RObject& x);
+RcppExport SEXP _discern_core_kde_order(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RObject& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kde_order(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1026,6 +1080,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 4},
     {"_discern_core_gan_survey", (DL_FUNC) &_discern_core_gan_survey, 5},
     {"_discern_core_column_ranges", (DL_FUNC) &_discern_core_column_ranges, 1},
+    {"_discern_core_kde_centre", (DL_FUNC) &_discern_core_kde_centre, 1},
     {"_discern_core_kde_index", (DL_FUNC) &_discern_core_kde_index, 3},
     {"_discern_core_kde_log_mean", (DL_FUNC) &_discern_core_kde_log_mean, 3},
     {"_discern_core_kde_cdf", (DL_FUNC) &_discern_core_kde_cdf, 3},
@@ -1036,7 +1091,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_kde_pool", (DL_FUNC) &_discern_core_kde_pool, 3},
     {"_discern_core_column_sds", (DL_FUNC) &_discern_core_column_sds, 2},
     {"_discern_core_quantiles", (DL_FUNC) &_discern_core_quantiles, 3},
-    {"_discern_core_column_profiles", (DL_FUNC) &_discern_core_column_profiles, 3},
+    {"_discern_core_kde_smooth", (DL_FUNC) &_discern_core_kde_smooth, 3},
+    {"_discern_core_kde_line_bandwidth", (DL_FUNC) &_discern_core_kde_line_bandwidth, 2},
+    {"_discern_core_kde_choose_transform", (DL_FUNC) &_discern_core_kde_choose_transform, 2},
+    {"_discern_core_kde_transform", (DL_FUNC) &_discern_core_kde_transform, 3},
+    {"_discern_core_kde_order", (DL_FUNC) &_discern_core_kde_order, 1},
     {"_discern_core_deal_folds", (DL_FUNC) &_discern_core_deal_folds, 3},
     {"_discern_core_pick_places", (DL_FUNC) &_discern_core_pick_places, 3},
     {"_discern_core_design_features", (DL_FUNC) &_discern_core_design_features, 4},

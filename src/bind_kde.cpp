@@ -1,13 +1,17 @@
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <string>
 
 #include "bind.h"
 #include "kde/bandwidth_columns.h"
+#include "kde/bandwidth_line.h"
 #include "kde/bandwidth_pairs.h"
 #include "kde/bandwidth_pool.h"
 #include "kde/kernel_draws.h"
 #include "kde/kernel_index.h"
 #include "kde/kernel_sum.h"
+#include "kde/transform.h"
 #include "runtime/pages.h"
 #include "runtime/span.h"
 #include "simd/kernels.h"
@@ -122,6 +126,32 @@ const double* as_weights(const Rcpp::RObject& weights) {
   return weights.isNULL() ? nullptr : REAL_RO(weights);
 }
 
+// From a list of `x`, its `weights` or NULL, its two `bounds`, and whether it `wraps` around them.
+kde::Line as_line(const Rcpp::List& column) {
+  const Stored x = stored(column, "x");
+  const double* bounds = required(column, "bounds", 2);
+  return {kde::smooth_column(x.data(), optional(column, "weights", x.size()), x.size(), 0),
+          bounds[0], bounds[1], field<bool>(column, "wraps")};
+}
+
+// In the order of kde::Transform::Kind.
+constexpr std::array<const char*, 3> kTransformNames = {"log", "logit", "asinh"};
+
+kde::Transform as_transform(const Rcpp::List& list) {
+  const std::size_t kind =
+      std::find(kTransformNames.begin(), kTransformNames.end(), field<std::string>(list, "kind")) -
+      kTransformNames.begin();
+  require_intact(kind < kTransformNames.size(), "transform");
+  const double* taper = required(list, "taper", 3);
+  return {static_cast<kde::Transform::Kind>(kind),
+          *required(list, "a", 1),
+          *required(list, "b", 1),
+          *required(list, "unit", 1),
+          taper[0],
+          taper[1],
+          taper[2]};
+}
+
 }  // namespace
 
 // The least and greatest value of each column of a double matrix, which is not copied.
@@ -133,6 +163,24 @@ Rcpp::NumericMatrix core_column_ranges(const Rcpp::RObject& x) {
     discern::simd::kernels().kde.range(REAL_RO(x) + j * rows, rows, &ranges(0, j), &ranges(1, j));
   }
   return ranges;
+}
+
+// A value in the thick of each column. Subtracting it first saves the digits of shifted data.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_kde_centre(const Rcpp::RObject& x) {
+  require_intact(TYPEOF(x) == REALSXP && Rf_xlength(x) > 0, "values");
+  const std::size_t rows = Rf_nrows(x);
+  std::vector<double> centres(Rf_ncols(x));
+  std::vector<double> sample(std::min<std::size_t>(rows, 101));
+  for (std::size_t j = 0; j < centres.size(); ++j) {
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      sample[i] = REAL_RO(x)[j * rows + i * rows / sample.size()];
+    }
+    double* const middle = &sample[sample.size() / 2];
+    std::nth_element(sample.data(), middle, sample.data() + sample.size());
+    centres[j] = *middle;
+  }
+  return centres;
 }
 
 // `layout` is "flat", "tree", "series" or "strips".
@@ -248,36 +296,103 @@ std::vector<double> core_quantiles(const Rcpp::RObject& x, const Rcpp::RObject& 
   return kde::quantiles(REAL_RO(x), as_weights(weights), Rf_xlength(x), probs);
 }
 
-// The fields of kde::ColumnProfile for all the columns, with `levels` only for those that have
-// ties, a matrix of `ranks`, and whether each row is `typical`: within all the fences.
+// The fields of kde::Smoothed for all the columns: `x`, in the order of the rows and in units of
+// each column's `spread` about its `centre`, and whether each row is `typical`: within all fences.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_column_profiles(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights,
-                                const Rcpp::List& job) {
+Rcpp::List core_kde_smooth(const Rcpp::NumericMatrix& x, const Rcpp::RObject& weights,
+                           const Rcpp::List& job) {
+  // Outliers are brought in to where their squares cannot overflow.
+  constexpr double kFarthest = 1e12;
   const discern::MatrixView values = discern::view(x);
-  Rcpp::IntegerMatrix ranks(Rcpp::no_init(x.nrow(), x.ncol()));
-  int* const out = ranks.begin();
   const double* const row_weights = as_weights(weights);
-  std::vector<kde::ColumnProfile> profiles(values.cols);
+  std::vector<kde::Smoothed> columns(values.cols);
   discern::start(job).for_each(values.cols, [&](std::size_t j, std::size_t /*worker*/) {
-    profiles[j] =
-        kde::profile_column(values.column(j), row_weights, values.rows, out + j * values.rows);
+    const std::size_t stream = values.cols > 1 ? j + 1 : 0;
+    columns[j] = kde::smooth_column(values.column(j), row_weights, values.rows, stream);
   });
-  Rcpp::NumericVector centre(x.ncol());
-  Rcpp::NumericVector spread(x.ncol());
-  Rcpp::NumericVector within(x.ncol());
-  Rcpp::List levels(x.ncol());
+  Rcpp::NumericMatrix smoothed(Rcpp::no_init(x.nrow(), x.ncol()));
   Rcpp::LogicalVector typical(x.nrow(), 1);
   for (std::size_t j = 0; j < values.cols; ++j) {
-    const kde::ColumnProfile& profile = profiles[j];
-    centre[j] = profile.centre;
-    spread[j] = profile.spread;
-    within[j] = profile.within;
-    if (profile.levels.size() < values.rows) levels[j] = profile.levels;
+    const kde::Smoothed& column = columns[j];
     for (std::size_t i = 0; i < values.rows; ++i) {
-      if (values(i, j) < profile.lower_fence || values(i, j) > profile.upper_fence) typical[i] = 0;
+      const double z = column.spread > 0 ? (column.values[i] - column.centre) / column.spread : 0;
+      smoothed(column.rows[i], j) = std::clamp(z, -kFarthest, kFarthest);
+      if (values(i, j) < column.lower_fence || values(i, j) > column.upper_fence) typical[i] = 0;
     }
   }
-  return Rcpp::List::create(Rcpp::Named("centre") = centre, Rcpp::Named("spread") = spread,
-                            Rcpp::Named("within") = within, Rcpp::Named("levels") = levels,
-                            Rcpp::Named("ranks") = ranks, Rcpp::Named("typical") = typical);
+  const auto gather = [&](double kde::Smoothed::*part) {
+    std::vector<double> parts(columns.size());
+    for (std::size_t j = 0; j < columns.size(); ++j) parts[j] = columns[j].*part;
+    return parts;
+  };
+  using Rcpp::Named;
+  return Rcpp::List::create(Named("x") = smoothed, Named("typical") = typical,
+                            Named("centre") = gather(&kde::Smoothed::centre),
+                            Named("spread") = gather(&kde::Smoothed::spread),
+                            Named("separation") = gather(&kde::Smoothed::separation),
+                            Named("least") = gather(&kde::Smoothed::least));
+}
+
+// For one column, the `bandwidth` of the plug-in or the `automatic` rule, the `trust` that the
+// latter put in cross-validation, and the column's `least` bandwidth and `spread`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_kde_line_bandwidth(const Rcpp::List& column, bool automatic) {
+  const kde::Line line = as_line(column);
+  const kde::LineChoice choice = automatic
+                                     ? kde::automatic_bandwidth(line)
+                                     : kde::LineChoice{kde::plugin_bandwidth(line, line.spread), 0};
+  using Rcpp::Named;
+  return Rcpp::List::create(Named("bandwidth") = choice.bandwidth, Named("trust") = choice.trust,
+                            Named("least") = line.least, Named("spread") = line.spread);
+}
+
+// The transform that a column calls for, or NULL. `options` has `forced`, which asks for the best
+// asinh in any case, or else the `step` and `alone` of kde::choose_transform().
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject core_kde_choose_transform(const Rcpp::List& column, const Rcpp::List& options) {
+  const kde::Line line = as_line(column);
+  const std::optional<kde::Transform> found =
+      options.containsElementNamed("forced")
+          ? kde::fit_asinh(line)
+          : kde::choose_transform(line, options["step"], options["alone"]);
+  if (!found) return R_NilValue;
+  using Rcpp::Named;
+  return Rcpp::List::create(
+      Named("kind") = kTransformNames[static_cast<std::size_t>(found->kind)], Named("a") = found->a,
+      Named("b") = found->b, Named("unit") = found->unit,
+      Named("taper") = std::vector<double>{found->low, found->high, found->taper});
+}
+
+// Maps each column of `x` by the `transform` among its `scales`, if it has one. `what` is
+// "forward", "inverse" or "log_slope".
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_kde_transform(const Rcpp::NumericMatrix& x, const Rcpp::List& scales,
+                                       const std::string& what) {
+  require_intact(scales.size() == x.ncol(), "scales");
+  const auto apply = what == "forward"   ? &kde::Transform::forward
+                     : what == "inverse" ? &kde::Transform::inverse
+                                         : &kde::Transform::log_slope;
+  const discern::MatrixView values = discern::view(x);
+  Rcpp::NumericMatrix result(x.nrow(), x.ncol());
+  for (std::size_t j = 0; j < values.cols; ++j) {
+    const Rcpp::List scale = scales[static_cast<R_xlen_t>(j)];
+    const double* const from = values.column(j);
+    double* const to = result.begin() + j * values.rows;
+    if (scale.containsElementNamed("transform")) {
+      const kde::Transform map = as_transform(field<Rcpp::List>(scale, "transform"));
+      std::transform(from, from + values.rows, to, [&](double at) { return (map.*apply)(at); });
+    } else if (what != "log_slope") {
+      std::copy_n(from, values.rows, to);
+    }
+  }
+  return result;
+}
+
+// The rows of a matrix in the order of its first column, from 1.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_kde_order(const Rcpp::RObject& x) {
+  const std::vector<std::size_t> rows = kde::sorted_rows(REAL_RO(x), Rf_nrows(x));
+  Rcpp::IntegerVector order(Rcpp::no_init(static_cast<R_xlen_t>(rows.size())));
+  std::transform(rows.begin(), rows.end(), order.begin(), [](std::size_t row) { return row + 1; });
+  return order;
 }

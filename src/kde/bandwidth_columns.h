@@ -15,20 +15,38 @@ double weighted_sd(const double* x, const double* weights, std::size_t count);
 std::vector<double> quantiles(const double* x, const double* weights, std::size_t count,
                               std::vector<double> probabilities);
 
-struct ColumnProfile {
-  double centre;
+std::vector<std::size_t> sorted_rows(const double* x, std::size_t count);
+
+// A column as the rules see it. Ties would pull a cross-validated bandwidth to 0, so each tied
+// value is spread evenly over the gap to its neighbours.
+struct Smoothed {
+  // In the order of the recorded values, with weights that sum to 1, and where each came from.
+  std::vector<double> values;
+  std::vector<double> weights;
+  std::vector<std::size_t> rows;
+  bool is_weighted = false;
+  double count = 0;  // Kish's effective number of rows.
+  double centre = 0;
   // The fences lie so far out, three times the width of the central 90%, that only gross outliers
   // are beyond them. The spread is the standard deviation of the other values.
-  double lower_fence;
-  double upper_fence;
-  double spread;
-  // The spread within clusters, where a gap between them is 80 times as long, and otherwise NaN.
-  double within;
-  // The distinct values.
-  std::vector<double> levels;
+  double lower_fence = 0;
+  double upper_fence = 0;
+  double spread = 0;
+  // The spread, or less if the values fall into narrow clusters; and the widest gap between such
+  // clusters, in their own spreads.
+  double local_spread = 0;
+  double separation = 0;
+  // The smallest bandwidth that hides the column's rounding, and the share of rows that are tied.
+  double least = 0;
+  double tied = 0;
+
+  // As above, at rising probabilities, while the values are sorted.
+  std::vector<double> quantiles(std::vector<double> probabilities) const;
 };
 
-// Also writes each row's place among the levels, from 1, to `ranks`.
-ColumnProfile profile_column(const double* x, const double* weights, std::size_t count, int* ranks);
+// A `stream` other than 0 shuffles each tie, which keeps the offsets of different columns
+// unrelated.
+Smoothed smooth_column(const double* x, const double* weights, std::size_t count,
+                       std::size_t stream);
 
 }  // namespace discern::kde

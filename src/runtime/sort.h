@@ -15,18 +15,18 @@ namespace discern {
 template <typename Item, typename Key>
 void sort_by(Item* items, std::size_t count, const Key& key, int depth = 3) {
   constexpr std::size_t kFew = 24;
-  if (count < 2) return;
+  const auto precedes = [&](const Item& a, const Item& b) { return key(a) < key(b); };
+  if (std::is_sorted(items, items + count, precedes)) return;
   double low = key(items[0]);
   double high = low;
   for (std::size_t i = 1; i < count; ++i) {
     low = std::min(low, key(items[i]));
     high = std::max(high, key(items[i]));
   }
-  if (low == high) return;
   const std::size_t buckets = std::min<std::size_t>(4 * count, 1U << 16U);
   const double scale = static_cast<double>(buckets - 1) / (high - low);
   if (count <= kFew || depth == 0 || !std::isnormal(scale)) {
-    std::sort(items, items + count, [&](const Item& a, const Item& b) { return key(a) < key(b); });
+    std::sort(items, items + count, precedes);
     return;
   }
   const auto bucket = [&](const Item& item) {

@@ -48,4 +48,9 @@ reference_criterion <- function(x, covariance, rule, weights = rep(1, nrow(x))) 
 
 searching_rules <- c("auto", "cv", "lscv", "plugin")
 
-chosen <- function(...) unname(bandwidth(fit_kde(...)))
+chosen <- function(...) as.vector(bandwidth(fit_kde(...)))
+
+search_sample <- function(x, weights = NULL, bounds = NULL) {
+  sample <- smoothed_sample(list(x = x, weights = weights, surplus = 1), list(bounds = bounds))
+  selection_sample(sample, letters[seq_len(ncol(x))])
+}

@@ -21,7 +21,7 @@ test_that("the curve holds the plain criteria, with weights, on every instructio
 test_that("slopes match finite differences", {
   withr::local_seed(2)
   x <- matrix(rexp(180), ncol = 3)
-  sample <- selection_sample(x, letters[1:3], prop.table(runif(60)), cbind(c(0, 0, -Inf), Inf))
+  sample <- search_sample(x, prop.table(runif(60)), cbind(c(0, 0, -Inf), Inf))
   root <- chol(random_covariance(3)) / 2
   direction <- matrix(rnorm(9), 3) * upper.tri(root, diag = TRUE)
   for_each_simd(function() {
@@ -40,7 +40,7 @@ test_that("slopes match finite differences", {
 
 test_that("slopes are right for many rows and columns, with a diagonal kernel too", {
   withr::local_seed(3)
-  sample <- selection_sample(matrix(rnorm(805 * 13), 805), letters[1:13], NULL, NULL)
+  sample <- search_sample(matrix(rnorm(805 * 13), 805))
   direction <- rnorm(13)
   for (root in list(runif(13, 0.5, 1), chol(random_covariance(13)))) {
     for_each_simd(function() {

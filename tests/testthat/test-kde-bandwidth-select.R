@@ -38,7 +38,9 @@ test_that("units, row order and threads do not change the fit", {
     for (rule in names(bandwidth_rules)) {
       expected <- log_kde(fit_kde(x, rule), x)
       expect_near(log_kde(fit_kde(scaled, rule), scaled) + sum(log(scale)), expected, 1e-6)
-      expect_near(log_kde(fit_kde(x + 1e9, rule), x + 1e9), expected, 1e-3)
+      # Only a column that is never negative has the natural bound 0.
+      below <- log_kde(fit_kde(x - 1e3, rule), x - 1e3)
+      expect_near(log_kde(fit_kde(x + 1e9, rule), x + 1e9), below, 1e-3)
       expect_equal(chosen(x[rev(seq_len(nrow(x))), ], rule), chosen(x, rule))
     }
   }

@@ -58,7 +58,7 @@ test_that("the error bound of a series holds when a cell's rows lie on its edges
     exact <- reference_log_kde(x, at, diag(2))
     for (tolerance in c(1e-3, 1e-6, 1e-9)) {
       fit <- fit_kde(x, 1, tolerance = tolerance)
-      expect_length(fit$index$series, 256)
+      expect_length(fit$index$parts[[1]]$index$series, 256)
       expect_near(log_kde(fit, at), exact, tolerance)
     }
   }
@@ -85,7 +85,7 @@ test_that("large samples in a tree of four dimensions keep the tolerance", {
   for_each_simd(function() {
     for (tolerance in c(0.1, 1e-6)) {
       fit <- fit_kde(x, 0.3, tolerance = tolerance)
-      expect_gt(length(fit$index$nodes), 100)
+      expect_gt(length(fit$index$parts[[1]]$index$nodes), 100)
       expect_near(log_kde(fit, at), expected, tolerance)
     }
   })
@@ -147,25 +147,23 @@ test_that("a fit survives saving, and the core refuses a damaged one", {
     fit <- fit_kde(x, diag(0.02, p) + 0.01, weights = runif(4000), bounds = c(0, 1))
     evaluate <- function(fit) predict(fit, x[1:9, ])
     expect_identical(predict(unserialize(serialize(fit, NULL)), x[1:9, ]), evaluate(fit))
-    parts <- c(
-      "centre", "bandwidth", "mix", "unmix", "bounds", "index", "kernel", "values", "weights"
-    )
-    for (part in parts) {
+    part <- fit$index$parts[[1]]
+    with_part <- function(part) `[[<-`(fit, c("index", "parts"), list(part))
+    for (name in c("centre", "bandwidth", "mix", "unmix", "bounds", "index", "kernel", "values")) {
       for (damage in list("a", c(1, 2, 3, 4, 5))) {
-        broken <- replace(fit, part, list(damage))
+        broken <- with_part(replace(part, name, list(damage)))
         expect_refusal(evaluate(broken), "damaged")
         expect_refusal(simulate(broken, 2), "damaged")
       }
     }
-    for (part in names(fit$index)) {
-      broken <- fit
-      broken$index[[part]] <- broken$index[[part]][1:3]
-      expect_refusal(evaluate(broken), "damaged")
+    expect_refusal(evaluate(replace(fit, "weights", 1)), "damaged")
+    for (name in names(part$index)) {
+      broken <- `[[<-`(part, c("index", name), part$index[[name]][1:3])
+      expect_refusal(evaluate(with_part(broken)), "damaged")
     }
     outcomes <- replicate(100, {
-      broken <- fit
-      broken$index$nodes[sample(length(fit$index$nodes), 3)] <- sample(c(-1, NaN, 1e18, 0, 7), 3)
-      tryCatch(typeof(evaluate(broken)), discern_error = function(error) "refused")
+      part$index$nodes[sample(length(part$index$nodes), 3)] <- sample(c(-1, NaN, 1e18, 0, 7), 3)
+      tryCatch(typeof(evaluate(with_part(part))), discern_error = function(error) "refused")
     })
     expect_setequal(outcomes, c("double", "refused"))
   }
