@@ -25,13 +25,16 @@
 #'   discriminator's. The default is `c(0.002, 0.006)` for Adam and `c(0.01, 0.1)` for SGD.
 #' @param penalty `NULL`, or a number: the weight of the gradient penalty, with 0 for none. The
 #'   default is 1 for `"wasserstein"`, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.
-#' @param refine `"auto"`, `TRUE` or `FALSE`: whether to fit the trees by which [simulate()] thins
-#'   the generator's draws. Under `"auto"` they are kept only if they help on held-out rows.
+#' @param refine `"auto"`, `TRUE` or `FALSE`: whether to fit the trees and the raking by which
+#'   [simulate()] thins the generator's draws. Under `"auto"` trees are kept only if they gain on the
+#'   tuning rows by a standard error.
 #' @param transform A string. `"auto"` prepares the columns as [fit_gan()] describes. `"none"` gives
-#'   the networks the numbers as they are, and the draws are then the generator's bare output.
+#'   the networks the numbers as they are, finds no rules, and neither maps nor rakes the draws.
+#'   `min_count` and declared `rules` still hold.
 #' @param keep A string: keep the generator that is `"best"` on held-out rows, or the `"last"`.
-#' @param holdout `NULL`, or a number from 0 to 0.5: the share of rows, up to 2,000, on which the
-#'   networks do not train. The default is 0.1, or 0 when `keep = "last"` and `refine = FALSE`.
+#' @param holdout `NULL`, or a number from 0 to 0.5: the share of rows, up to 3,000, on which the
+#'   networks do not train. Two thirds of them tune the fit, and a third judge it. The default is
+#'   0.15, or 0 when `keep = "last"` and `refine = FALSE`.
 #' @param ridge `NULL`, or a number: both networks' losses gain this times half the sum of their
 #'   squared weights. The default is \eqn{\min(0.5 / n, 0.005)}, or 0 under `transform = "none"`.
 #'   It comes in gradually over the first quarter of the steps.

@@ -1,13 +1,14 @@
 #' Draw from a GAN, and see whether it worked
 #'
-#' `print()` and `glance()` report two figures from the held-out rows, for the draws that
-#' `simulate()` gives by default.
-#' * The **TV** is how well boosted trees, fitted to training rows and draws, tell held-out rows
-#'   from new draws. 0 is not at all. It is a lower estimate, the more so as the held-out rows also
-#'   chose the generator, so use [discern()] on fresh rows for a verdict.
-#' * The **copy share** is the share of draws that are nearer to a training row than to any held-out
-#'   row, corrected to equal numbers of both. 0.5 is ideal and 1 is copying. Its standard error is
-#'   about 0.2 over the square root of the number of held-out rows.
+#' `print()` and `glance()` report two figures for the draws that `simulate()` gives by default. They
+#' come from the test rows: 5% of the table, up to 1,000, which trained and chose nothing and count
+#' only in the margins and the rules.
+#' * The **TV** is the total variation distance, by the classifier and estimator of [discern()]. 0 is
+#'   indistinguishable. Few test rows can show little, and the print says how large a distance they
+#'   could hide. Like any classifier's, the estimate errs low, so use [discern()] on as many fresh
+#'   rows as you have for a verdict.
+#' * The **copy share** is the share of draws that are nearer to a training row than to any test row,
+#'   corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
 #'
 #' A GAN has no density, so `predict()` and `logLik()` are errors, except that in one dimension
 #' `predict(type = "cdf")` and `quantile()` are estimated from 100,000 draws.
@@ -16,10 +17,14 @@
 #' @param nsim A whole number: how many rows to draw.
 #' @param seed `NULL`, or a whole number that fixes these draws and leaves R's random stream as it
 #'   was.
-#' @param refine A logical: thin the draws by the odds of the fit's trees, if it has any? That takes
-#'   up to 33 candidates a row. `FALSE` gives the generator's plain draws.
-#' @param given `NULL`, or a named list that gives the value, or the allowed values, of some factor,
-#'   character or logical columns. A condition that under 1 in 10,000 draws meet is an error.
+#' @param refine A logical: thin the draws by the fit's trees and raking? That takes up to about 33
+#'   candidates a row, or 83 for one or two columns. `FALSE` gives the generator's plain draws, which
+#'   still keep the rules.
+#' @param given `NULL`; a named list of values or allowed sets; a one-sided formula such as
+#'   `~ sex == "F" & age > 65`; or a data frame, which gets a draw for each row. Labels, sets and
+#'   formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error. A
+#'   fixed number, or a row of a data frame, is met approximately: its other columns come from the
+#'   nearest of many draws, as in hot-deck imputation.
 #' @param data,newdata A vector, matrix or data frame of real rows, since a GAN keeps none. `plot()`
 #'   works without.
 #' @param columns `NULL`, or the names of 1 to 6 columns to compare with `data`. The default is the
@@ -28,12 +33,14 @@
 #' @return
 #' * `simulate()`: `nsim` independent rows, in the form of the training data.
 #' * `tidy()`: a row for each saved generator, with its `step`, the `objective` then, the `tv`, its
-#'   standard error and the `copy_share` of its plain draws, and whether it was `kept`.
-#' * `glance()`: one row of sizes and the two figures.
+#'   standard error and the `copy_share` of its plain draws, and whether it was `kept`. These
+#'   are quick scores on the tuning rows, which only rank the generators.
+#' * `glance()`: one row of sizes, the two figures with their standard errors, and the share of
+#'   draws that refinement passes, `acceptance`.
 #' * `augment()`: `data` with the discriminator's `.prob` and `.log_ratio`. High values mark rows of
 #'   a kind that the generator draws too seldom.
-#' * `plot()` draws the objective against \eqn{-\log 4}, the two figures by step and, given `data`,
-#'   real rows against draws.
+#' * `plot()` draws the objective against \eqn{-\log 4}, the scores of `tidy()` by step and, given
+#'   `data`, real rows against the draws of `simulate()`.
 #' @examples
 #' gan <- fit_gan(faithful, steps = 1000)
 #' glance(gan)

@@ -24,15 +24,17 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
     real <- data[spaced_rows(nrow(data), 5000), , drop = FALSE]
     values <- rbind(real, with_seed(1, draw(x, 5000)))
     y <- rep(1:0, c(nrow(real), 5000))
+    shown <- c("real rows", if (is_corrected(x$correction)) "refined draws" else "plain draws")
+    name_samples <- function() {
+      graphics::mtext(shown, 3, 0, adj = 0:1, col = colour(c("real", "fake")), cex = 0.65)
+    }
     if (length(places) > 1) {
       plot_column_pair(values[, places[1:2]], y, x$schema$columns[places[1:2]], columns[1:2])
-      graphics::legend(
-        "topright", c("real", "fake"), pch = 16, col = colour(c("real", "fake")), box.lty = 0,
-        bg = grDevices::adjustcolor("white", 0.85)
-      )
+      name_samples()
     }
     for (j in places) {
       plot_column(values[, j], y, x$schema$columns[[j]], names[j])
+      name_samples()
     }
   }
   invisible(x)
@@ -55,7 +57,7 @@ plot_objective <- function(gan, ...) {
 
 plot_checks <- function(gan) {
   checks <- gan$checks
-  labels <- list(main = "Held-out checks", xlab = "Step", ylab = "TV, copy share")
+  labels <- list(main = "Plain draws, tuning rows", xlab = "Step", ylab = "TV, copy share")
   open_panel(c(0, gan$steps), c(0, 1), labels)
   graphics::abline(h = 0.5, v = gan$kept_step, lty = 3, col = colour("neutral"))
   graphics::segments(

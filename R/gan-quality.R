@@ -61,12 +61,13 @@ judge_model <- function(model, parts) {
   }
   real <- list(head_rows(parts$train, report_rows), parts$tune, parts$test)
   sizes <- vapply(real, function(part) length(part$units), 0L)
-  fakes <- pmax(sizes, c(500, 200, 1000))
+  # With only as many draws as rows, the classifier missed a TV of 0.2 in a table of 2,000.
+  fakes <- pmin(pmax(3 * sizes, c(500, 200, 1000)), c(4500, 2000, 2000))
   part <- rep(c(1:3, 1:3), c(sizes, fakes))
   draws <- draw_corrected(model$correction, gan_generator(model), sum(fakes))
   draws <- pool_labels(model$layer, draws)
   against <- function(real, fake) {
-    stack_samples(real$values, fake, model$schema, list(real$weights, NULL), list(real$units, NULL))
+    stack_samples(unlisted_text(model$layer, real$values), fake, model$schema, list(real$weights, NULL), list(real$units, NULL))
   }
   samples <- against(join_rows(real), draws)
   split <- list(rows = which(part == 1), train = which(part == 1), valid = which(part == 2))
@@ -82,6 +83,14 @@ judge_model <- function(model, parts) {
   list(
     tv = tv[["estimate"]], tv_se = tv[["se"]], copy_share = copying[1], copy_share_se = copying[2]
   )
+}
+
+# Real rows never read "(other)" where they hold rare text, and that tells them from draws that do.
+unlisted_text <- function(layer, values) {
+  for (pool in Filter(function(pool) 0 %in% pool$members && pool$share == 1, layer$pools)) {
+    values[values[, pool$column] %in% pool$stand_in, pool$column] <- 0
+  }
+  values
 }
 
 # The most training rows from which the report's classifier learns.

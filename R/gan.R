@@ -6,43 +6,39 @@
 #' `simulate(fit_gan(x), n)` then gives `n` more rows like those of `x`. A GAN has no density.
 #'
 #' @section Method:
-#' 1. Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-#'    (a state from its city, a weekday from the date), nearly exact sums, products and ratios,
-#'    and columns that often equal another. The generator sees only what such a relation leaves
-#'    unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
-#' 2. Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
-#'    and the rest is whitened. Factors, logicals and the pattern of `NA` are drawn by straight-
-#'    through Gumbel-softmax. Their noise draws each given the one that it depends on most. A
-#'    factor's values past its 99 most common share a level.
-#' 3. The generator is noise plus a network of that noise. Both networks train on nine tenths of the
-#'    rows, under a gradient penalty; see [gan_control()].
-#' 4. Eight generators are saved on the way and judged on the held-out rows. The score is the TV
-#'    plus the excess of copying, `2 * copy_share - 1`, and the latest within a standard error of
-#'    the best is kept.
-#' 5. Its outputs are mapped to the data's margins, which restores their range, precision and point
-#'    masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
-#'    a Sunday among working days, or two common levels that never meet. Where the calendar would
-#'    leave too few draws, as with monthly dates, they move to a nearby time that can occur.
-#' 6. Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
-#'    [simulate()][gan_methods] keeps each draw with a chance proportional to their odds. The
-#'    lowest odds count for less still, which removes impossible rows but thins the tails a little.
+#' 1. Columns that follow from others are set aside, and rebuilt after each draw; see [rules()]. Of
+#'    a column that a formula nearly gives, the generator sees only the residual.
+#' 2. Numbers become normal scores, with ties spread at random. The factors' additive effects are
+#'    taken out, and the rest is whitened. Factors, logicals and the pattern of `NA` are drawn by
+#'    straight-through Gumbel-softmax, starting from a Chow-Liu tree. From 5,000 rows, so are
+#'    columns of up to 12 codes, and point masses that hold a tenth of a column.
+#' 3. A factor with over 32 values reaches the networks as 32 groups of values whose rows are alike.
+#'    A value is drawn within its group, given one other factor, and keeps its own effects.
+#' 4. The generator is noise plus a network of that noise, so it starts as a Gaussian copula. Both
+#'    networks train on 85% of the rows, under a gradient penalty; see [gan_control()].
+#' 5. Eight generators are saved on the way and scored on 10% of the rows, the tuning rows. The
+#'    score is the TV plus the excess of copying, `2 * copy_share - 1`, and the latest within a
+#'    standard error of the best is kept. Its outputs are mapped to the data's margins, which
+#'    restores their range, precision and point masses. Draws that break a rule are drawn again.
+#' 6. Refinement is rejection sampling by a classifier's odds. In up to four rounds, boosted trees
+#'    learn to tell the draws from real rows, are calibrated on the tuning rows, and are kept if
+#'    they gain there. Raking (iterative proportional fitting) then adds a factor for each column,
+#'    so that the draws that pass have the data's shares, means and rates of `NA`.
+#' 7. The other 5% of the rows choose nothing, and give the figures of [print()][gan_methods].
 #'
 #' @section What a fit reveals:
-#' A fit holds no training rows, no call and no environment. It does hold the column names and
-#' labels with their shares, two-way tables of some factors, look-up tables between columns, and
-#' each numeric column's margin: its recurring values with their shares, and quantiles that lie
-#' between the other values, close to the extremes included. Continuous values are never replayed.
-#' Rounded values and labels can be, and in a table of few, coarse columns so can whole rows. The
-#' networks and trees depend on every row, and an unusual row can leave a trace. Where a person has
-#' several rows, their fixed measurements recur, and a column that identifies the person yields a
-#' look-up table of them: drop it first.
-#' **This is not differential privacy.**
+#' **Release the draws, never the fit.** A fit holds no training rows, no call and no environment.
+#' It does hold the column names, the labels with their shares, each numeric column's margin, the
+#' rules, two-way tables of some factors and their effects on the numbers. None of these holds what
+#' fewer than `min_count` rows or clusters do; see [rules()]. But the networks and trees depend on
+#' every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws, and
+#' in a table of few, coarse columns so can whole rows. **This is not differential privacy.**
 #'
 #' @section Limits:
-#' `x` needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-#' random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
-#' is followed by the hour over up to 22 years, and by the day over up to 500. It knows no
-#' holidays. See [discern_limits] for the largest tables and networks.
+#' `x` needs 2 rows, and 10 rows or clusters for any to be held out; with fewer there is no
+#' refinement. The networks train on at most 200,000 rows and the trees on 30,000, drawn at random.
+#' Each draw is independent, so rows of one cluster are not drawn together. See [discern_limits] for
+#' the largest tables and networks.
 #'
 #' @param x A vector, matrix or data frame. Columns may hold numbers, factors, characters, logicals,
 #'   dates, times and `NA`.
@@ -53,15 +49,26 @@
 #'   The default is three layers of 64 to 256 units, wider for tables that are both wide and long.
 #' @param control The result of [gan_control()]. With `init`, the default is that fit's.
 #' @param init `NULL`, or a GAN whose training is to go on, on a table with the same columns. Given
-#'   the same table, the same rows stay held out.
+#'   the same table, `weights`, `cluster`, `rules` and `min_count`, the same rows stay held out.
+#' @param weights `NULL`, a numeric vector with a sampling weight for each row, or the name of such a
+#'   column, which is then not drawn. The draws are of the weighted population.
+#' @param cluster `NULL`, a vector that says which rows belong to one person or site, or the name of
+#'   such a column, which then gets new values. A cluster is held out whole, and counts once towards
+#'   `min_count`. With `NULL` one may be detected, with a message; `FALSE` prevents that.
+#' @param rules `NULL`, or a list of formulas that every draw must keep, such as
+#'   `~ age >= 20 | is.na(degree)` or `bmi ~ round(kg / m^2, 1)`; see [rules()].
+#' @param min_count A whole number: what fewer rows or clusters than this hold is neither stored nor
+#'   replayed. 1 turns that off.
 #' @return A GAN, for [simulate()][gan_methods] and the other [gan_methods]. Its element
 #'   `discriminator` is the trained network as a [discriminator][discriminator_verbs]. A Wasserstein
 #'   critic's output is first calibrated to log odds by logistic regression.
+#' @seealso [fit_classifier_density()] for a sampler that has a density too.
 #' @examples
 #' gan <- fit_gan(iris, steps = 1000)
 #' gan
 #' simulate(gan, 3)
 #' simulate(gan, 3, given = list(Species = "virginica"))
+#' simulate(gan, given = data.frame(Petal.Length = c(1.5, 4, 6)))
 #' @export
 fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), init = NULL,
                     weights = NULL, cluster = NULL, rules = NULL, min_count = 3) {

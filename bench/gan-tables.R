@@ -30,6 +30,10 @@ synthesisers <- list(
   }
 )
 
+# DISCERN_METHODS can name some of them, with commas between.
+chosen <- strsplit(Sys.getenv("DISCERN_METHODS", "discern,synthpop,arf"), ",")[[1]]
+synthesisers <- synthesisers[chosen]
+
 score_tables <- function(title, tables) {
   rows <- lapply(names(tables), function(name) {
     table <- read_data(name, tables[[name]])
@@ -39,9 +43,10 @@ score_tables <- function(title, tables) {
         seconds <- system.time(synthetic <- synthesise(parts$train))[["elapsed"]]
         c(
           detect = detectability(parts$test, synthetic),
+          tv = discern(parts$test, synthetic)$estimate[["tv"]],
           copy = share_of_copies(parts$train, parts$test, synthetic), s = seconds
         )
-      }, double(3)))
+      }, double(4)))
     })
     data.frame(table = name, rows = nrow(split_in_two(table, 1)$train), t(unlist(scores)))
   })
