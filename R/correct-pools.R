@@ -2,11 +2,11 @@
 # twice. It is a list of batches: the candidates `x`, and their `log_weights` after so many `rounds`.
 
 # Brings the weights up to date, and adds candidates until the pool is worth about `rows` corrected
-# draws. It holds at least `least`, and otherwise at most 8 a draw and four million cells.
-fill_pool <- function(pool, correction, generator, rows, least = 0) {
+# draws. It holds at least `least`, and otherwise at most 8 a draw and about so many `cells`.
+fill_pool <- function(pool, correction, generator, rows, least = 0, cells = 4e6) {
   rounds <- correction$rounds
   cost <- if (length(rounds) > 0) rounds[[length(rounds)]]$cost else 1
-  size <- max(least, min(rows * cost, 8 * rows, 4e6 / generator$width + 10000))
+  size <- max(least, min(rows * cost, 8 * rows, cells / generator$width + 10000))
   if (pool_size(pool) < 0.9 * size || pool_size(pool) < least) {
     pool <- c(pool, map_candidates(generator, size - pool_size(pool), function(x) {
       list(x = x, log_weights = first_log_weights(generator, x), rounds = 0)

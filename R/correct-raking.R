@@ -6,15 +6,17 @@
 
 # Corrected draws for each real row. The raking's own error is then 0.4 of the data's.
 raking_draws <- 6
+# The most cells of candidates, which take 24 bytes each while they are raked.
+raking_cells <- 1e7
 
 # `real` and `limits` are as in fit_correction(), and `pool` holds candidates to start with.
 add_raking <- function(correction, generator, real,
                        limits = list(most_candidates = max_candidates, lost_mass = 0.002),
                        pool = list()) {
   rows <- effective_count(real$weights, nrow(real$values))
-  pool <- raking_pool(pool, correction, generator, max(raking_draws * rows, 5000))
-  kept <- pool_size(pool) / sum(vapply(pool, .subset2, 0, "drawn"))
-  limits$most_candidates <- limits$most_candidates * kept
+  pool <- fill_pool(
+    pool, correction, generator, max(raking_draws * rows, 5000), cells = raking_cells
+  )
   # The knots come from draws, so that no real value is stored.
   draws <- resample(pool, 5000)
   labels <- label_counts(real$schema)
@@ -26,31 +28,9 @@ add_raking <- function(correction, generator, real,
     core_stack_rows(lapply(pool, .subset2, "x")), pool_log_weights(pool), real$values, weights,
     knots, limits, new_job("Raking")
   )
-  correction$raking <- c(list(knots = knots), raked[c("factors", "cap")], cost = raked$cost / kept)
-  correction$log_normaliser <- raked$log_normaliser + log(kept)
+  correction$raking <- c(list(knots = knots), raked[c("factors", "cap", "cost")])
+  correction$log_normaliser <- raked$log_normaliser
   correction
-}
-
-# Bounds the time that goes into drawing candidates.
-raking_cells <- 2e7
-
-# A pool that is worth about `rows` draws. To save memory, candidates of under the mean weight play
-# Russian roulette: one survives with a chance of its weight over the mean, and then has the mean.
-raking_pool <- function(pool, correction, generator, rows) {
-  least <- if (is_corrected(correction)) correction$log_normaliser else -Inf
-  roulette <- function(batch) {
-    kept <- batch$log_weights > least + log(stats::runif(nrow(batch$x)))
-    list(
-      x = batch$x[kept, , drop = FALSE], log_weights = pmax(batch$log_weights[kept], least),
-      drawn = length(kept)
-    )
-  }
-  pool <- fill_pool(pool, correction, generator, 0)
-  wanted <- min(rows * max(last_term(correction)$cost, 1), raking_cells / generator$width)
-  more <- map_candidates(generator, max(wanted - pool_size(pool), 0), function(x) {
-    roulette(list(x = x, log_weights = log_weights(correction, x, first_log_weights(generator, x))))
-  })
-  c(lapply(pool, roulette), more)
 }
 
 # About rows^(1/3) quantiles, as for a histogram, and more in the tails, which decide a mean. A value

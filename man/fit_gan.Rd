@@ -30,7 +30,20 @@ The default is three layers of 64 to 256 units, wider for tables that are both w
 \item{control}{The result of \code{\link[=gan_control]{gan_control()}}. With \code{init}, the default is that fit's.}
 
 \item{init}{\code{NULL}, or a GAN whose training is to go on, on a table with the same columns. Given
-the same table, the same rows stay held out.}
+the same table, \code{weights}, \code{cluster}, \code{rules} and \code{min_count}, the same rows stay held out.}
+
+\item{weights}{\code{NULL}, a numeric vector with a sampling weight for each row, or the name of such a
+column, which is then not drawn. The draws are of the weighted population.}
+
+\item{cluster}{\code{NULL}, a vector that says which rows belong to one person or site, or the name of
+such a column, which then gets new values. A cluster is held out whole, and counts once towards
+\code{min_count}. With \code{NULL} one may be detected, with a message; \code{FALSE} prevents that.}
+
+\item{rules}{\code{NULL}, or a list of formulas that every draw must keep, such as
+\code{~ age >= 20 | is.na(degree)} or \code{bmi ~ round(kg / m^2, 1)}; see \code{\link[=rules]{rules()}}.}
+
+\item{min_count}{A whole number: what fewer rows or clusters than this hold is neither stored nor
+replayed. 1 turns that off.}
 }
 \value{
 A GAN, for \link[=gan_methods]{simulate()} and the other \link{gan_methods}. Its element
@@ -46,48 +59,44 @@ from real ones, and the generator learns to stop it:
 \section{Method}{
 
 \enumerate{
-\item Columns that follow from others are set aside and rebuilt after each draw: constants, look-ups
-(a state from its city, a weekday from the date), nearly exact sums, products and ratios,
-and columns that often equal another. The generator sees only what such a relation leaves
-unexplained. Shares of a whole that are often 0 are drawn, and then scaled to that whole.
-\item Numbers become normal scores, with ties spread at random. The factors' effects are taken out,
-and the rest is whitened. Factors, logicals and the pattern of \code{NA} are drawn by straight-
-through Gumbel-softmax. Their noise draws each given the one that it depends on most. A
-factor's values past its 99 most common share a level.
-\item The generator is noise plus a network of that noise. Both networks train on nine tenths of the
-rows, under a gradient penalty; see \code{\link[=gan_control]{gan_control()}}.
-\item Eight generators are saved on the way and judged on the held-out rows. The score is the TV
-plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a standard error of
-the best is kept.
-\item Its outputs are mapped to the data's margins, which restores their range, precision and point
-masses. Draws that break a rule that every row keeps are drawn again: an end before its start,
-a Sunday among working days, or two common levels that never meet. Where the calendar would
-leave too few draws, as with monthly dates, they move to a nearby time that can occur.
-\item Boosted trees learn to tell its draws from real rows. If that works on the held-out rows too,
-\link[=gan_methods]{simulate()} keeps each draw with a chance proportional to their odds. The
-lowest odds count for less still, which removes impossible rows but thins the tails a little.
+\item Columns that follow from others are set aside, and rebuilt after each draw; see \code{\link[=rules]{rules()}}. Of
+a column that a formula nearly gives, the generator sees only the residual.
+\item Numbers become normal scores, with ties spread at random. The factors' additive effects are
+taken out, and the rest is whitened. Factors, logicals and the pattern of \code{NA} are drawn by
+straight-through Gumbel-softmax, starting from a Chow-Liu tree. From 5,000 rows, so are
+columns of up to 12 codes, and point masses that hold a tenth of a column.
+\item A factor with over 32 values reaches the networks as 32 groups of values whose rows are alike.
+A value is drawn within its group, given one other factor, and keeps its own effects.
+\item The generator is noise plus a network of that noise, so it starts as a Gaussian copula. Both
+networks train on 85\% of the rows, under a gradient penalty; see \code{\link[=gan_control]{gan_control()}}.
+\item Eight generators are saved on the way and scored on 10\% of the rows, the tuning rows. The
+score is the TV plus the excess of copying, \code{2 * copy_share - 1}, and the latest within a
+standard error of the best is kept. Its outputs are mapped to the data's margins, which
+restores their range, precision and point masses. Draws that break a rule are drawn again.
+\item Refinement is rejection sampling by a classifier's odds. In up to four rounds, boosted trees
+learn to tell the draws from real rows, are calibrated on the tuning rows, and are kept if
+they gain there. Raking (iterative proportional fitting) then adds a factor for each column,
+so that the draws that pass have the data's shares, means and rates of \code{NA}.
+\item The other 5\% of the rows choose nothing, and give the figures of \link[=gan_methods]{print()}.
 }
 }
 
 \section{What a fit reveals}{
 
-A fit holds no training rows, no call and no environment. It does hold the column names and
-labels with their shares, two-way tables of some factors, look-up tables between columns, and
-each numeric column's margin: its recurring values with their shares, and quantiles that lie
-between the other values, close to the extremes included. Continuous values are never replayed.
-Rounded values and labels can be, and in a table of few, coarse columns so can whole rows. The
-networks and trees depend on every row, and an unusual row can leave a trace. Where a person has
-several rows, their fixed measurements recur, and a column that identifies the person yields a
-look-up table of them: drop it first.
-\strong{This is not differential privacy.}
+\strong{Release the draws, never the fit.} A fit holds no training rows, no call and no environment.
+It does hold the column names, the labels with their shares, each numeric column's margin, the
+rules, two-way tables of some factors and their effects on the numbers. None of these holds what
+fewer than \code{min_count} rows or clusters do; see \code{\link[=rules]{rules()}}. But the networks and trees depend on
+every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws, and
+in a table of few, coarse columns so can whole rows. \strong{This is not differential privacy.}
 }
 
 \section{Limits}{
 
-\code{x} needs 2 rows, and 10 for any to be held out. The networks train on at most 200,000, drawn at
-random. A column of labels that are nearly all distinct is refused as an identifier. The calendar
-is followed by the hour over up to 22 years, and by the day over up to 500. It knows no
-holidays. See \link{discern_limits} for the largest tables and networks.
+\code{x} needs 2 rows, and 10 rows or clusters for any to be held out; with fewer there is no
+refinement. The networks train on at most 200,000 rows and the trees on 30,000, drawn at random.
+Each draw is independent, so rows of one cluster are not drawn together. See \link{discern_limits} for
+the largest tables and networks.
 }
 
 \examples{
@@ -95,4 +104,8 @@ gan <- fit_gan(iris, steps = 1000)
 gan
 simulate(gan, 3)
 simulate(gan, 3, given = list(Species = "virginica"))
+simulate(gan, given = data.frame(Petal.Length = c(1.5, 4, 6)))
+}
+\seealso{
+\code{\link[=fit_classifier_density]{fit_classifier_density()}} for a sampler that has a density too.
 }

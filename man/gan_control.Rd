@@ -40,16 +40,19 @@ discriminator's. The default is \code{c(0.002, 0.006)} for Adam and \code{c(0.01
 \item{penalty}{\code{NULL}, or a number: the weight of the gradient penalty, with 0 for none. The
 default is 1 for \code{"wasserstein"}, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.}
 
-\item{refine}{\code{"auto"}, \code{TRUE} or \code{FALSE}: whether to fit the trees by which \code{\link[=simulate]{simulate()}} thins
-the generator's draws. Under \code{"auto"} they are kept only if they help on held-out rows.}
+\item{refine}{\code{"auto"}, \code{TRUE} or \code{FALSE}: whether to fit the trees and the raking by which
+\code{\link[=simulate]{simulate()}} thins the generator's draws. Under \code{"auto"} trees are kept only if they gain on the
+tuning rows by a standard error.}
 
 \item{transform}{A string. \code{"auto"} prepares the columns as \code{\link[=fit_gan]{fit_gan()}} describes. \code{"none"} gives
-the networks the numbers as they are, and the draws are then the generator's bare output.}
+the networks the numbers as they are, finds no rules, and neither maps nor rakes the draws.
+\code{min_count} and declared \code{rules} still hold.}
 
 \item{keep}{A string: keep the generator that is \code{"best"} on held-out rows, or the \code{"last"}.}
 
-\item{holdout}{\code{NULL}, or a number from 0 to 0.5: the share of rows, up to 2,000, on which the
-networks do not train. The default is 0.1, or 0 when \code{keep = "last"} and \code{refine = FALSE}.}
+\item{holdout}{\code{NULL}, or a number from 0 to 0.5: the share of rows, up to 3,000, on which the
+networks do not train. Two thirds of them tune the fit, and a third judge it. The default is
+0.15, or 0 when \code{keep = "last"} and \code{refine = FALSE}.}
 
 \item{ridge}{\code{NULL}, or a number: both networks' losses gain this times half the sum of their
 squared weights. The default is \eqn{\min(0.5 / n, 0.005)}, or 0 under \code{transform = "none"}.

@@ -27,11 +27,15 @@
 \item{seed}{\code{NULL}, or a whole number that fixes these draws and leaves R's random stream as it
 was.}
 
-\item{refine}{A logical: thin the draws by the odds of the fit's trees, if it has any? That takes
-up to 33 candidates a row. \code{FALSE} gives the generator's plain draws.}
+\item{refine}{A logical: thin the draws by the fit's trees and raking? That takes up to about 33
+candidates a row, or 83 for one or two columns. \code{FALSE} gives the generator's plain draws, which
+still keep the rules.}
 
-\item{given}{\code{NULL}, or a named list that gives the value, or the allowed values, of some factor,
-character or logical columns. A condition that under 1 in 10,000 draws meet is an error.}
+\item{given}{\code{NULL}; a named list of values or allowed sets; a one-sided formula such as
+\code{~ sex == "F" & age > 65}; or a data frame, which gets a draw for each row. Labels, sets and
+formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error. A
+fixed number, or a row of a data frame, is met approximately: its other columns come from the
+nearest of many draws, as in hot-deck imputation.}
 
 \item{...}{For \code{plot()}, graphical parameters of the first panel; otherwise unused.}
 
@@ -45,24 +49,27 @@ first three.}
 \itemize{
 \item \code{simulate()}: \code{nsim} independent rows, in the form of the training data.
 \item \code{tidy()}: a row for each saved generator, with its \code{step}, the \code{objective} then, the \code{tv}, its
-standard error and the \code{copy_share} of its plain draws, and whether it was \code{kept}.
-\item \code{glance()}: one row of sizes and the two figures.
+standard error and the \code{copy_share} of its plain draws, and whether it was \code{kept}. These
+are quick scores on the tuning rows, which only rank the generators.
+\item \code{glance()}: one row of sizes, the two figures with their standard errors, and the share of
+draws that refinement passes, \code{acceptance}.
 \item \code{augment()}: \code{data} with the discriminator's \code{.prob} and \code{.log_ratio}. High values mark rows of
 a kind that the generator draws too seldom.
-\item \code{plot()} draws the objective against \eqn{-\log 4}, the two figures by step and, given \code{data},
-real rows against draws.
+\item \code{plot()} draws the objective against \eqn{-\log 4}, the scores of \code{tidy()} by step and, given
+\code{data}, real rows against the draws of \code{simulate()}.
 }
 }
 \description{
-\code{print()} and \code{glance()} report two figures from the held-out rows, for the draws that
-\code{simulate()} gives by default.
+\code{print()} and \code{glance()} report two figures for the draws that \code{simulate()} gives by default. They
+come from the test rows: 5\% of the table, up to 1,000, which trained and chose nothing and count
+only in the margins and the rules.
 \itemize{
-\item The \strong{TV} is how well boosted trees, fitted to training rows and draws, tell held-out rows
-from new draws. 0 is not at all. It is a lower estimate, the more so as the held-out rows also
-chose the generator, so use \code{\link[=discern]{discern()}} on fresh rows for a verdict.
-\item The \strong{copy share} is the share of draws that are nearer to a training row than to any held-out
-row, corrected to equal numbers of both. 0.5 is ideal and 1 is copying. Its standard error is
-about 0.2 over the square root of the number of held-out rows.
+\item The \strong{TV} is the total variation distance, by the classifier and estimator of \code{\link[=discern]{discern()}}. 0 is
+indistinguishable. Few test rows can show little, and the print says how large a distance they
+could hide. Like any classifier's, the estimate errs low, so use \code{\link[=discern]{discern()}} on as many fresh
+rows as you have for a verdict.
+\item The \strong{copy share} is the share of draws that are nearer to a training row than to any test row,
+corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
 }
 }
 \details{
