@@ -83,7 +83,7 @@ unit_correlation <- function(values, units) {
     ranks <- rank(column, na.last = NA)
     groups <- number_groups(units[!is.na(column)])
     means <- rowsum(ranks, groups) / tabulate(groups)
-    1 - sum((ranks - means[groups])^2) / (length(ranks) - max(groups)) / stats::var(ranks)
+    1 - sum((ranks - means[groups])^2) / (length(ranks) - length(means)) / stats::var(ranks)
   })
   max(0, correlations[is.finite(correlations)])
 }
