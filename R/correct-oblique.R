@@ -5,12 +5,13 @@
 # Twelve more columns about double the time of trees on a typical table.
 oblique_pairs <- 6
 
-# A model for round_log_ratio(), of `trees`, `pairs` and a `calibration`. A leaf spans the curvature of
-# `least_rows` real rows, so that it cannot single one out.
+# A model for round_log_ratio(), of `trees`, `pairs` and a `calibration`. A leaf spans the curvature
+# of `least_rows` real rows, so that it cannot single one out.
 learn_oblique <- function(samples, split, least_rows = 6) {
   y <- samples$y
   real <- split$train[y[split$train] == 1]
-  pairs <- choose_pairs(samples$x[real[spaced_rows(length(real), 2000)], , drop = FALSE], samples$schema)
+  some <- real[spaced_rows(length(real), 2000)]
+  pairs <- choose_pairs(samples$x[some, , drop = FALSE], samples$schema)
   trees <- fit_boost(
     core_add_pairs(samples$x, seq_along(y), pairs), y,
     levels = c(label_counts(samples$schema), integer(length(pairs$slopes))),
@@ -28,9 +29,9 @@ learn_oblique <- function(samples, split, least_rows = 6) {
   model
 }
 
-# Trees that stop early overrate some odds and underrate others. A logistic regression on the held-out
-# rows gives their log ratio one slope below the `knee`, which a tenth of the real rows are under, and
-# another above it. NULL unless both are positive.
+# Trees that stop early overrate some odds and underrate others. A logistic regression on the
+# held-out rows gives their log ratio one slope below the `knee`, which a tenth of the real rows are
+# under, and another above it. NULL unless both are positive.
 calibrate_trees <- function(scores, y, weights) {
   knee <- stats::quantile(scores[y == 1], 0.1, names = FALSE)
   parts <- cbind(pmin(scores - knee, 0), pmax(scores - knee, 0))

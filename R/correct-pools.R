@@ -1,5 +1,6 @@
-# A pool holds a generator's candidates from one round to the next, so that none is scored by a round
-# twice. It is a list of batches: the candidates `x`, and their `log_weights` after so many `rounds`.
+# A pool holds a generator's candidates from one round to the next, so that none is scored by a
+# round twice. It is a list of batches: the candidates `x`, and their `log_weights` after so many
+# `rounds`.
 
 # Brings the weights up to date, and adds candidates until the pool is worth about `rows` corrected
 # draws. It holds at least `least`, and otherwise at most 8 a draw and about so many `cells`.

@@ -33,8 +33,8 @@ add_raking <- function(correction, generator, real,
   correction
 }
 
-# About rows^(1/3) quantiles, as for a histogram, and more in the tails, which decide a mean. A value
-# that recurs often has knots beside it too, and so a factor of its own.
+# About rows^(1/3) quantiles, as for a histogram, and more in the tails, which decide a mean. A
+# value that recurs often has knots beside it too, and so a factor of its own.
 raking_knots <- function(draws, rows) {
   sorted <- sort(draws[is.finite(draws)])
   if (length(sorted) == 0) {

@@ -70,7 +70,8 @@ fakes_per_row <- function(rows, columns) {
 learn_round <- function(real, fake, classifier) {
   valid <- c(real$held, rep(c(FALSE, TRUE), vapply(fake, nrow, 0L)))
   samples <- stack_samples(
-    real$values, core_stack_rows(fake), real$schema, list(real$weights, NULL), list(real$units, NULL)
+    real$values, core_stack_rows(fake), real$schema,
+    list(real$weights, NULL), list(real$units, NULL)
   )
   samples$min_count <- real$min_count
   split <- list(rows = which(!valid), train = which(!valid), valid = which(valid))
@@ -82,14 +83,16 @@ learn_round <- function(real, fake, classifier) {
 }
 
 round_log_ratio <- function(model, x, rows = seq_len(nrow(x))) {
-  if (is.null(model[["pairs"]])) predict_log_ratio(model, x, rows) else predict_oblique(model, x, rows)
+  predict <- if (is.null(model[["pairs"]])) predict_log_ratio else predict_oblique
+  predict(model, x, rows)
 }
 
 # Chooses by the held-out rows how much of the classifier's log ratio to take: a `step`, and a
 # `ceiling` on the product. See settle_tilt() in the core for the floor and the cap.
 settle_round <- function(correction, generator, model, judges, real, limits) {
   pool <- cbind(
-    pool_log_weights(judges), unlist(lapply(judges, function(batch) round_log_ratio(model, batch$x)))
+    pool_log_weights(judges),
+    unlist(lapply(judges, function(batch) round_log_ratio(model, batch$x)))
   )
   held <- real$values[real$held, , drop = FALSE]
   before <- log_weights(correction, held, first_log_weights(generator, held))

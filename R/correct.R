@@ -116,7 +116,8 @@ draw_corrected <- function(correction, generator, n) {
 # and ten million cells allow. A density needs this; a sampler does not.
 normalise <- function(correction, generator) {
   wanted <- max(20000, (last_term(correction)$cost - 1) / 0.003^2)
-  batches <- map_candidates(generator, min(wanted, 4e5, 1e7 / generator$width + 20000), function(x) {
+  size <- min(wanted, 4e5, 1e7 / generator$width + 20000)
+  batches <- map_candidates(generator, size, function(x) {
     log_weights(correction, x, first_log_weights(generator, x))
   })
   weights <- exp(unlist(batches) - correction$log_normaliser)

@@ -1,5 +1,5 @@
-# From rows as a generator sees them to the networks' cells, by a coding (see gan-coding.R). Cells are two
-# matrices, `numbers` and `levels`. Levels count from 0, with -1 for a value never seen.
+# From rows as a generator sees them to the networks' cells, by a coding (see gan-coding.R). Cells
+# are two matrices, `numbers` and `levels`. Levels count from 0, with -1 for a value never seen.
 
 is_mask <- function(factor) {
   length(factor$spikes) > 0

@@ -1,16 +1,17 @@
-# How the free columns of a table become the cells that the networks see (gan-cells.R), and how cells
-# become values again (src/gan/coding.cpp). A coding has
+# How the free columns of a table become the cells that the networks see (gan-cells.R), and how
+# cells become values again (src/gan/coding.cpp). A coding has
 #   numbers    the numeric columns
 #   margins    their profiles' margins, as the core reads them
 #   masks      for each, the factor that says whether it is on one of its spikes instead, or 0
 #   colour, whiten  see gan-scores.R. These and the margins are NULL if numbers go in as they are.
 #   factors    each a `column`, its `values`, and the `shares` of the networks' levels. A mask has
-#              `spikes`, which are NA and the large point masses; its values count them from 1, with 0
-#              for any other number. See gan-factor-groups.R for long
-#              ones, gan-factor-tree.R for their `parent` and gan-scores.R for their `effects`.
+#              `spikes`, which are NA and the large point masses; its values count them from 1, with
+#              0 for any other number. See gan-factor-groups.R for long factors, gan-factor-tree.R
+#              for the `parent` and gan-scores.R for the `effects`.
 #   sequence   the order in which the factors are drawn
 #
-# `table` is the result of read_fit_table(), with its `min_count`, and `rows` are those that may be learnt from.
+# `table` is the result of read_fit_table(), with its `min_count`, and `rows` are those that may be
+# learnt from.
 
 fit_coding <- function(table, rows, transform) {
   labelled <- is_discrete(table$schema)
@@ -21,7 +22,9 @@ fit_coding <- function(table, rows, transform) {
     check_bare_numbers(table$coded, setdiff(free, which(labelled)), table$schema)
   }
   is_factor <- labelled[free] | vapply(free, function(j) !bare && has_few_values(table, j), NA)
-  coding$factors <- lapply(free[is_factor], function(j) fit_factor(table$coded[, j], j, table$weights))
+  coding$factors <- lapply(free[is_factor], function(j) {
+    fit_factor(table$coded[, j], j, table$weights)
+  })
   # The networks need a cell, even if every column follows from the rules.
   if (length(free) == 0) {
     coding$factors <- list(fit_factor(0, 1, NULL, spikes = Inf))
@@ -40,9 +43,9 @@ fit_coding <- function(table, rows, transform) {
   if (bare) coding else fit_whitening(link_factors(coding, rows), rows)
 }
 
-# In a long table, a column of numbers with few values is drawn as a factor, and a large point mass as
-# a level of a mask, so that their links to other factors need not be learnt. On tables of up to 3,000
-# rows that only cost time.
+# In a long table, a column of numbers with few values is drawn as a factor, and a large point mass
+# as a level of a mask, so that their links to other factors need not be learnt. On tables of up to
+# 3,000 rows that only cost time.
 least_spiked_rows <- 5000
 most_coded_values <- 12
 least_spike_share <- 0.1
@@ -118,7 +121,7 @@ add_masks <- function(coding, table) {
   owners <- which(!duplicated(patterns) & lengths(lapply(numbers, `[[`, "spikes")) > 0)
   first <- length(coding$factors)
   coding$masks <- vapply(patterns, function(pattern) {
-    first + Position(function(owner) identical(patterns[[owner]], pattern), owners, nomatch = -first)
+    first + Position(function(k) identical(patterns[[k]], pattern), owners, nomatch = -first)
   }, 0L)
   coding$factors <- c(coding$factors, lapply(owners, function(k) {
     fit_factor(numbers[[k]]$levels, coding$numbers[k], table$weights, numbers[[k]]$spikes)

@@ -26,8 +26,8 @@
 #' @param penalty `NULL`, or a number: the weight of the gradient penalty, with 0 for none. The
 #'   default is 1 for `"wasserstein"`, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.
 #' @param refine `"auto"`, `TRUE` or `FALSE`: whether to fit the trees and the raking by which
-#'   [simulate()] thins the generator's draws. Under `"auto"` trees are kept only if they gain on the
-#'   tuning rows by a standard error.
+#'   [simulate()] thins the generator's draws. Under `"auto"` trees are kept only if they gain on
+#'   the tuning rows by a standard error.
 #' @param transform A string. `"auto"` prepares the columns as [fit_gan()] describes. `"none"` gives
 #'   the networks the numbers as they are, finds no rules, and neither maps nor rakes the draws.
 #'   `min_count` and declared `rules` still hold.

@@ -3,8 +3,8 @@
 
 new_gan_discriminator <- function(network, model, parts, control) {
   fields <- list(
-    network = network, layer = list(rules = model$layer$rules, pools = model$layer$pools), coding = model$coding,
-    design = model$design, intercept = 0, slope = 1, loss = control$loss
+    network = network, layer = list(rules = model$layer$rules, pools = model$layer$pools),
+    coding = model$coding, design = model$design, intercept = 0, slope = 1, loss = control$loss
   )
   d <- new_discriminator(fields, model$schema, "discern_gan_discriminator")
   part <- head_rows(if (length(parts$tune$units) >= 50) parts$tune else parts$train, 2000)

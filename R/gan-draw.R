@@ -1,5 +1,6 @@
-# Drawing rows from a model that has a `generator` and its `map` to the data's margins. The core gives
-# candidates, the layer's rules complete or refuse them, and the `correction` thins those that are left.
+# Drawing rows from a model that has a `generator` and its `map` to the data's margins. The core
+# gives candidates, the layer's rules complete or refuse them, and the `correction` thins those that
+# are left.
 
 # apply_rules() and remove_rules(), unless a migration has given the layer methods of its own.
 finish_rows <- function(layer, values) UseMethod("finish_rows")

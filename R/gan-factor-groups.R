@@ -9,7 +9,8 @@
 # At this many, a step on a narrow table takes about 1.5 times as long as with ten levels.
 most_levels <- 32L
 
-# Splits the heaviest group in two, in turn, along the first principal component of its values' traits.
+# Splits the heaviest group in two, in turn, along the first principal component of its values'
+# traits.
 group_values <- function(f, factors, rows) {
   factor <- factors[[f]]
   shares <- factor$shares
@@ -32,8 +33,9 @@ group_values <- function(f, factors, rows) {
 # The traits that vary most are enough to group by.
 most_traits <- 50
 
-# A row for each value: the means over its rows of the normal scores and of the other factors' common
-# levels, shrunk towards 0 as if by three average rows. A value that too few units hold has none.
+# A row for each value: the means over its rows of the normal scores and of the other factors'
+# common levels, shrunk towards 0 as if by three average rows. A value that too few units hold has
+# none.
 value_traits <- function(f, factors, rows) {
   count <- length(factors[[f]]$values)
   own <- rows$places[, f]

@@ -55,9 +55,9 @@ heaviest_tree <- function(weights) {
   list(parents = parents, sequence = sequence)
 }
 
-# The `chances` of a child's values given each of `count` levels of a parent, and within each `group`
-# of the values. They are pulled towards the overall `shares` by as many rows as predict a left-out
-# row best, which `gain`s so many nats over the shares.
+# The `chances` of a child's values given each of `count` levels of a parent, and within each
+# `group` of the values. They are pulled towards the overall `shares` by as many rows as predict a
+# left-out row best, which `gain`s so many nats over the shares.
 fit_link <- function(child, parent, shares, count, rows, group = rep(1L, length(shares))) {
   cell <- child + length(shares) * (parent - 1L)
   joint <- matrix(group_sums(rows$weights, cell, length(shares) * count), ncol = count)
@@ -68,9 +68,11 @@ fit_link <- function(child, parent, shares, count, rows, group = rep(1L, length(
   some <- spaced_rows(length(cell), 10000)
   priors <- 2^seq(-2, 14)
   gains <- vapply(priors, function(prior) {
-    sum(rows$weights[some] * log((others[some] / shares[child[some]] + prior) / (totals[some] + prior)))
+    ratios <- (others[some] / shares[child[some]] + prior) / (totals[some] + prior)
+    sum(rows$weights[some] * log(ratios))
   }, 0)
-  joint <- blur_thin_cells(joint, !is_well_held(cell, length(joint), rows), shares * in_group(joint))
+  thin <- !is_well_held(cell, length(joint), rows)
+  joint <- blur_thin_cells(joint, thin, shares * in_group(joint))
   prior <- priors[which.max(gains)]
   list(
     gain = max(gains) * length(cell) / length(some),

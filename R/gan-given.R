@@ -1,6 +1,6 @@
 # Conditional draws. A generator cannot be conditioned, so labels, sets and formulas are met by
-# rejection, which is exact. A number is seldom drawn exactly, so a row that fixes one takes its free
-# cells from the nearest of many draws, as in hot-deck imputation. No draw serves twice.
+# rejection, which is exact. A number is seldom drawn exactly, so a row that fixes one takes its
+# free cells from the nearest of many draws, as in hot-deck imputation. No draw serves twice.
 
 #' @export
 draw_given.discern_gan <- function(object, n, given, refine = TRUE, ...) {
@@ -52,7 +52,8 @@ join_donors <- function(layer, given, rows, donors) {
   own <- code_rows(layer, replace(donors, fixed, wanted))
   finished <- finish_rows(layer, replace(code_rows(layer, donors), fixed, own[fixed]))
   finished$values[fixed] <- wanted
-  broken <- Map(layer$rules, finished$broken, broken_rows(layer, finished$values), f = function(rule, ...) {
+  broken <- broken_rows(layer, finished$values)
+  broken <- Map(layer$rules, finished$broken, broken, f = function(rule, ...) {
     rows <- union(...)
     rows[!given$complete | rowSums(!fixed[rows, c(rule$column, rule$parents), drop = FALSE]) > 0]
   })

@@ -1,14 +1,14 @@
 #' Draw from a GAN, and see whether it worked
 #'
-#' `print()` and `glance()` report two figures for the draws that `simulate()` gives by default. They
-#' come from the test rows: 5% of the table, up to 1,000, which trained and chose nothing and count
-#' only in the margins and the rules.
-#' * The **TV** is the total variation distance, by the classifier and estimator of [discern()]. 0 is
-#'   indistinguishable. Few test rows can show little, and the print says how large a distance they
-#'   could hide. Like any classifier's, the estimate errs low, so use [discern()] on as many fresh
-#'   rows as you have for a verdict.
-#' * The **copy share** is the share of draws that are nearer to a training row than to any test row,
-#'   corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
+#' `print()` and `glance()` report two figures for the draws that `simulate()` gives by default.
+#' They come from the test rows: 5% of the table, up to 1,000, which trained and chose nothing and
+#' count only in the margins and the rules.
+#' * The **TV** is the total variation distance, by the classifier and estimator of [discern()]. 0
+#'   is indistinguishable. Few test rows can show little, and the print says how large a distance
+#'   they could hide. Like any classifier's, the estimate errs low, so use [discern()] on as many
+#'   fresh rows as you have for a verdict.
+#' * The **copy share** is the share of draws that are nearer to a training row than to any test
+#'   row, corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
 #'
 #' A GAN has no density, so `predict()` and `logLik()` are errors, except that in one dimension
 #' `predict(type = "cdf")` and `quantile()` are estimated from 100,000 draws.
@@ -18,12 +18,12 @@
 #' @param seed `NULL`, or a whole number that fixes these draws and leaves R's random stream as it
 #'   was.
 #' @param refine A logical: thin the draws by the fit's trees and raking? That takes up to about 33
-#'   candidates a row, or 83 for one or two columns. `FALSE` gives the generator's plain draws, which
-#'   still keep the rules.
+#'   candidates a row, or 83 for one or two columns. `FALSE` gives the generator's plain draws,
+#'   which still keep the rules.
 #' @param given `NULL`; a named list of values or allowed sets; a one-sided formula such as
 #'   `~ sex == "F" & age > 65`; or a data frame, which gets a draw for each row. Labels, sets and
-#'   formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error. A
-#'   fixed number, or a row of a data frame, is met approximately: its other columns come from the
+#'   formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error.
+#'   A fixed number, or a row of a data frame, is met approximately: its other columns come from the
 #'   nearest of many draws, as in hot-deck imputation.
 #' @param data,newdata A vector, matrix or data frame of real rows, since a GAN keeps none. `plot()`
 #'   works without.
@@ -123,7 +123,8 @@ format_quality <- function(quality, rows) {
     Judged = paste("on", count_of(rows, "held-out row"), "that chose nothing"),
     TV = sprintf("%.2f (SE %.2f); %s", quality$tv, quality$tv_se, verdict),
     "Copy share" = sprintf(
-      "%.2f (SE %.2f); 0.5 is no copying, 1 is all copies", quality$copy_share, quality$copy_share_se
+      "%.2f (SE %.2f); 0.5 is no copying, 1 is all copies",
+      quality$copy_share, quality$copy_share_se
     )
   )
 }

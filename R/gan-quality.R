@@ -1,5 +1,5 @@
-# How good draws are. Two things can be wrong: they can be told from real rows, or they sit closer to
-# the training rows than new real rows would. `parts` is from split_table().
+# How good draws are. Two things can be wrong: they can be told from real rows, or they sit closer
+# to the training rows than new real rows would. `parts` is from split_table().
 
 # A data frame with a row for each checkpoint, by the tuning rows.
 judge_checkpoints <- function(run, model, parts) {
@@ -31,8 +31,8 @@ best_checkpoint <- function(checks, tune) {
   max(which(score <= min(score) + 1 / sqrt(length(unique(tune$units)))))
 }
 
-# A few trees learn from some training rows and as many draws. The share of tuning rows that they call
-# real, less the share of the other draws, is a lower estimate of the TV that ranks generators.
+# A few trees learn from some training rows and as many draws. The share of tuning rows that they
+# call real, less the share of the other draws, is a lower estimate of the TV that ranks generators.
 quick_tv <- function(learnt, tune, draws, schema) {
   n <- nrow(learnt$values)
   x <- core_stack_rows(list(learnt$values, draws, tune$values))
@@ -53,8 +53,8 @@ quick_tv <- function(learnt, tune, draws, schema) {
 }
 
 # The report, by the test rows. discern()'s classifier learns from training rows and draws, and is
-# stopped by the tuning rows and stacked on all that are held out. The test rows and new draws are the
-# one fold that its estimator reads.
+# stopped by the tuning rows and stacked on all that are held out. The test rows and new draws are
+# the one fold that its estimator reads.
 judge_model <- function(model, parts) {
   if (is.null(parts$test)) {
     return(list(tv = NA_real_, tv_se = NA_real_, copy_share = NA_real_, copy_share_se = NA_real_))
@@ -67,7 +67,8 @@ judge_model <- function(model, parts) {
   draws <- draw_corrected(model$correction, gan_generator(model), sum(fakes))
   draws <- pool_labels(model$layer, draws)
   against <- function(real, fake) {
-    stack_samples(unlisted_text(model$layer, real$values), fake, model$schema, list(real$weights, NULL), list(real$units, NULL))
+    values <- unlisted_text(model$layer, real$values)
+    stack_samples(values, fake, model$schema, list(real$weights, NULL), list(real$units, NULL))
   }
   samples <- against(join_rows(real), draws)
   split <- list(rows = which(part == 1), train = which(part == 1), valid = which(part == 2))
@@ -103,8 +104,8 @@ copy_reference <- function(model, train, held) {
 }
 
 # The share of draws that would be nearer to a training row than to any held-out row, were there as
-# many of each: 0.5 is ideal, and 1 is copying. Its standard error follows, for a generator that does
-# not copy: the share of the draws nearest to a row varies by about 80% of its mean.
+# many of each: 0.5 is ideal, and 1 is copying. Its standard error follows, for a generator that
+# does not copy: the share of the draws nearest to a row varies by about 80% of its mean.
 copy_share <- function(draws, model, reference) {
   coded <- remove_rules(model$layer, utils::head(draws, 2000))
   cells <- encode_cells(coded, model$coding, whiten = FALSE)

@@ -38,7 +38,9 @@ fit_effects <- function(factors, rows) {
     for (j in which(colSums(present) < nrow(present))) allowed[, j] <- held(present[, j])
     allowed
   })
-  sizes <- lapply(usable, function(f) group_sums(present * rows$weights, rows$places[, f], counts[f]))
+  sizes <- lapply(usable, function(f) {
+    group_sums(present * rows$weights, rows$places[, f], counts[f])
+  })
   fit <- function(f) {
     sums <- group_sums(scores * rows$weights, rows$places[, f], counts[f])
     shrunken_means(sums, sizes[[f]], colSums(scores^2 * rows$weights)) * allowed[[f]]

@@ -1,13 +1,14 @@
 # The three parts of a GAN's table. The networks and trees learn from `train`; `tune` chooses among
 # what they learn; and `test` chooses nothing, so that it can judge the result. A part has the
-# `values`, `coded` values, `weights` and `units` of its rows, which are in random order. A unit is in one part.
+# `values`, `coded` values, `weights` and `units` of its rows, which are in random order. A unit is
+# in one part.
 
 # More held-out rows would not change a choice, and more training rows would hardly be seen.
 most_held_rows <- 3000
 most_training_rows <- 200000
 
-# With under 10 units, or no `holdout`, there is only `train`. `fitted` is the numbers of the table's
-# rows that are not test rows.
+# With under 10 units, or no `holdout`, there is only `train`. `fitted` is the numbers of the
+# table's rows that are not test rows.
 split_table <- function(table, holdout) {
   count <- max(table$units)
   place <- sample.int(count)[table$units]

@@ -31,8 +31,8 @@
 #' It does hold the column names, the labels with their shares, each numeric column's margin, the
 #' rules, two-way tables of some factors and their effects on the numbers. None of these holds what
 #' fewer than `min_count` rows or clusters do; see [rules()]. But the networks and trees depend on
-#' every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws, and
-#' in a table of few, coarse columns so can whole rows. **This is not differential privacy.**
+#' every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws,
+#' and in a table of few, coarse columns so can whole rows. **This is not differential privacy.**
 #'
 #' @section Limits:
 #' `x` needs 2 rows, and 10 rows or clusters for any to be held out; with fewer there is no
@@ -50,8 +50,8 @@
 #' @param control The result of [gan_control()]. With `init`, the default is that fit's.
 #' @param init `NULL`, or a GAN whose training is to go on, on a table with the same columns. Given
 #'   the same table, `weights`, `cluster`, `rules` and `min_count`, the same rows stay held out.
-#' @param weights `NULL`, a numeric vector with a sampling weight for each row, or the name of such a
-#'   column, which is then not drawn. The draws are of the weighted population.
+#' @param weights `NULL`, a numeric vector with a sampling weight for each row, or the name of such
+#'   a column, which is then not drawn. The draws are of the weighted population.
 #' @param cluster `NULL`, a vector that says which rows belong to one person or site, or the name of
 #'   such a column, which then gets new values. A cluster is held out whole, and counts once towards
 #'   `min_count`. With `NULL` one may be detected, with a message; `FALSE` prevents that.
@@ -98,7 +98,8 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   parts <- with_seed(seed, split_table(table, control$holdout))
   coding <- with_seed(seed, fit_coding(table, parts$fitted, control$transform))
   model <- list(
-    schema = table$schema, layer = table$layer, coding = coding, design = new_design(coding, control)
+    schema = table$schema, layer = table$layer, coding = coding,
+    design = new_design(coding, control)
   )
   rows <- nrow(parts$train$values)
   networks <- if (is.null(init)) new_networks(model$design, hidden, rows) else resume(init, model)
@@ -172,8 +173,8 @@ check_same_columns <- function(schema, init) {
   }
   if (!identical(schema$names, init$schema$names) || !identical(schema$kinds, init$schema$kinds)) {
     abort(
-      "`x` and `init` must have the same columns, but `init` has ", enumerate(code(init$schema$names)),
-      ". Give the same `weights` and `cluster` as before."
+      "`x` and `init` must have the same columns, but `init` has ",
+      enumerate(code(init$schema$names)), ". Give the same `weights` and `cluster` as before."
     )
   }
   labels <- function(schema) lapply(schema$columns, .subset2, "labels")

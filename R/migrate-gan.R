@@ -34,8 +34,8 @@ migrate_coding <- function(fit) {
   })
   rules <- c("relations", "orderings", "gaps", "exclusions", "clamp")
   fit$coding <- coding[!names(coding) %in% rules]
-  layer <- list(rules = list(), lawful = 1, old = c(coding[rules], list(coding = fit$coding["factors"])))
-  fit$layer <- structure(layer, class = "discern_layer_1")
+  old <- c(coding[rules], list(coding = fit$coding["factors"]))
+  fit$layer <- structure(list(rules = list(), lawful = 1, old = old), class = "discern_layer_1")
   fit
 }
 
@@ -96,7 +96,9 @@ finish_rows.discern_layer_1 <- function(layer, values) {
     values[, gap$column] <- leave_old_gaps(values[, gap$column], gap)
   }
   for (relation in rev(rules$relations)) {
-    restore <- switch(relation$kind, lookup = restore_old_lookup, shares = restore_old_shares, restore_old_line)
+    restore <- switch(relation$kind,
+      lookup = restore_old_lookup, shares = restore_old_shares, restore_old_line
+    )
     values <- restore(relation, values, rules$clamp)
     if (relation$kind != "lookup") {
       x <- values[, relation$column]

@@ -1,5 +1,5 @@
-# Whether the GAN's draws of raw tables could be released: bias, the printed TV, membership, XGBoost's
-# verdict, and the time of long factors.
+# Whether the GAN's draws of raw tables could be released: bias, the printed TV, membership,
+# XGBoost's verdict, and the time of long factors.
 source("bench/common.R")
 source("bench/synthetic-judge.R")
 
@@ -32,7 +32,8 @@ margin_errors <- function(train, draws) {
 
 run_parts(
   raw = function() {
-    report("Raw tables, half of each to train", Map(raw_tables(), names(raw_tables()), f = function(x, name) {
+    tables <- raw_tables()
+    report("Raw tables, half of each to train", Map(tables, names(tables), f = function(x, name) {
       train <- x[seq_len(nrow(x) / 2), ]
       test <- x[-seq_len(nrow(x) / 2), ]
       gan <- fit_gan(train)
@@ -42,7 +43,8 @@ run_parts(
       data.frame(
         name, figures = length(errors), over_2_se = sum(errors > 2), worst = max(errors),
         where = names(which.max(errors)), printed_tv = glance(gan)$tv, se = glance(gan)$tv_se,
-        fresh_tv = discern(test, some)$estimate[["tv"]], membership = membership_auc(train, test, some)
+        fresh_tv = discern(test, some)$estimate[["tv"]],
+        membership = membership_auc(train, test, some)
       )
     }))
   },

@@ -32,8 +32,8 @@ The default is three layers of 64 to 256 units, wider for tables that are both w
 \item{init}{\code{NULL}, or a GAN whose training is to go on, on a table with the same columns. Given
 the same table, \code{weights}, \code{cluster}, \code{rules} and \code{min_count}, the same rows stay held out.}
 
-\item{weights}{\code{NULL}, a numeric vector with a sampling weight for each row, or the name of such a
-column, which is then not drawn. The draws are of the weighted population.}
+\item{weights}{\code{NULL}, a numeric vector with a sampling weight for each row, or the name of such
+a column, which is then not drawn. The draws are of the weighted population.}
 
 \item{cluster}{\code{NULL}, a vector that says which rows belong to one person or site, or the name of
 such a column, which then gets new values. A cluster is held out whole, and counts once towards
@@ -87,8 +87,8 @@ so that the draws that pass have the data's shares, means and rates of \code{NA}
 It does hold the column names, the labels with their shares, each numeric column's margin, the
 rules, two-way tables of some factors and their effects on the numbers. None of these holds what
 fewer than \code{min_count} rows or clusters do; see \code{\link[=rules]{rules()}}. But the networks and trees depend on
-every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws, and
-in a table of few, coarse columns so can whole rows. \strong{This is not differential privacy.}
+every row, and an unusual row can leave a trace. Rounded values and labels recur in the draws,
+and in a table of few, coarse columns so can whole rows. \strong{This is not differential privacy.}
 }
 
 \section{Limits}{

@@ -41,8 +41,8 @@ discriminator's. The default is \code{c(0.002, 0.006)} for Adam and \code{c(0.01
 default is 1 for \code{"wasserstein"}, and otherwise \eqn{\min(5 / \sqrt{n}, 0.3)} for \eqn{n} rows.}
 
 \item{refine}{\code{"auto"}, \code{TRUE} or \code{FALSE}: whether to fit the trees and the raking by which
-\code{\link[=simulate]{simulate()}} thins the generator's draws. Under \code{"auto"} trees are kept only if they gain on the
-tuning rows by a standard error.}
+\code{\link[=simulate]{simulate()}} thins the generator's draws. Under \code{"auto"} trees are kept only if they gain on
+the tuning rows by a standard error.}
 
 \item{transform}{A string. \code{"auto"} prepares the columns as \code{\link[=fit_gan]{fit_gan()}} describes. \code{"none"} gives
 the networks the numbers as they are, finds no rules, and neither maps nor rakes the draws.

@@ -28,13 +28,13 @@
 was.}
 
 \item{refine}{A logical: thin the draws by the fit's trees and raking? That takes up to about 33
-candidates a row, or 83 for one or two columns. \code{FALSE} gives the generator's plain draws, which
-still keep the rules.}
+candidates a row, or 83 for one or two columns. \code{FALSE} gives the generator's plain draws,
+which still keep the rules.}
 
 \item{given}{\code{NULL}; a named list of values or allowed sets; a one-sided formula such as
 \code{~ sex == "F" & age > 65}; or a data frame, which gets a draw for each row. Labels, sets and
-formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error. A
-fixed number, or a row of a data frame, is met approximately: its other columns come from the
+formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error.
+A fixed number, or a row of a data frame, is met approximately: its other columns come from the
 nearest of many draws, as in hot-deck imputation.}
 
 \item{...}{For \code{plot()}, graphical parameters of the first panel; otherwise unused.}
@@ -60,16 +60,16 @@ a kind that the generator draws too seldom.
 }
 }
 \description{
-\code{print()} and \code{glance()} report two figures for the draws that \code{simulate()} gives by default. They
-come from the test rows: 5\% of the table, up to 1,000, which trained and chose nothing and count
-only in the margins and the rules.
+\code{print()} and \code{glance()} report two figures for the draws that \code{simulate()} gives by default.
+They come from the test rows: 5\% of the table, up to 1,000, which trained and chose nothing and
+count only in the margins and the rules.
 \itemize{
-\item The \strong{TV} is the total variation distance, by the classifier and estimator of \code{\link[=discern]{discern()}}. 0 is
-indistinguishable. Few test rows can show little, and the print says how large a distance they
-could hide. Like any classifier's, the estimate errs low, so use \code{\link[=discern]{discern()}} on as many fresh
-rows as you have for a verdict.
-\item The \strong{copy share} is the share of draws that are nearer to a training row than to any test row,
-corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
+\item The \strong{TV} is the total variation distance, by the classifier and estimator of \code{\link[=discern]{discern()}}. 0
+is indistinguishable. Few test rows can show little, and the print says how large a distance
+they could hide. Like any classifier's, the estimate errs low, so use \code{\link[=discern]{discern()}} on as many
+fresh rows as you have for a verdict.
+\item The \strong{copy share} is the share of draws that are nearer to a training row than to any test
+row, corrected to equal numbers of both. 0.5 is ideal and 1 is copying.
 }
 }
 \details{

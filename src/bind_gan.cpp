@@ -188,7 +188,9 @@ void read_cells(const Rcpp::List& list, const gan::Layout& layout, gan::Coding& 
     coding.factors.push_back(as_factor(factors[f], f, layout, coding.width));
   }
   for (const std::size_t mask : masks) {
-    require_intact(mask == 0 || layout.levels[mask - 1] <= coding.factors[mask - 1].spikes.size() + 1, "masks");
+    require_intact(
+        mask == 0 || layout.levels[mask - 1] <= coding.factors[mask - 1].spikes.size() + 1,
+        "masks");
   }
   if (!has_field(list, "colour")) return;
   coding.colour = discern::as_network(field<Rcpp::List>(list, "colour"));

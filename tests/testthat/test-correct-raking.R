@@ -8,7 +8,8 @@ test_that("raking labels gives the table that stats::loglin() fits", {
   raked <- core_rake(cells, log(start), real, rep(1, 5000), knots, limits, new_job("Testing"))
   raked$knots <- knots
   fitted <- exp(pmin(log(c(start)) + raking_terms(raked, cells), raked$cap))
-  expected <- loglin(table(real[, 1], real[, 2]), list(1, 2), start, TRUE, 1e-6, 99, FALSE, FALSE)$fit
+  counts <- table(real[, 1], real[, 2])
+  expected <- loglin(counts, list(1, 2), start, fit = TRUE, eps = 1e-6, print = FALSE)$fit
   expect_near(fitted / sum(fitted), c(expected) / 5000, 2e-3)
   expect_near(log(mean(fitted)), raked$log_normaliser, 1e-6)
 })

@@ -39,7 +39,8 @@ test_that("a round's gain is the KL divergence that it removes", {
   round <- correction$rounds[[1]]
   expect_near(round$gain, 1 / 2, 4 * round$gain_se)
   expect_near(round$gain_se, sqrt(1 / 1000 + (exp(1) - 1) / 15000), 0.006)
-  expect_false(is_corrected(fit_correction(normal_generator(1), real_rows(rnorm(500)), "boost", 5, 0.999)))
+  needless <- fit_correction(normal_generator(1), real_rows(rnorm(500)), "boost", 5, 0.999)
+  expect_false(is_corrected(needless))
 })
 
 test_that("oblique trees follow the weights of the real rows", {

@@ -1,4 +1,5 @@
-# Raw tables on which synthesisers go wrong, through the whole of fit_gan(): rules, trees and raking.
+# Raw tables on which synthesisers go wrong, through the whole of fit_gan(): rules, trees and
+# raking.
 
 fit_case <- function(x, ...) {
   withr::with_seed(1, fit_gan(x, steps = 100, hidden = 16, ...))
@@ -88,7 +89,8 @@ test_that("13 values keep their spread", {
 })
 
 test_that("nothing near a lone income is stored or drawn", {
-  x <- withr::with_seed(6, data.frame(income = round(rlnorm(1000, 10.5, 0.5), 2), age = rnorm(1000)))
+  withr::local_seed(6)
+  x <- data.frame(income = round(rlnorm(1000, 10.5, 0.5), 2), age = rnorm(1000))
   x$income[1] <- 5234567.89
   gan <- fit_case(x, control = gan_control(refine = TRUE))
   gan$seed <- NULL
@@ -113,9 +115,11 @@ test_that("a label that one row holds tells nothing of that row", {
 
 test_that("once-only text is neither stored nor drawn", {
   secrets <- paste("note", 1:150)
-  x <- withr::with_seed(8, data.frame(text = c(secrets, rep(c("none", "ok"), 425)), y = rnorm(1000)))
+  withr::local_seed(8)
+  x <- data.frame(text = c(secrets, rep(c("none", "ok"), 425)), y = rnorm(1000))
   gan <- fit_case(x)
-  expect_false(any(secrets %in% c(rapply(unclass(gan), identity, "character"), simulate(gan, 5000)$text)))
+  stored <- rapply(unclass(gan), identity, "character")
+  expect_false(any(secrets %in% c(stored, simulate(gan, 5000)$text)))
 })
 
 test_that("patients get new ids, and their fixed measurements are not replayed", {

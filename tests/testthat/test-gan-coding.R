@@ -88,3 +88,15 @@ test_that("the map takes a generator's scores to the margins, NA and ties notwit
     expect_near(ecdf(draws[[j]])(at), ecdf(x[[j]])(at), 0.02)
   }
 })
+
+test_that("in a long table, zeros and codes go together as in the data before any training", {
+  withr::local_seed(1)
+  status <- sample(c(-2, -1, 0, 2), 6000, TRUE)
+  paid <- runif(6000) < c(0.1, 0.9, 0.2, 0.8)[factor(status)]
+  x <- data.frame(status, amount = paid * round(rlnorm(6000, 7), 2))
+  x$amount[1:600] <- NA
+  draws <- quick_draws(x, 20000, steps = 1)
+  shares <- function(x) table(x$status, x$amount == 0, useNA = "ifany") / nrow(x)
+  expect_near(shares(draws), shares(x), 0.02)
+  expect_near(mean(log(draws$amount[which(draws$amount > 0)])), 7, 0.1)
+})

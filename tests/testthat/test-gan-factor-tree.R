@@ -53,7 +53,8 @@ test_that("a table of levels does not tell a cell of one unit from an empty one"
 
 test_that("an effect that too few units bear out is not stored", {
   withr::local_seed(1)
-  x <- data.frame(grade = rep(c("a", "b", "c"), c(200, 200, 10)), pay = rnorm(410) + rep(c(0, 2, 9), c(200, 200, 10)))
+  sizes <- c(200, 200, 10)
+  x <- data.frame(grade = rep(c("a", "b", "c"), sizes), pay = rnorm(410, rep(c(0, 2, 9), sizes)))
   effect <- function(x) coding_of(x)$factors[[1]]$effects[3]
   expect_gt(effect(x), 1)
   x$pay[403:410] <- NA

@@ -21,7 +21,7 @@ test_that("a GAN says that it has no density, but has quantiles in one dimension
 })
 
 test_that("the reports agree with the fit", {
-  expect_output(print(gan), "150 rows of 7 columns, 23 held out.*on 8 held-out rows that chose nothing.*TV.*Copy share")
+  expect_output(print(gan), "150 rows of 7 columns, 23 held out.*on 8 held-out.*TV.*Copy share")
   expect_output(print(summary(gan)), "copy_share")
   expect_identical(with(tidy(gan), step[kept]), glance(gan)$kept_step)
   expect_output(print(summary(gan$discriminator)), "Log loss")
