@@ -55,25 +55,22 @@ condition_kernels <- function(object, columns, values) {
   first <- seq_along(known)
   rest <- length(known) + seq_along(free)
   result <- list(rows = rows, log_weights = log(row_weights(object)[rows]), centres = centres)
-  if (length(known) > 0) {
-    y <- t(transform_columns(x[, known, drop = FALSE], scales[known]))
+  y <- transform_columns(x[, known, drop = FALSE], scales[known])
+  at <- transform_columns(at[, kept, drop = FALSE], scales[known])
+  if (length(known) > 0 && is.null(object$mix)) {
+    at <- at[rep(1, length(rows)), , drop = FALSE]
+    result$log_weights <- result$log_weights + profile_logs(part, scales[known], at, y)
+  } else if (length(known) > 0) {
     images <- list()
-    at <- transform_columns(at[, kept, drop = FALSE], scales[known])
     add_images(at, part, scales[known], function(image) {
-      z <- backsolve(root[first, first, drop = FALSE], drop(image) - y, transpose = TRUE)
-      images[[length(images) + 1]] <<- z
+      images[[length(images) + 1]] <<- drop(image) - t(y)
       0
     })
-    if (is.null(object$mix)) {
-      squares <- -2 * Reduce(add_logs, lapply(images, function(z) -colSums(z^2) / 2))
-    } else {
-      z <- do.call(cbind, images)
-      squares <- colSums(z^2)
-      result$rows <- rep(rows, length(images))
-      result$centres <- centres[rep(seq_along(rows), length(images)), , drop = FALSE] +
-        crossprod(z, root[first, rest, drop = FALSE])
-    }
-    result$log_weights <- result$log_weights - squares / 2
+    z <- backsolve(root[first, first, drop = FALSE], do.call(cbind, images), transpose = TRUE)
+    result$rows <- rep(rows, length(images))
+    result$log_weights <- result$log_weights - colSums(z^2) / 2
+    result$centres <- centres[rep(seq_along(rows), length(images)), , drop = FALSE] +
+      crossprod(z, root[first, rest, drop = FALSE])
   }
   if (max(result$log_weights) > -Inf) c(result, list(root = root[rest, rest, drop = FALSE]))
 }

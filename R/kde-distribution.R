@@ -72,7 +72,9 @@ image_maps <- function(part, scales, j) {
   if (!is.null(turn)) {
     return(list(sign = rep(1, length(shifts)), shift = shifts))
   }
-  list(sign = rep(c(1, -1), each = length(shifts)), shift = c(shifts, 2 * ends[1] + shifts))
+  maps <- list(sign = rep(c(1, -1), each = length(shifts)), shift = c(shifts, 2 * ends[1] + shifts))
+  gaps <- abs(maps$sign * mean(ends) + maps$shift - mean(ends)) - diff(ends)
+  lapply(maps, `[`, gaps < 9 * part$bandwidth[j])
 }
 
 add_logs <- function(a, b) {

@@ -14,14 +14,28 @@ kernel_logs <- function(object, x, rows = NULL) {
     inside <- is.finite(on_kernel_scale(object, part, at, function(y) 0))
     from <- transform_columns(centres[pairs[inside], part$columns, drop = FALSE], scales)
     logs[pairs] <- on_kernel_scale(object, part, at, function(y) {
-      add_images(y, part, scales, function(image) {
-        z <- (image - from) / rep(part$bandwidth, each = nrow(from))
-        if (!is.null(part$mix)) z <- z %*% part$unmix
-        part$log_peak + kernel_log_profile(part, rowSums(z^2))
-      })
+      part$log_peak + profile_logs(part, scales, y, from)
     })
   }
   logs
+}
+
+# log(K / K(0)) between the rows of `y`, with their images, and those of `from`. A product kernel
+# takes the images of one column at a time.
+profile_logs <- function(part, scales, y, from) {
+  if (part$kernel == "gaussian" && is.null(part$mix) && ncol(y) > 1) {
+    return(Reduce(`+`, lapply(seq_len(ncol(y)), function(j) {
+      line <- list(
+        kernel = part$kernel, bandwidth = part$bandwidth[j], bounds = part$bounds[j, , drop = FALSE]
+      )
+      profile_logs(line, scales[j], y[, j, drop = FALSE], from[, j, drop = FALSE])
+    })))
+  }
+  add_images(y, part, scales, function(image) {
+    z <- (image - from) / rep(part$bandwidth, each = nrow(from))
+    if (!is.null(part$mix)) z <- z %*% part$unmix
+    kernel_log_profile(part, rowSums(z^2))
+  })
 }
 
 # Pairs of a point and a fitted row that are worked on at once: a few tens of megabytes.

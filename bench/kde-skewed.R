@@ -37,7 +37,8 @@ methods <- list(
   kde1d = function(x, at, ends) log(kde1d::dkde1d(at, kde1d::kde1d(x, ends[1], ends[2]))),
   logspline = function(x, at, ends) {
     bounds <- list(lbound = ends[1], ubound = ends[2])[!is.na(ends)]
-    utils::capture.output(fit <- suppressWarnings(do.call(logspline::logspline, c(list(x), bounds))))
+    arguments <- c(list(x), bounds)
+    utils::capture.output(fit <- suppressWarnings(do.call(logspline::logspline, arguments)))
     log(logspline::dlogspline(at, fit))
   }
 )
@@ -80,4 +81,28 @@ speed <- function() {
   }))
 }
 
-run_parts(held_out = held_out, speed = speed)
+# At the 10%, 30%, ... 90% quantiles of each law.
+coverage <- function() {
+  set.seed(106)
+  laws <- list(
+    normal = list("norm"), gamma = list("gamma", 3), lognormal = list("lnorm"), t3 = list("t", 3),
+    beta = list("beta", 2, 5)
+  )
+  report("Coverage of pointwise 95% intervals, in 200 samples", lapply(names(laws), function(name) {
+    parts <- laws[[name]]
+    law <- function(prefix, x) do.call(paste0(prefix, parts[[1]]), c(list(x), parts[-1]))
+    at <- law("q", seq(0.1, 0.9, 0.2))
+    shares <- vapply(c(200, 5000), function(n) {
+      rowMeans(replicate(200, {
+        band <- predict(fit_kde(law("r", n)), at, interval = "confidence")
+        band[, "lwr"] <= law("d", at) & law("d", at) <= band[, "upr"]
+      }))
+    }, at)
+    data.frame(
+      law = name, mean_200 = mean(shares[, 1]), least_200 = min(shares[, 1]),
+      mean_5000 = mean(shares[, 2]), least_5000 = min(shares[, 2])
+    )
+  }))
+}
+
+run_parts(held_out = held_out, speed = speed, coverage = coverage)

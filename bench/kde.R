@@ -75,6 +75,17 @@ plane <- function() {
   )
 }
 
+scaling <- function() {
+  report("300,000 rows at as many points, against a tenth of each", lapply(3:4, function(p) {
+    seconds <- vapply(c(3e4, 3e5), function(n) {
+      x <- normal_rows(n, p)
+      at <- normal_rows(n, p)
+      sum(system.time(predict(fit_kde(x, "silverman", tolerance = 1e-3), at))[1:2])
+    }, 0)
+    data.frame(p, tenth = seconds[1], whole = seconds[2], ratio = seconds[2] / seconds[1])
+  }))
+}
+
 tree <- function() {
   sizes <- list(c(5e4, 3), c(5e4, 4), c(5e5, 4), c(2e5, 5))
   report("Normal rows, evaluated at 10,000 others", lapply(sizes, function(size) {
@@ -136,5 +147,5 @@ one_row <- function() {
 
 run_parts(
   exact = exact, line = line, plane = plane, tree = tree, lscv = lscv, selectors = selectors,
-  one_row = one_row
+  one_row = one_row, scaling = scaling
 )

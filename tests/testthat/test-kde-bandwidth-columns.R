@@ -2,7 +2,7 @@ test_that("ties and outliers do not set the bandwidth", {
   clean <- qnorm(ppoints(99))
   for (rule in searching_rules) {
     expect_near(chosen(quakes$mag, rule), 0.09, 0.025)
-    expect_near(chosen(rep(qnorm(ppoints(20)), 5), rule), 0.45, 0.2)
+    expect_equal(chosen(rep(qnorm(ppoints(20)), 5), rule), chosen(qnorm(ppoints(20)), rule))
     expect_near(chosen(c(clean, 1e5), rule) / chosen(clean, rule), 1, 0.05)
     expect_near(chosen(c(clean, 1e300), rule) / chosen(clean, rule), 1, 0.05)
   }

@@ -7,6 +7,7 @@ test_that("leaving a row out is fitting without it", {
     list(x, 0.3, weights = runif(31)), list(x, 0.5, "biweight", bounds = c(0, 41)),
     list(x, 0.3, period = 2), list(plane, diag(0.1, 2) + 0.1, bounds = c(0, Inf)),
     list(x, 0.3, transform = "log", cluster = rep_len(1:7, 31)),
+    list(matrix(runif(372), 31), 0.3, bounds = c(0, 1)),
     list(zeros, bandwidth(fit_kde(zeros)))
   )
   for (setting in settings) {
