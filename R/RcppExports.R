@@ -345,3 +345,7 @@ core_compare_columns <- function(a, b, job) {
     .Call(`_discern_core_compare_columns`, a, b, job)
 }
 
+core_formula <- function(rule, values, rest, rounded, job) {
+    .Call(`_discern_core_formula`, rule, values, rest, rounded, job)
+}
+

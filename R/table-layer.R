@@ -204,21 +204,28 @@ settle_rules <- function(layer, draws) {
 
 # `n` lawful rows. `generate(count)` gives that many of a generator's.
 draw_lawful <- function(layer, n, generate, finish = apply_rules) {
-  parts <- list()
+  width <- length(layer$profiles)
+  result <- NULL
   done <- 0
   tried <- 0
-  while (done < n || length(parts) == 0) {
+  while (done < n || is.null(result)) {
     check_intact(tried < 1e4 + 100 * (done + 1) / least_lawful, "rules")
     share <- (done + 20 * layer$lawful) / (tried + 20)
-    count <- min(ceiling((n - done + 2 * sqrt(n * (1 - share))) / max(share, least_lawful)), 2e5)
-    applied <- finish(layer, generate(count))
+    count <- ceiling((n - done + 2 * sqrt(n * (1 - share))) / max(share, least_lawful))
+    # Batches that stay in the cache.
+    applied <- finish(layer, generate(min(count, max(4e5 %/% max(width, 1), 5000))))
     rows <- utils::head(which(applied$lawful), n - done)
-    part <- if (length(rows) == count) applied$values else applied$values[rows, , drop = FALSE]
-    parts <- c(parts, list(part))
+    if (length(rows) == n && length(applied$lawful) == n) {
+      return(applied$values)
+    }
+    if (is.null(result)) {
+      result <- matrix(NA_real_, n, ncol(applied$values))
+    }
+    result[done + seq_along(rows), ] <- applied$values[rows, ]
     done <- done + length(rows)
-    tried <- tried + count
+    tried <- tried + length(applied$lawful)
   }
-  if (length(parts) == 1) parts[[1]] else core_stack_rows(parts)
+  result
 }
 
 # What to add to the log density of the free columns of remove_rules(layer, values), to get that of

@@ -131,7 +131,7 @@ keep_conditions <- function(search, found) {
     kept <- cumsum(costs) + risk <= allowed
     # A cell that has dirty rows must be one in which many were due.
     due <- rule$evidence[match(cells, rule$cells)]
-    kept <- kept & tabulate(places, length(cells)) <= pmax(due / 50 - 0.2, 0)
+    kept <- kept & tabulate(places, length(cells)) <= pmin(due / 20, 5 + due / 400)
     if (any(kept)) {
       out <- out | places %in% which(kept)
       allowed <- allowed - sum(costs[kept]) - risk

@@ -191,20 +191,11 @@ blank_codes <- function(values, columns, codes) {
 
 # The slopes times the terms, on the formula's scale.
 formula_part <- function(rule, values) {
-  total <- 0
-  for (k in seq_along(rule$parents)) {
-    x <- values[, rule$parents[k]]
-    if (length(rule$codes[[k + 1]]) > 0) {
-      x[x %in% rule$codes[[k + 1]]] <- NA
-    }
-    term <- if (is.na(rule$levels[k])) to_scale(x, rule$log) else x == rule$levels[k]
-    total <- total + rule$slopes[k] * term
-  }
-  total
+  core_formula(rule, values, 0, FALSE, new_job("Applying rules"))
 }
 
 formula_value <- function(rule, values, rest = rule$intercept) {
-  snap_values(from_scale(formula_part(rule, values) + rest, rule$log), rule$grid)
+  core_formula(rule, values, rest, TRUE, new_job("Applying rules"))
 }
 
 formula_residual <- function(rule, values) {
@@ -225,7 +216,7 @@ restore_formula <- function(rule, values) {
   if (isTRUE(rule$clamp)) {
     return(list(column = pmin(pmax(x, rule$range[1]), rule$range[2])))
   }
-  lost <- which(is.na(x) & !is.na(rest) & (rule$total || !rule$exact))
+  lost <- if (anyNA(x) && (rule$total || !rule$exact)) which(is.na(x) & !is.na(rest))
   if (rule$exact || rule$na_follows) {
     lost <- lost[stats::complete.cases(values[lost, rule$parents, drop = FALSE])]
   }

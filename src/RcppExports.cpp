@@ -1053,6 +1053,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_formula
+Rcpp::NumericVector core_formula(const Rcpp::List& rule, const Rcpp::NumericMatrix& values, const std::vector<double>& rest, bool rounded, const Rcpp::List& job);
+RcppExport SEXP _discern_core_formula(SEXP ruleSEXP, SEXP valuesSEXP, SEXP restSEXP, SEXP roundedSEXP, SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rule(ruleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type rest(restSEXP);
+    Rcpp::traits::input_parameter< bool >::type rounded(roundedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_formula(rule, values, rest, rounded, job));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_weigh_dependence", (DL_FUNC) &_discern_core_weigh_dependence, 4},
@@ -1141,6 +1155,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_find_empty_cells", (DL_FUNC) &_discern_core_find_empty_cells, 4},
     {"_discern_core_find_edges", (DL_FUNC) &_discern_core_find_edges, 4},
     {"_discern_core_compare_columns", (DL_FUNC) &_discern_core_compare_columns, 3},
+    {"_discern_core_formula", (DL_FUNC) &_discern_core_formula, 5},
     {NULL, NULL, 0}
 };
 

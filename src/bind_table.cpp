@@ -12,6 +12,7 @@
 #include "simd/kernels.h"
 #include "table/comparisons.h"
 #include "table/equal_rows.h"
+#include "table/formula.h"
 #include "table/histogram.h"
 #include "table/masses.h"
 #include "table/scans.h"
@@ -366,4 +367,31 @@ Rcpp::List core_compare_columns(const Rcpp::NumericMatrix& a, const Rcpp::Numeri
   Team team = start(job);
   table::compare_columns(view(a), view(b), team, below.begin(), equal.begin());
   return Rcpp::List::create(Rcpp::Named("below") = below, Rcpp::Named("equal") = equal);
+}
+
+// See src/table/formula.h. The result is `rounded` to the rule's grid, or left on its scale.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_formula(const Rcpp::List& rule, const Rcpp::NumericMatrix& values,
+                                 const std::vector<double>& rest, bool rounded,
+                                 const Rcpp::List& job) {
+  const MatrixView x = view(values);
+  const std::vector<std::size_t> parents = as_columns(rule, "parents", x.cols);
+  const std::vector<double> slopes = finite_field(rule, "slopes", parents.size());
+  const std::vector<double> levels = field<std::vector<double>>(rule, "levels");
+  const Rcpp::List codes = field<Rcpp::List>(rule, "codes");
+  const std::vector<double> numbers = finite_field(rule, "grid", 3);
+  require_intact(levels.size() == parents.size() && (rest.size() == 1 || rest.size() == x.rows) &&
+                     static_cast<std::size_t>(codes.size()) == parents.size() + 1,
+                 "rules");
+  table::Formula formula{{}, field<bool>(rule, "log")};
+  for (std::size_t k = 0; k < parents.size(); ++k) {
+    const Rcpp::RObject own = codes[static_cast<R_xlen_t>(k) + 1];
+    formula.terms.push_back({parents[k], slopes[k], levels[k], {}});
+    if (!own.isNULL()) formula.terms[k].codes = Rcpp::as<std::vector<double>>(own);
+  }
+  const table::Grid grid{numbers[0], numbers[1], numbers[2]};
+  Rcpp::NumericVector result(Rcpp::no_init(values.nrow()));
+  Team team = start(job);
+  table::evaluate(formula, x, rest, rounded ? &grid : nullptr, team, result.begin());
+  return result;
 }

@@ -222,7 +222,9 @@ std::vector<EmptyCell> find_empty_cells(const Codes& classes, double allowed, do
       for (std::size_t cell = 0; cell < table.size(); ++cell) {
         const double due = classes.counts[a][cell % height] * classes.counts[b][cell / height] /
                            static_cast<double>(classes.rows);
-        if (due < least_evidence || table[cell] > std::max(allowed, due / 200)) continue;
+        if (due < least_evidence ||
+            table[cell] > std::max(allowed, std::min(due / 20, 5 + due / 400)))
+          continue;
         const double evidence = shortfall(table[cell], due);
         if (evidence >= least_evidence) {
           found[a].push_back({{a, b}, {cell % height, cell / height}, evidence});

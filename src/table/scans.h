@@ -46,7 +46,7 @@ struct EmptyCell {
   double evidence;
 };
 
-// A cell may hold `allowed` rows, or one in 200 of those that were due.
+// A cell may hold `allowed` rows, or a few more where many were due.
 std::vector<EmptyCell> find_empty_cells(const Codes& classes, double allowed, double least_evidence,
                                         Team& team);
 

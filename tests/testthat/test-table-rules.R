@@ -96,7 +96,7 @@ test_that("values that a condition makes missing or fixed stay so", {
     x$job[age < 16] <- NA
     x$pension <- ifelse(age < 67, NA, rlnorm(1500))
     x$hours <- ifelse(x$job %in% c(NA, "none"), 0, round(runif(1500, 5, 60)))
-    x$job[which(age < 10)[1]] <- "shop"
+    x$job[which(age < 10)[1:3]] <- "shop"
     draws <- layer_draws(x)
     expect_identical(is.na(draws$job), draws$age < 16)
     expect_identical(is.na(draws$pension), draws$age < 67)
