@@ -8,6 +8,10 @@
 #' a fixed seed, which puts it within about 0.005. Point masses enter a region first, the largest
 #' first. A distribution without a density, such as a GAN, is smoothed from its draws.
 #'
+#' A kernel estimate is wider than its data, so its own regions hold too many new rows. Where its
+#' bandwidth was chosen from the data, \eqn{P} is therefore moved just far enough to lie within one
+#' standard error of the share of fitted rows whose leave-one-out density is at least \eqn{c}.
+#'
 #' @param fit A distribution of one or two columns of numbers or dates, or what [as_distribution()]
 #'   takes. For more columns, take a [marginal()] first.
 #' @param probs A numeric vector of probabilities between 0 and 1.
@@ -95,10 +99,37 @@ height_table <- function(object) {
     shares <- rep(1, nrow(points))
   }
   sorted <- order(heights, na.last = NA)
+  below <- cumsum(shares[sorted]) / sum(shares[sorted])
+  if (inherits(object, "discern_kde") && object$rule != "given") {
+    below <- match_left_out_rows(object, heights[sorted], below)
+  }
   list(
-    points = points[sorted, , drop = FALSE], heights = heights[sorted],
-    below = cumsum(shares[sorted]) / sum(shares[sorted]), exact = exact
+    points = points[sorted, , drop = FALSE], heights = heights[sorted], below = below, exact = exact
   )
+}
+
+# The most kernels summed for the left-out rows of a fit with clusters, which is done in R.
+left_out_pairs <- 5e6
+
+# A kernel estimate is wider than its data, so new rows lie higher in it than its draws do. Moves
+# the probabilities `below` its `heights` to within a standard error of those of left-out rows.
+match_left_out_rows <- function(object, heights, below) {
+  n <- nrow(object$values)
+  units <- if (is.null(object$cluster)) n else max(object$cluster)
+  if (units < 2) {
+    return(below)
+  }
+  rows <- spaced_rows(n, if (units < n) max(1000, left_out_pairs %/% n) else height_count)
+  x <- object$values[rows, , drop = FALSE]
+  own <- height_of(object, x)
+  left_out <- ifelse(own > mass_height / 2, own, leave_out_logs(object, x, own))
+  weights <- row_weights(object)[rows]
+  sorted <- order(left_out)
+  shares <- c(0, cumsum(weights[sorted]))[findInterval(heights, left_out[sorted]) + 1]
+  shares <- pmin(shares / sum(weights), 1)
+  variance <- pmax(shares * (1 - shares), below * (1 - below))
+  error <- sqrt(variance / min(units, effective_count(weights)))
+  cummax(pmin(pmax(below, shares - error), shares + error))
 }
 
 # The lowest draws, from which the tail of the heights is extrapolated.

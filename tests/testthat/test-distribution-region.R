@@ -44,3 +44,10 @@ test_that("lines() adds to a plot", {
   expect_equal(drawn() - before, max(density_region(fit, 0.5)$piece) + 1)
   expect_refusal(lines(fit_mixture(trees)), "`columns`")
 })
+
+test_that("a kernel estimate's tail probabilities hold for new rows", {
+  withr::local_seed(1)
+  ring <- function(angle) cbind(cos(angle), sin(angle)) * rnorm(length(angle), 1, 0.1)
+  tails <- predict(fit_kde(ring(runif(3000, 0, 2 * pi))), ring(1:5000), type = "tail_prob")
+  expect_near(ecdf(tails)(c(0.05, 0.2, 0.5)), c(0.05, 0.2, 0.5), 0.045)
+})
