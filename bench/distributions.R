@@ -43,7 +43,13 @@ regions <- function() {
   report("Share of 10,000 new rows in the region of a fit to 5,000", rows)
 }
 
+cpu_seconds <- function(job, times) {
+  job()
+  sum(system.time(for (i in seq_len(times)) job())[1:2]) / times
+}
+
 conditionals <- function() {
+  suppressPackageStartupMessages(library(np))
   options(np.messages = FALSE)
   set.seed(1)
   report("The density of y given x, at 512 values of y", lapply(c(1000, 10000), function(n) {
@@ -56,10 +62,17 @@ conditionals <- function() {
       joint <- function(y) predict(fit, data.frame(x = 0.5, y))
       max(abs(slice(fit) - joint(grid$y) / stats::integrate(joint, -6, 6, rel.tol = 1e-12)$value))
     }
-    widths <- np::npcdensbw(table["x"], table["y"], bws = c(0.15, 0.2), bandwidth.compute = FALSE)
-    peer <- function() np::npcdens(widths, table["x"], table["y"], grid["x"], grid["y"])$condens
-    twenty <- function(fit) function() for (i in 1:20) slice(fit)
-    seconds <- time_in_turns(twenty(fits$kde), twenty(fits$mixture), peer) / c(20, 20, 1)
+    widths <- np::npcdensbw(
+      xdat = table["x"], ydat = table["y"], bws = c(0.15, 0.2), bandwidth.compute = FALSE
+    )
+    peer <- function() {
+      np::npcdens(
+        bws = widths, txdat = table["x"], tydat = table["y"], exdat = grid["x"], eydat = grid["y"]
+      )$condens
+    }
+    seconds <- c(
+      vapply(fits, function(fit) cpu_seconds(function() slice(fit), 300), 0), cpu_seconds(peer, 8)
+    )
     data.frame(
       rows = n, error = t(vapply(fits, error, 0)), from_np = max(abs(slice(fits$kde) - peer())),
       np_ms = 1000 * seconds[[3]], kde_speedup = seconds[[3]] / seconds[[1]],

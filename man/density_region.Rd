@@ -26,6 +26,10 @@ In one dimension \eqn{c} comes from quadrature where the distribution has a plai
 puts the probability within 0.001. Otherwise it is a quantile of the density at 20,000 draws with
 a fixed seed, which puts it within about 0.005. Point masses enter a region first, the largest
 first. A distribution without a density, such as a GAN, is smoothed from its draws.
+
+A kernel estimate is wider than its data, so its own regions hold too many new rows. Where its
+bandwidth was chosen from the data, \eqn{P} is therefore moved just far enough to lie within one
+standard error of the share of fitted rows whose leave-one-out density is at least \eqn{c}.
 }
 \examples{
 density_region(fit_kde(faithful$eruptions), c(0.5, 0.9))
