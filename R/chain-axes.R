@@ -112,10 +112,14 @@ add_atoms <- function(smooth, share, atoms, grid, rows) {
   if (length(own) == 2) own <- extend_line(smooth$scores, own, seq(-4, 4, by = 0.25))
   own <- own[abs(stats::pnorm(axis_scores(smooth, own)) - 0.5) < 0.5 - 0.01 / rows]
   own <- own[!snap_values(own, grid) %in% atoms$value]
-  knots <- sort(c(own, cell_ends(atoms$value, grid)))
+  # Within a large atom's cell the scores are far from linear.
+  inner <- outer(atoms$value[atoms$share > 0.01], step * c(-15, -12, -6, 0, 6, 12, 15) / 32, `+`)
+  knots <- sort(c(own, inner, cell_ends(atoms$value, grid)))
   knots <- knots[c(TRUE, diff(knots) > 1e-6 * step)]
+  last <- pmax(findInterval(knots, atoms$value - step / 2), 1)
+  unfilled <- pmin(pmax((atoms$value[last] - knots) / step + 0.5, 0), 1)
   below <- share * stats::pnorm(axis_scores(smooth, knots)) +
-    c(0, cumsum(atoms$share))[findInterval(knots, atoms$value) + 1]
+    cummax(cumsum(atoms$share)[last] - unfilled * atoms$share[last])
   below <- below / (share + sum(atoms$share)) + unseen_share * seq_along(knots) / length(knots)
   scores <- stats::qnorm((below * rows + 0.1) / (rows * (1 + unseen_share) + 0.2))
   list(knots = knots, scores = scores, parameters = smooth$parameters + length(atoms$value) / 2)

@@ -50,7 +50,7 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
     ]
   }
   links <- do.call(c, lapply(c(columns, response), function(j) {
-    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j])
+    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j], row_worth(x[, j], weights, units))
     lapply(own, replace, "modelled", is.null(response) || j == response)
   }))
   values <- to_links(links, x)
@@ -64,11 +64,12 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
   task <- list(
     weights = weights / mean(weights), folds = deal_units(units, effort$folds),
     second_folds = deal_units(units, effort$folds),
+    worths = vapply(links, .subset2, 0, "worth"),
     axis_costs = lapply(links, function(link) as.double(link[["costs"]])),
     blocks = if (max(units) >= 2 * effort$folds) find_blocks(links, evidence, size) else list(),
     effort = effort, seed = new_seed()
   )
-  links <- lapply(links, function(link) link[names(link) != "costs"])
+  links <- lapply(links, function(link) link[!names(link) %in% c("costs", "worth")])
   fitted <- core_fit_chain(links, to_links(links, x), task, new_job("Fitting the chain"))
   chain <- new_distribution(list(
     links = links, regressions = fitted$regressions, classes = fitted$classes,
@@ -118,4 +119,16 @@ arrange_all_labels <- function(links, values, schema) {
     link$shares <- cumsum(c(0, diff(link$shares)[sorted]))
     link
   })
+}
+
+# How many independent rows one row of a column is worth: the inverse of Kish's design effect, for
+# the weights and for the correlation of its ranks within clusters.
+row_worth <- function(x, weights, units) {
+  worth <- effective_count(weights) / length(x)
+  if (max(units) == length(x)) {
+    return(worth)
+  }
+  ranks <- rank(replace(x, is.na(x), Inf))
+  ranks <- ranks - mean(ranks)
+  worth * min(1, (sum(ranks^2) + 1) / (sum(rowsum(ranks, units)^2) + 1))
 }

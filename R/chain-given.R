@@ -10,8 +10,9 @@ particles_per_draw <- 40
 # The particles behind each value of a marginal density. One block of the core, so that every row
 # meets the same random numbers.
 margin_particles <- 256
-# In nats. An imputation that breaks a rule is taken only if no particle keeps it.
-broken_rule_cost <- 200
+# In nats. An imputation breaks a rule only if no particle keeps it, and is NA only to keep one.
+broken_rule_cost <- 1000
+missing_cost <- 50
 
 #' @export
 draw_given.discern_chain <- function(object, n, given, ...) {
@@ -58,7 +59,10 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
   known <- solved$fixed[, link_columns(links), drop = FALSE]
   impossible <- known & impossible_cells(links, values)
   known[impossible] <- FALSE
-  task <- ifelse(known, tasks$score, if (given$complete) tasks$draw_present else tasks$draw)
+  # A rule may call for NA, so every other particle is free to draw it where a rule reads.
+  ruled <- link_columns(links) %in% unlist(lapply(layer$rules, `[`, c("column", "parents")))
+  present <- given$complete & !outer(seq_along(rows) %% 2 == 0, ruled, `&`)
+  task <- ifelse(known, tasks$score, ifelse(present, tasks$draw_present, tasks$draw))
   leading <- !whole & !vapply(seq_along(links), function(j) {
     any(vapply(given$sets, function(set) set$column == links[[j]]$column, NA))
   }, NA)
@@ -78,13 +82,13 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
   faults <- rowSums(!met) + !applied$lawful
   x[fixed] <- wanted[fixed]
   cost <- if (given$complete) {
-    broken_rule_cost * faults
+    broken_rule_cost * faults + missing_cost * rowSums(is.na(x) & !fixed)
   } else {
     ifelse(faults > 0 | rowSums(impossible) > 0, Inf, 0)
   }
   list(
     x = x, log_weight = walked$result - cost, sound = faults == 0,
-    weighed = rowSums(task == tasks$score) > 0
+    weighed = rowSums(task == tasks$score) > 0 | (given$complete & rowSums(is.na(x)) > 0)
   )
 }
 

@@ -6,8 +6,8 @@
 #   edges, shares  the edges of its cells, and the margin's share below each
 #   parents        the earlier links that it may depend on. The first `related` clearly do.
 #   modelled       FALSE for a predictor of a conditional density
-# A number also has its `grid`, its `axes` (see chain-axes.R), and its gate's `states`, of which the
-# first stands for "any other number".
+# A number also has its `grid`, `support` and `axes` (see chain-axes.R), and its gate's `states`, of
+# which the first stands for "any other number". It is `shut` if no row has such a number.
 
 # A point mass with this share of a column would distort a regression, and so becomes a state.
 least_state_share <- 0.1
@@ -17,13 +17,14 @@ most_cells <- 256
 most_atom_cells <- 1000
 
 # `x` holds the column's values. A logical can take both of its own, whatever `min_count` has hidden.
-column_links <- function(x, weights, profile, column, kind) {
+# `worth` is from row_worth().
+column_links <- function(x, weights, profile, column, kind, worth) {
   links <- if (is.null(profile)) {
     list(label_link(sort(unique(c(x, if (kind == "logical") 0:1)), na.last = TRUE), x, weights))
   } else {
-    number_links(x, weights, profile)
+    number_links(x, weights, c(profile, worth = worth))
   }
-  lapply(links, c, list(column = column, modelled = TRUE))
+  lapply(links, c, list(column = column, modelled = TRUE, worth = worth))
 }
 
 label_link <- function(values, codes, weights, places = match(codes, values)) {
@@ -90,7 +91,7 @@ number_link <- function(x, weights, profile, parts, holes) {
   grid <- profile$grid
   half <- grid[["step"]] / 2
   atoms <- parts$atoms
-  rows <- max(1, effective_count(weights, length(x)))
+  rows <- max(1, profile$worth * length(x))
   bounds <- profile$bounds
   # Negative codes do not make a count signed.
   if (length(x) > 0 && min(x) >= 0 && is.null(profile$unbounded)) bounds[1] <- 0
@@ -99,6 +100,7 @@ number_link <- function(x, weights, profile, parts, holes) {
     bounds <- grid[["origin"]] + grid[["step"]] * c(ceiling(places[1] - 1e-9), floor(places[2] + 1e-9))
     bounds <- bounds + c(-half, half)
   }
+  support <- NULL
   ends <- if (length(x) > 0) range(parts$rest$value, atoms$value) + c(-half, half)
   if (length(x) == 0 || diff(ends) == 0) {
     ends <- range(holes, ends, if (length(c(holes, ends)) == 0) 0)
@@ -112,6 +114,7 @@ number_link <- function(x, weights, profile, parts, holes) {
     axis$knots <- c(far[1], axis$knots, far[2])
     axis$scores <- c(axis$scores[1] - 1e-6, axis$scores, max(axis$scores) + 1e-6)
     axes <- list(axis)
+    support <- range(atoms$value)
     bounds <- c(max(far[1], bounds[1]), min(far[2], bounds[2]))
   } else {
     axes <- number_axes(x, weights, rows, profile, parts, ends)
@@ -119,8 +122,9 @@ number_link <- function(x, weights, profile, parts, holes) {
   axes <- lapply(axes, cut_holes, holes, grid)
   c(
     list(is_label = FALSE, shut = length(x) == 0, grid = grid),
+    list(support = if (is.null(support)) bounds + c(half, -half) else support),
     list(axes = lapply(axes, `[`, c("knots", "scores"))),
-    number_cells(axes[[1]], parts, grid, bounds, length(x)),
+    number_cells(axes[[1]], parts, grid, bounds, profile$worth * length(x)),
     list(costs = vapply(axes, .subset2, 0, "parameters") / rows)
   )
 }

@@ -95,7 +95,7 @@ last_quantiles <- function(object, values, probs) {
   if (link$is_label) last_cdf(object, values, probs)
   ends <- range(link$axes[[length(link$axes)]]$knots)
   half <- link$grid[["step"]] / 2
-  support <- range(if (!link$shut) range(link$edges) + c(half, -half), states)
+  support <- range(if (!link$shut) link$support, states)
   place <- function(t) mean(ends) + diff(ends) * sinh(t)
   reach <- pmin(pmax(asinh((support - mean(ends)) / diff(ends)) + c(-1e-3, 1e-3), -30), 30)
   lower <- rep(reach[1], length(probs))

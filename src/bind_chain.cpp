@@ -229,7 +229,8 @@ List fit_chain(const List& links, MatrixView x, const List& task, Team& team) {
   const Design design{finite_field(task, "weights", x.rows), as_columns(task, "folds", x.rows),
                       as_columns(task, "second_folds", x.rows)};
   require_intact(x.cols == chain.links.size() && design.folds.size() == x.rows, "links");
-  Plan plan{task["axis_costs"], task["blocks"], read_effort(task["effort"]), as_seed(task["seed"])};
+  Plan plan{task["axis_costs"], task["worths"], task["blocks"], read_effort(task["effort"]),
+            as_seed(task["seed"])};
   for (std::vector<std::size_t>& block : plan.blocks) {
     for (std::size_t& j : block) --j;
   }

@@ -124,8 +124,8 @@ std::vector<double> Additive::predict(const Parents& rows) const {
 }
 
 AdditiveFitter::AdditiveFitter(const Parents& rows, std::size_t height, std::size_t width,
-                               Span<double> weights)
-    : height_(height), padded_(round_up(height, simd::kDoublePadding)), starts_{1} {
+                               double worth, Span<double> weights)
+    : height_(height), worth_(worth), padded_(round_up(height, simd::kDoublePadding)), starts_{1} {
   for (std::size_t i = 0; i < height; ++i) roots_.push_back(std::sqrt(weights[i]));
   for (std::size_t j = 0; j < width; ++j)
     starts_.push_back(starts_[j] + term_count(*rows.links[j]));
@@ -222,7 +222,7 @@ Additive AdditiveFitter::fit(Span<double> response, Team& team) {
     solve_lower(block.data(), fresh.size(), products.data());
     const double fall = std::inner_product(products.begin(), products.end(), products.begin(), 0.0);
     const double share = fall / (selection.products.back() + 1e-9);
-    return -spare * std::log1p(-std::min(share, 1 - 1e-12)) -
+    return -worth_ * spare * std::log1p(-std::min(share, 1 - 1e-12)) -
            2 * static_cast<double>(fresh.size()) - search_cost;
   };
 

@@ -29,10 +29,12 @@ struct Additive {
 };
 
 // Regressions of several responses on the first rows and parents, under one set of weights. A
-// weight is the inverse of the variance that the response is thought to have.
+// weight is the inverse of the variance that the response is thought to have. A row is `worth` so
+// many independent ones.
 class AdditiveFitter {
  public:
-  AdditiveFitter(const Parents& rows, std::size_t height, std::size_t width, Span<double> weights);
+  AdditiveFitter(const Parents& rows, std::size_t height, std::size_t width, double worth,
+                 Span<double> weights);
 
   Additive fit(Span<double> response, Team& team);
 
@@ -50,6 +52,7 @@ class AdditiveFitter {
   std::vector<const double*> pointers(const std::vector<std::size_t>& columns) const;
 
   std::size_t height_;
+  double worth_;
   std::size_t padded_;
   std::vector<double> roots_;
   // A column of ones and then each parent's terms, all times the roots of the weights.

@@ -63,6 +63,8 @@ struct LinkReport {
 struct Plan {
   // For each link. See fit_proposal().
   std::vector<std::vector<double>> axis_costs;
+  // For each link. See Design.
+  std::vector<double> worths;
   // The sets of links that get class models.
   std::vector<std::vector<std::size_t>> blocks;
   Effort effort;

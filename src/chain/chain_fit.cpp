@@ -31,6 +31,7 @@ void fit_link(const Links& links, std::size_t j, const Table& table, const Desig
   const Link& link = links[j];
   std::vector<double> values;
   Design design;
+  design.worth = plan.worths[j];
   for (std::size_t i = 0; i < table.rows; ++i) {
     if (!table.is_open(i, link)) continue;
     scores.rows.push_back(i);

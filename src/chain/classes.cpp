@@ -10,7 +10,7 @@ namespace discern::chain {
 namespace {
 
 // A class whose posterior falls below this is dropped for the rest of the row.
-constexpr double kLeastPosterior = 1e-7;
+constexpr double kLeastPosterior = 1e-5;
 // A normal has no mass past this many standard deviations that would show beside 1.
 constexpr double kFar = 7;
 // Over fewer standard deviations than this, the midpoint rule with its first correction is exact to
@@ -46,15 +46,12 @@ ClassWalk::ClassWalk(const Classes& classes)
   std::iota(live_.begin(), live_.end(), 0);
 }
 
-const double* ClassWalk::parameters(std::size_t k) const {
-  const std::size_t width = link_->is_label() ? link_->levels : 2 + scores_.size();
-  return &classes_->parameters[place_][live_[k] * width];
-}
-
 // Each class is cut off at the link's bounds, and its mean is kept near them.
 void ClassWalk::enter(const Link& link, bool open) {
   link_ = &link;
   open_ = open;
+  parameters_ = classes_->parameters[place_].data();
+  width_ = link.is_label() ? link.levels : 2 + scores_.size();
   if (link.is_label() || !open) return;
   const Axis& axis = axis_of(link, classes_->axis);
   low_ = axis(link.edges.front());
@@ -149,14 +146,17 @@ void ClassWalk::leave(double x) {
   if (!link_->is_label()) scores_.push_back(score);
   ++place_;
   const double inverse = 1 / std::accumulate(posterior_.begin(), posterior_.end(), 0.0);
+  const double least = std::min(kLeastPosterior, 0.5 / static_cast<double>(live_.size()));
   std::size_t kept = 0;
   for (std::size_t k = 0; k < live_.size(); ++k) {
     live_[kept] = live_[k];
     posterior_[kept] = posterior_[k] * inverse;
-    kept += posterior_[kept] < kLeastPosterior ? 0 : 1;
+    kept += posterior_[kept] < least ? 0 : 1;
   }
   live_.resize(kept);
   posterior_.resize(kept);
+  const double left = std::accumulate(posterior_.begin(), posterior_.end(), 0.0);
+  for (double& share : posterior_) share /= left;
 }
 
 }  // namespace discern::chain

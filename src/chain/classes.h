@@ -44,13 +44,16 @@ class ClassWalk {
   void leave(double x);
 
  private:
-  const double* parameters(std::size_t k) const;
+  const double* parameters(std::size_t k) const { return parameters_ + live_[k] * width_; }
   double mass_inside(std::size_t k) const;
 
   const Classes* classes_;
   const Link* link_ = nullptr;
   bool open_ = true;
   std::size_t place_ = 0;
+  // The present link's, and how many each class has.
+  const double* parameters_ = nullptr;
+  std::size_t width_ = 0;
   std::vector<double> scores_;
   // The classes that are still in play, with their posterior and their means for this link.
   std::vector<std::size_t> live_;

@@ -152,18 +152,18 @@ double ErrorLaw::quantile(double low, double high, double share) const {
   return std::clamp(kKnee * w / std::max(1 - std::abs(w), 1e-15), low, high);
 }
 
-FittedErrors fit_errors(Span<double> all_residuals, Span<double> all_weights) {
+FittedErrors fit_errors(Span<double> all_residuals, Span<double> all_weights, double worth) {
   std::vector<double> residuals;
   std::vector<double> weights;
   const std::size_t stride = 1 + (all_residuals.size() - 1) / kMostResiduals;
   double spread = 0;
   for (std::size_t i = 0; i < all_residuals.size(); i += stride) {
     residuals.push_back(all_residuals[i]);
-    weights.push_back(all_weights[i]);
+    weights.push_back(worth * all_weights[i]);
     spread += std::abs(residuals.back());
   }
-  const double rows = static_cast<double>(residuals.size());
-  spread = std::max(spread / rows, kLeastSpread);
+  const double rows = worth * static_cast<double>(residuals.size());
+  spread = std::max(worth * spread / rows, kLeastSpread);
   // From heavy tails to light ones, for as long as that gains. Few rows cannot rule out heavy
   // tails.
   TwoPiece best = improve({2, 0, {spread, spread}}, false, residuals, weights);

@@ -48,7 +48,8 @@ struct FittedErrors {
 };
 
 // The likeliest two-piece Student t: one whose scale may differ between the sides of its mode.
-// If it is clearly likelier, a generalised normal with a flat top instead.
-FittedErrors fit_errors(Span<double> residuals, Span<double> weights);
+// If it is clearly likelier, a generalised normal with a flat top instead. A residual is
+// `worth` so many independent ones.
+FittedErrors fit_errors(Span<double> residuals, Span<double> weights, double worth);
 
 }  // namespace discern::chain

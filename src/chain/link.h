@@ -172,6 +172,8 @@ struct Design {
   std::vector<std::size_t> folds;
   // Another deal of the rows into as many folds. Only regressions need it.
   std::vector<std::size_t> second_folds;
+  // How many independent rows one is worth.
+  double worth = 1;
 
   void add(double weight, std::size_t fold) {
     weights.push_back(weight);

@@ -237,7 +237,7 @@ Factor::Trained Factor::train(Span<double> values, const Design& design, const E
       fit_forests({cells.data(), questions.size(), width}, rows_.levels(question_width(link_)),
                   {answers.data(), offsets.data(), offsets.size(), own.weights.data()}, own,
                   effort.bags, settings, team);
-  if (bag.gain < kLeastGain) return trained;
+  if (bag.gain * design.worth < kLeastGain) return trained;
   for (std::size_t k = 0; k < places.size(); ++k) all[places[k]].log_odds += bag.fitted[k];
   trained.classifier = scaled(std::move(bag.learners), 1);
   trained.after = sum_paths(all, values);

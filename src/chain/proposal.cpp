@@ -104,7 +104,7 @@ std::array<double, 2> stack_two(const Numbers& y, const Numbers& a, const Number
   for (double& weight : best) weight = std::clamp(weight, 0.0, 1.5);
   const double fall = 2 * (best[0] * ay + best[1] * by - best[0] * best[1] * ab) -
                       best[0] * best[0] * aa - best[1] * best[1] * bb;
-  return rows * fall / yy > 2 * kLeastGain ? best : std::array{0.0, 0.0};
+  return design.worth * rows * fall / yy > 2 * kLeastGain ? best : std::array{0.0, 0.0};
 }
 
 boost::Settings regression_settings(std::size_t rows, const Effort& effort) {
@@ -181,7 +181,7 @@ void refine_scale(Regression& fit, const Parents& rows, const Design& design, co
   Bag<Forests> trees = fit_forests({cells.data(), rows.rows, rows.links.size() + 1}, rows.levels(1),
                                    {slopes.data(), nullptr, 0, design.weights.data(), true}, design,
                                    effort.bags, settings, team);
-  if (trees.gain < kLeastGain) return;
+  if (trees.gain * design.worth < kLeastGain) return;
   fit.proposal.scale_trees = scaled(std::move(trees.learners), 1);
   for (std::size_t i = 0; i < fit.size(); ++i) fit.log_scales[i] += trees.fitted[i];
 }
@@ -189,8 +189,7 @@ void refine_scale(Regression& fit, const Parents& rows, const Design& design, co
 }  // namespace
 
 double spread_score(const Link& link, const Axis& axis, double x, double along) {
-  const double half = link.grid.step / 2;
-  return half > 0 ? (1 - along) * axis(x - half) + along * axis(x + half) : axis(x);
+  return axis(x + (along - 0.5) * link.grid.step);
 }
 
 double log_slope(const Link& link, const Axis& axis, double x) {
@@ -221,7 +220,8 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   const std::size_t height = std::min(size, effort.additive_rows);
   const std::size_t width = std::min(rows.links.size(), effort.regressors);
   const double total = std::accumulate(design.weights.begin(), design.weights.end(), 0.0);
-  AdditiveFitter fitter(rows, height, width, design.weights);
+  const double worth = design.worth * static_cast<double>(size);
+  AdditiveFitter fitter(rows, height, width, design.worth, design.weights);
 
   // The axis under which an additive model is likelier.
   Regression fit;
@@ -237,9 +237,9 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
     next.proposal.axis = a;
     next.fit_location(fitter, rows, team);
     next.fit_scale(fitter, rows, design, team);
-    double score = -axis_costs[a] - next.freedom() / static_cast<double>(size);
+    double score = -axis_costs[a] - next.freedom() / worth;
     if (link.axes.size() > 1) {
-      score += fit_errors(next.errors(), design.weights).log_likelihood / total +
+      score += fit_errors(next.errors(), design.weights, design.worth).log_likelihood / total +
                weighted_mean(design.weights, tabulate(size, [&](std::size_t i) {
                                return log_slope(link, axis, values[i]) - next.log_scales[i];
                              }));
@@ -253,7 +253,7 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   if (width > 0) {
     // The weights of a Student t on 5 degrees of freedom, whose scale is known to a factor of 30.
     const double least = weighted_mean(design.weights, fit.log_scales) - std::log(30.0);
-    AdditiveFitter precise(rows, height, width, tabulate(height, [&](std::size_t i) {
+    AdditiveFitter precise(rows, height, width, design.worth, tabulate(height, [&](std::size_t i) {
                              return design.weights[i] *
                                     std::exp(-2 * std::max(fit.log_scales[i], least)) * 6 /
                                     (8 + fit.error(i) * fit.error(i));
@@ -272,10 +272,10 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   }
 
   Proposal& proposal = fit.proposal;
-  FittedErrors errors = fit_errors(fit.errors(), design.weights);
+  FittedErrors errors = fit_errors(fit.errors(), design.weights, design.worth);
   // A new row's residual is larger than those to which the location was fitted.
-  const double freedom = std::min(proposal.location.freedom() + 1, static_cast<double>(height) / 2);
-  const double widening = freedom / static_cast<double>(height);
+  const double widening = std::min(
+      (proposal.location.freedom() + 1) / (design.worth * static_cast<double>(height)), 0.5);
   proposal.errors = std::move(errors.law);
   const double shift = std::log(errors.scale) + (narrowing < 0 ? 0 : std::atanh(widening));
   proposal.log_scale.intercept += shift + narrowing;
@@ -283,8 +283,7 @@ FittedProposal fit_proposal(const Link& link, Span<double> axis_costs, const Par
   proposal.least_log_scale =
       *std::min_element(fit.log_scales.begin(), fit.log_scales.end()) + narrowing;
   proposal.most_log_scale = *std::max_element(fit.log_scales.begin(), fit.log_scales.end());
-  const double optimism =
-      axis_costs[proposal.axis] + (fit.freedom() + 2) / static_cast<double>(size);
+  const double optimism = axis_costs[proposal.axis] + (fit.freedom() + 2) / worth;
   Numbers scales = tabulate(size, [&](std::size_t i) { return std::exp(fit.log_scales[i]); });
   return {std::move(proposal), {std::move(fit.locations), std::move(scales)}, optimism};
 }
