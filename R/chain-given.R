@@ -79,7 +79,7 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
   kept <- fixed & !col(fixed) %in% defined
   x[kept] <- wanted[kept]
   met <- cbind(meets_cells(given, x, rows), meets_terms(given, x))
-  faults <- rowSums(!met) + !applied$lawful
+  faults <- rowSums(!met) + tabulate(as.integer(unlist(applied$broken)), nrow(x))
   x[fixed] <- wanted[fixed]
   cost <- if (given$complete) {
     broken_rule_cost * faults + missing_cost * rowSums(is.na(x) & !fixed)

@@ -107,14 +107,17 @@ number_link <- function(x, weights, profile, parts, holes) {
     if (diff(ends) == 0) ends <- ends + c(-1, 1) * max(abs(ends), 1)
     axes <- list(list(knots = ends, scores = c(-1, 1), parameters = 0))
     bounds <- c(-Inf, Inf)
-  } else if (length(parts$rest$value) == 0) {
+  } else if (length(parts$rest$value) == 0 || (profile$coded && length(atoms$value) > 0)) {
     # Other values than the codes keep a tiny density, as far again as a thousand times their range.
-    axis <- add_atoms(list(knots = ends, scores = c(-1, 1), parameters = 0), 0, atoms, grid, rows)
+    knots <- if (parts$share > 0) range(parts$rest$value) else ends
+    axis <- list(knots = knots, scores = c(-4, 4), parameters = 0)
+    axis <- add_atoms(axis, parts$share, atoms, grid, rows)
+    ends <- range(axis$knots)
     far <- ends + c(-1000, 1000) * diff(ends)
     axis$knots <- c(far[1], axis$knots, far[2])
     axis$scores <- c(axis$scores[1] - 1e-6, axis$scores, max(axis$scores) + 1e-6)
     axes <- list(axis)
-    support <- range(atoms$value)
+    support <- snap_values(ends + c(half, -half) / 2, grid)
     bounds <- c(max(far[1], bounds[1]), min(far[2], bounds[2]))
   } else {
     axes <- number_axes(x, weights, rows, profile, parts, ends)

@@ -92,14 +92,17 @@ impute <- function(fit, data, m = 1) {
   m <- check_count(m, min = 1)
   values <- encode_table(data, fit$schema, "data")
   rows <- which(!stats::complete.cases(values))
-  given <- new_condition(values[rows, , drop = FALSE], fit$schema, by_row = TRUE, complete = TRUE)
-  given$row_numbers <- rows
+  # All the copies at once, so that a family can share its work on a row among them.
+  copies <- rep(rows, m)
+  given <- new_condition(values[copies, , drop = FALSE], fit$schema, by_row = TRUE, complete = TRUE)
+  given$row_numbers <- copies
   # A label that the fit never met says nothing of the rest of its row.
   unseen <- given$values %in% 0 & fit$schema$kinds[col(given$values)] == "label"
   given$fixed[unseen] <- FALSE
   given$values[unseen] <- NA
+  drawn <- if (length(rows) > 0) draw_given(fit, length(copies), given) else given$values
   tables <- lapply(seq_len(m), function(copy) {
-    draws <- if (length(rows) > 0) draw_given(fit, length(rows), given) else given$values
+    draws <- drawn[(copy - 1) * length(rows) + seq_along(rows), , drop = FALSE]
     fill_cells(data, rows, is.na(values[rows, , drop = FALSE]), draws, fit$schema)
   })
   if (m == 1) tables[[1]] else tables

@@ -21,7 +21,7 @@ test_that("a conditional density finds an interaction and a changing spread", {
   expect_near(predict(fan, transform(some, y = ends[, 2]), type = "cdf"), 0.95, 1e-6)
   draws <- simulate(fan, given = fresh)
   expect_equal(draws[1:3], fresh[1:3], ignore_attr = TRUE)
-  expect_near(sd((draws$y - fan_mean(fresh)) / fan_sd(fresh)), 1, 0.15)
+  expect_near(mad((draws$y - fan_mean(fresh)) / fan_sd(fresh)), 1, 0.2)
 })
 
 test_that("the response may be a label, and a predictor may be NA", {

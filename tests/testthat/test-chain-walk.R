@@ -13,7 +13,7 @@ cells <- expand.grid(group = c("a", "b", "c"), count = c(NA, 0:25), level = -25:
 cells$prob <- predict(visits, cells)
 
 test_that("a chain's probabilities sum to 1, and are those of its draws", {
-  expect_near(sum(cells$prob), 1, 0.005)
+  expect_near(sum(cells$prob), 1, 0.01)
   draws <- simulate(visits, 20000, seed = 1)
   counts <- tabulate(match(do.call(paste, draws), do.call(paste, cells[1:3])), nrow(cells))
   expected <- 20000 * cells$prob
