@@ -70,7 +70,7 @@ audit_replays <- function(tables) {
     list(rows = replays(tables$test), rare = held_by(tables$test, 1:2))
   }
   size <- c(tables$test$size, train$size / 2)[1]
-  worst <- which.max(colMeans(rare) - colMeans(fresh$rare) - 1e-9 * (colSums(rare) == 0))
+  worst <- which.max(colMeans(rare) / (colMeans(fresh$rare) + 1 / size))
   checks <- rbind(
     share_check("disclosure", "replayed", replays(tables$synthetic), mean(fresh$rows), size),
     share_check(
@@ -78,6 +78,19 @@ audit_replays <- function(tables) {
       size / worst_of(ncol(rare))^2
     )
   )
+  # Some rows and values are too fine to recur by chance, and then one replay is a fault.
+  never_recur <- function(x, labelled) {
+    x <- x[stats::complete.cases(x) | ncol(x) > 1, , drop = FALSE]
+    chances <- if (nrow(x) > 0) chances_of_rows(x, labelled, codes = FALSE, rounded = TRUE) else 1
+    sum(chances) * nrow(rare) < 0.05
+  }
+  fine <- Filter(function(j) {
+    never_recur(train$whole[counts[[j]] < 3, j, drop = FALSE], tables$labelled[j])
+  }, which(colSums(rare) > 0 & colSums(fresh$rare) == 0))
+  exact <- checks$value[1] > 0 && !any(fresh$rows) && never_recur(
+    train$values, is_discrete(tables$schema)
+  )
+  checks$passed <- checks$passed & !c(exact, length(fine) > 0)
   if (is.null(tables$test)) replace(checks, "fresh", NA_real_) else checks
 }
 

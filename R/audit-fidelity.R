@@ -125,6 +125,13 @@ audit_distinct <- function(tables) {
 }
 
 audit_coverage <- function(tables, space) {
+  # Real rows are thinned by their weights, to the population that the synthetic rows stand for.
+  space <- Map(space, names(space), f = function(points, name) {
+    weights <- tables[[name]]$weights[attr(points, "rows")]
+    chances <- weights / stats::quantile(weights, 0.95)
+    kept <- stats::runif(nrow(points)) <= chances | rank(-chances, ties.method = "first") <= 10
+    points[kept, , drop = FALSE]
+  })
   size <- min(vapply(space, nrow, 0L), most_queries)
   some <- lapply(space, random_rows, size)
   radii <- nearest_rows(some$train, some$train, 6)$distance

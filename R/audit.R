@@ -4,7 +4,8 @@
 #' beside what fresh real rows score, which is found by putting `test` in the place of `synthetic`.
 #'
 #' A check fails if the synthetic rows are worse than fresh ones by over 3 standard errors, and by
-#' enough to matter: 0.01 for shares and 0.02 for the others. Passing says that these checks found
+#' enough to matter: 0.01 for shares and 0.02 for the others. One replay is enough to fail where the
+#' values are too fine to recur by chance. Passing says that these checks found
 #' nothing in so many rows. It is no proof of privacy.
 #'
 #' # Fidelity
@@ -27,7 +28,7 @@
 #' # Disclosure
 #' * `replayed`: the share of synthetic rows that equal a training row.
 #' * `rare_values`: the share of synthetic rows that have a value which under 3 training rows or
-#'   clusters hold, in the column where that most exceeds the share of fresh rows.
+#'   clusters hold, in the column where that is most times the share of fresh rows.
 #' * `copy_share`: the share of synthetic rows that would be nearer to a training row than to any
 #'   test row, were there as many of each. 0.5 is ideal.
 #' * `membership_auc`: how well the distance to the nearest synthetic row tells training rows from
@@ -122,7 +123,7 @@ read_audit_tables <- function(synthetic, train, test, weights, cluster) {
     units <- if (is.null(design$cluster)) seq_len(nrow(values)) else design$cluster
     weights <- if (is.null(design$weights)) rep(1, nrow(values)) else design$weights
     list(
-      values = unname(values), weights = weights, units = units,
+      x = design$x, values = unname(values), weights = weights, units = units,
       size = effective_count(rowsum(weights, units), max(units))
     )
   })
@@ -146,16 +147,25 @@ check_secret <- function(keys, sensitive, schema) {
 # fault, and replayed ones are not a virtue.
 set_identifiers_aside <- function(tables, kept) {
   schema <- tables$schema
-  train <- list(values = tables$train$values, schema = schema)
-  ids <- Filter(function(j) {
-    if (schema$kinds[j] == "label") are_identifiers(train$values[, j]) else is_row_key(train, j)
-  }, which(!schema$names %in% kept))
+  train <- c(tables$train[c("values", "units")], list(schema = schema))
+  clustered <- anyDuplicated(train$units) > 0
+  found <- if (!is.null(schema$given)) find_keys(train, seek = !clustered, clustered)
+  texts <- Filter(function(j) are_identifiers(train$values[, j]), which(schema$kinds == "label"))
+  ids <- setdiff(c(found$keys, texts), match(kept, schema$names))
   ids <- utils::head(ids, length(schema$names) - 1)
+  # Where the training rows come in groups, so do the test rows.
+  group <- Find(function(j) anyDuplicated(stats::na.omit(train$values[, j])) > 0, found$keys)
+  for (name in if (!clustered && !is.null(group)) c("train", if (!is.null(tables$test)) "test")) {
+    units <- number_groups(design_column(tables[[name]]$x, schema$names[group], "cluster", name))
+    tables[[name]]$units <- units
+    tables[[name]]$size <- effective_count(rowsum(tables[[name]]$weights, units), max(units))
+  }
   judged <- !seq_along(schema$names) %in% ids
   for (name in names(Filter(Negate(is.null), tables[c("synthetic", "train", "test")]))) {
     tables[[name]]$whole <- tables[[name]]$values
     tables[[name]]$values <- tables[[name]]$values[, judged, drop = FALSE]
   }
+  tables$labelled <- is_discrete(schema)
   replace(tables, c("schema", "identifiers"), list(drop_columns(schema, ids), schema$names[ids]))
 }
 

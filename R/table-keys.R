@@ -1,8 +1,9 @@
 # Columns that name rows or clusters. They are left out of the schema, and draws get new values. A
-# key has its `name`, its `place` among the columns, an empty `prototype`, and the number after
-# which new ones `start`.
+# key has its `name`, its `place` among the columns, the number after which new ones `start`, and
+# their `description`, or for text whether it is a `factor`.
 
-# A cluster is one of many groups, each small.
+# A cluster is one of many groups, each small. Twice as many are needed unless its column is named
+# as a key, so that the regions of a country pass for none.
 least_groups <- 30
 most_group_rows <- 25
 
@@ -22,40 +23,70 @@ read_keyed_table <- function(x, weights, cluster, declared, min_count, min_rows,
     design <- read_design(take_rows(design$x, rows), design$weights[rows], design$cluster[rows])
     table$values <- table$values[rows, , drop = FALSE]
   }
-  names <- table$schema$names
-  eligible <- is.data.frame(x) & !names %in% unlist(lapply(declared, all.vars))
-  keys <- which(eligible & min_count > 1)
-  keys <- Filter(function(j) is_row_key(table, j), keys)
   table$units <- row_units(table$values, table$schema, design$cluster)
+  names <- table$schema$names
+  keys <- NULL
+  if (min_count > 1 && !is.null(given_names(x))) {
+    found <- find_keys(table, seek, !is.null(cluster), unlist(lapply(declared, all.vars)))
+    for (note in found$notes) {
+      inform(note)
+    }
+    table$units <- found$units
+    keys <- found$keys
+  }
+  if (max(table$units) < min_count) {
+    abort(
+      "`x` has ", count_of(max(table$units), if (is.null(cluster)) "distinct row" else "cluster"),
+      ", and `min_count` keeps back what fewer than ", min_count, " hold. Give more, or lower it."
+    )
+  }
+  given <- fill_names(given_names(x), table_width(x))
+  shown <- setdiff(given, if (is_column_name(weights)) weights)
+  table$keys <- lapply(which(
+    shown %in% c(names[keys], if (is_column_name(cluster)) cluster)
+  ), function(k) {
+    new_key(table_column(x, match(shown[k], given), shown[k], "x"), shown[k], k)
+  })
+  table$values <- if (length(keys) > 0) table$values[, -keys, drop = FALSE] else table$values
+  table$schema <- drop_columns(table$schema, keys)
+  c(table, list(weights = design$weights))
+}
+
+# The columns that are `keys`, the `units`, and `notes` for the user. With `seek`, a column may be
+# taken as the cluster. One that a rule has `mentioned` is a key only by its name.
+find_keys <- function(table, seek, clustered, mentioned = NULL) {
+  names <- table$schema$names
+  named <- vapply(names, is_named_as_key, NA)
+  keys <- Filter(function(j) is_row_key(table, j), which(named | !names %in% mentioned))
+  notes <- if (!all(named[keys])) {
+    paste0(
+      "Whole numbers that never repeat and bear on nothing else are keys, so draws get new values ",
+      "in ", name_columns(names[keys[!named[keys]]]), ". Mention a column in `rules` to model it."
+    )
+  }
+  units <- table$units
   group <- if (seek) c(find_named_cluster(table, keys), find_cluster(table, keys))[1]
   if (!is.null(group)) {
-    named <- eligible[group] && names_groups(table, group)
-    inform(
+    ids <- table$values[, group]
+    units <- number_groups(ifelse(is.na(ids), -seq_along(ids), rank_values(ids)))
+  }
+  if (clustered || !is.null(group)) {
+    keys <- union(keys, Filter(function(j) {
+      x <- table$values[, j]
+      own <- x[match(units, units)]
+      names_groups(table, j) && all(
+        x == own, na.rm = TRUE
+      ) && length(unique(own)) > 0.9 * max(units)
+    }, setdiff(seq_along(names), keys)))
+  }
+  notes <- c(notes, if (!is.null(group)) {
+    paste0(
       "Column ", code(names[group]), " tells apart many small groups of rows that share precise ",
-      "values, so it was taken as the `cluster`", if (named) " and gets new values",
+      "values, so it was taken as the `cluster`", if (group %in% keys) " and gets new values",
       ". Use `cluster = FALSE` if the rows are independent."
     )
-    ids <- table$values[, group]
-    table$units <- ifelse(is.na(ids), -seq_along(ids), rank_values(ids))
-    table$units <- number_groups(table$units)
-    aliases <- Filter(function(j) {
-      is_named_as_key(names[j]) && max(rank_values(table$values[, j])) > 0.9 * max(table$units) &&
-        max(rowsum(+!duplicated(table$values[, c(group, j)]), table$units)) == 1
-    }, which(eligible))
-    keys <- union(keys, c(if (named) group, aliases))
-  }
-  keys <- utils::head(keys, length(names) - 1)
-  if (length(keys) > 0) {
-    table$values <- table$values[, -keys, drop = FALSE]
-    table$schema <- drop_columns(table$schema, keys)
-  }
-  keys <- c(names[keys], if (is_column_name(cluster) && is.data.frame(x)) cluster)
-  shown <- setdiff(fill_names(given_names(x), table_width(x)), if (is_column_name(weights)) weights)
-  table$keys <- lapply(shown[shown %in% keys], function(name) {
-    column <- .subset2(x, match(name, fill_names(names(x), length(x))))
-    new_key(column, name, match(name, shown))
   })
-  c(table, list(weights = design$weights))
+  list(keys = utils::head(unname(keys), length(names) - 1), units = units, notes = notes)
 }
 
 drop_columns <- function(schema, columns) {
@@ -66,7 +97,8 @@ drop_columns <- function(schema, columns) {
 }
 
 is_named_as_key <- function(name) {
-  grepl("(^|[^a-z])(id|key|no|nr)$|^id[^a-z]|^(seqno?|rownames|subject|patient)$", tolower(name)) ||
+  words <- "seqno?|rownames?|subject|patient|person|participant|household|[pu]id|hhid|mrn"
+  grepl(paste0("(^|[^a-z])(id|key|no|nr|ref)$|^id[^a-z]|^(", words, ")$"), tolower(name)) ||
     grepl("[a-z](Id|ID)$", name)
 }
 
@@ -74,24 +106,36 @@ is_whole <- function(x) {
   all(x == round(x), na.rm = TRUE)
 }
 
-# Whole numbers that never repeat, where chance would have made several do so. A count along which
-# other columns change smoothly, such as a year, is a variable, unless its name says otherwise.
+# Whole numbers that never repeat, where chance would have made several do so. A count on which
+# another column depends, such as a year or a dose, is a variable, unless its name says otherwise.
 is_row_key <- function(table, j) {
   x <- table$values[, j]
-  if (table$schema$kinds[j] != "number" || anyNA(x) || !is_whole(x) || anyDuplicated(x)) {
+  known <- which(!is.na(x))
+  if (table$schema$kinds[j] != "number" || !is_whole(x) || length(known) < length(x) / 2) {
     return(FALSE)
   }
-  if (is_named_as_key(table$schema$names[j])) {
-    return(TRUE)
+  name <- table$schema$names[j]
+  distinct <- !anyDuplicated(x[known])
+  # read.csv() and readr give these names to a column of row names.
+  row_names <- j == 1 && name %in% c("X", "...1") && ncol(
+    table$values
+  ) > 2 && !is.unsorted(x[known])
+  if (!distinct || row_names || is_named_as_key(name)) {
+    return(distinct)
   }
-  timed <- grepl("year|month|week|day|time|age|^.$", tolower(table$schema$names[j]))
-  if (timed || length(x) < 50 || sum(diff(sort(x)) == 1) < max(20, length(x) / 5)) {
+  timed <- grepl("year|month|week|day|time|(^|[^a-z])age|^[a-z]$", tolower(name))
+  if (timed || length(known) < 50 || sum(diff(sort(x)) == 1) < max(20, length(known) / 5)) {
     return(FALSE)
   }
-  rows <- order(x)[spaced_rows(length(x), 2000)]
-  least <- max(0.15, 4 / sqrt(length(rows)))
-  others <- setdiff(which(!is_discrete(table$schema)), j)
-  !any(vapply(others, function(k) is_smooth(table$values[rows, k], least), NA))
+  rows <- order(x)[spaced_rows(length(known), 2000)]
+  depends <- function(y) {
+    ranks <- rank(y, na.last = NA)
+    trend <- sum((ranks - mean(ranks)) * seq_along(ranks)) / sqrt(sum((ranks - mean(ranks))^2))
+    isTRUE(
+      abs(trend) > 3.5 * length(ranks) / sqrt(12)
+    ) || is_smooth(y, max(0.15, 4 / sqrt(length(ranks))))
+  }
+  !any(vapply(seq_len(ncol(table$values))[-j], function(k) depends(table$values[rows, k]), NA))
 }
 
 # Whether neighbours' ranks have a correlation above `least`.
@@ -127,7 +171,8 @@ find_cluster <- function(table, keys) {
   kinds <- table$schema$kinds[columns]
   named <- vapply(table$schema$names[columns], is_named_as_key, NA)
   candidates <- which(
-    groups >= least_groups & rows >= 1.3 * groups & (named | rows <= most_group_rows * groups) &
+    groups >= least_groups * (2 - named) & rows >= 1.3 * groups &
+      (named | rows <= most_group_rows * groups) &
       rows > nrow(ranks) / 2 & !kinds %in% c("date", "datetime")
   )
   candidates <- intersect(order(!named, -groups, kinds != "label"), candidates)
@@ -162,13 +207,17 @@ names_groups <- function(table, j) {
 
 # New numbers start past the next power of ten, so they are neither real nor tell the largest.
 new_key <- function(column, name, place) {
-  numeric <- is.numeric(column) && !is.object(column)
-  start <- if (numeric) 10^ceiling(log10(max(column, 0, na.rm = TRUE) + 1)) else 0
-  prototype <- if (is.factor(column)) factor() else if (!is.numeric(column)) "" else 0
-  if (numeric && is.integer(column) && start <= 1e9) {
-    prototype <- 0L
+  if (is_text(column)) {
+    return(list(name = name, place = place, start = 0, factor = is.factor(column)))
   }
-  list(name = name, place = place, prototype = prototype[0], start = start * (start < 1e15))
+  description <- describe_column(column, name, "x", numbers = TRUE)
+  description$attributes[["labels"]] <- NULL
+  numbers <- if (description$kind == "number") as.double(column)
+  start <- 10^ceiling(log10(max(numbers, 0, na.rm = TRUE) + 1))
+  if (description$kind != "number" || (start > 1e9 && description$type == "integer")) {
+    description <- describe_column(double(), name, "x")
+  }
+  list(name = name, place = place, start = start * (start <= 1e15), description = description)
 }
 
 # A table of draws with its keys.
@@ -176,23 +225,25 @@ add_keys <- function(draws, keys) {
   if (length(keys) == 0) {
     return(draws)
   }
-  columns <- as.list(draws)
+  columns <- as.list(if (is.matrix(draws)) as.data.frame(draws) else draws)
   for (key in keys) {
     new <- key$start + seq_len(nrow(draws))
-    text <- if (!is.numeric(key$prototype)) sprintf("new%.0f", new)
-    new <- switch(class(key$prototype),
-      factor = factor(text, text), character = text, integer = as.integer(new), new
+    new <- if (is.null(key$description)) sprintf("new%.0f", new) else decode_column(
+      new, key$description
     )
+    new <- if (isTRUE(key$factor)) factor(new, new) else new
     columns <- append(columns, stats::setNames(list(new), key$name), key$place - 1)
   }
   frame <- list2DF(columns)
-  if (inherits(draws, "data.table")) {
-    return(data.table::as.data.table(frame))
-  }
-  `class<-`(frame, class(draws))
+  switch(table_container(draws, "x"),
+    matrix = as.matrix(frame),
+    data.table = data.table::as.data.table(frame),
+    `class<-`(frame, class(draws))
+  )
 }
 
 # The user's table without a layer's keys.
 drop_keys <- function(x, keys) {
-  if (length(keys) == 0) x else take_columns(x, !names(x) %in% vapply(keys, .subset2, "", "name"))
+  kept <- !given_names(x) %in% vapply(keys, .subset2, "", "name")
+  if (all(kept)) x else take_columns(x, kept)
 }

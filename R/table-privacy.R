@@ -9,6 +9,11 @@ most_rare_levels <- 20
 # Rare labels keep their link to the other columns, as one group, only if this many units hold them.
 least_linked_pool <- 10
 
+# The number of that label in column j, if it has it.
+other_code <- function(schema, j) {
+  which(schema$columns[[j]]$labels == other_label)
+}
+
 hide_lone_values <- function(x, units, min_count) {
   if (min_count == 1) x else core_hide_lone_values(as_core_column(x, units = units), min_count)
 }
@@ -20,24 +25,30 @@ label_holders <- function(table, j) {
   count_holders(replace(x, is.na(x), 0), if (shared) table$units, size)
 }
 
-# Takes rare text out of the schema, and notes the columns in which it became the `other` label.
+# Takes rare text out of the schema, and notes the columns in which it became the `other` label. A
+# column that too few units have any value in becomes NA.
 pool_rare_text <- function(table, min_count) {
+  for (j in which(table$schema$kinds != "label" & is.na(colSums(table$values)))) {
+    if (length(unique(table$units[!is.na(table$values[, j])])) < min_count) {
+      table$values[, j] <- NA
+    }
+  }
   table$other <- integer()
   for (j in which(table$schema$kinds == "label")) {
     description <- table$schema$columns[[j]]
     refuse_identifiers(table$values[, j], table$schema$names[j])
     rare <- label_holders(table, j) < min_count
     levels <- description$attributes$levels
-    free_text <- if (is.null(levels)) {
-      any(rare) && is.null(description$attributes[["labels"]])
-    } else {
-      sum(rare) > most_rare_levels && !description$ordered
-    }
-    if (free_text) {
+    # Value labels are a public list, as a few rare levels are.
+    rare <- rare & !description$labels %in% as_utf8(
+      c("", names(description$attributes[["labels"]]))
+    )[-1]
+    if (sum(rare) > if (is.null(levels)) 0 else most_rare_levels) {
       before <- description$labels
       common <- function(text) if (!is.null(text)) text[as_utf8(text) %in% before[!rare]]
       description$labels <- union(before[!rare], other_label)
       description$attributes$levels <- if (!is.null(levels)) union(common(levels), other_label)
+      description$attributes$contrasts <- NULL
       description$spellings <- common(description$spellings)
       codes <- match(replace(before, rare, other_label), description$labels)
       table$values[, j] <- codes[table$values[, j]]

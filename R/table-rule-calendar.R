@@ -9,10 +9,14 @@ most_ticks <- 2e5
 find_calendar_lookups <- function(search) {
   times <- which(search$schema$kinds %in% c("date", "datetime") & !search$constant)
   for (j in times[order(-search$distinct[times])]) {
-    calendar <- read_calendar(search$values[, j], search$schema$columns[[j]])
+    x <- search$values[, j]
+    # A sentinel such as 9999-12-31 is no part of the calendar.
+    bulk <- stats::quantile(x[!x %in% search$codes[[j]]], c(0.01, 0.99), na.rm = TRUE, type = 1)
+    x[x < bulk[1] - diff(bulk) | x > bulk[2] + diff(bulk) | x %in% search$codes[[j]]] <- NA
+    calendar <- read_calendar(x, search$schema$columns[[j]])
     if (is.null(calendar) || j %in% written_columns(search$rules)) next
     sides <- lapply(calendar$parts, function(part) tick_side(j, calendar$ticks, part))
-    search$days[[j]] <- sides$day
+    search$days[j] <- list(sides$day)
     for (name in names(sides)) {
       search <- add_copies_of_part(search, sides[[name]], name)
     }
@@ -27,7 +31,7 @@ find_calendar_lookups <- function(search) {
     for (k in which(seq_along(search$rules) > before)) {
       search$rules[[k]]$part <- "calendar"
     }
-    search$stretches[[j]] <- open_stretches(calendar)
+    search$stretches[j] <- list(open_stretches(calendar, search$codes[[j]]))
   }
   search
 }
@@ -97,8 +101,9 @@ add_copies_of_part <- function(search, side, name) {
   search
 }
 
-# The `starts` and `widths` of the times on which a column does fall, or NULL if it has no gaps.
-open_stretches <- function(calendar) {
+# The `starts` and `widths` of the times on which a column does fall, its `codes` among them, or
+# NULL if it has no gaps.
+open_stretches <- function(calendar, codes) {
   ticks <- calendar$ticks
   places <- calendar$places[!is.na(calendar$places)]
   open <- rep(TRUE, length(ticks))
@@ -120,7 +125,10 @@ open_stretches <- function(calendar) {
     return(NULL)
   }
   edges <- diff(c(FALSE, open[-length(open)], FALSE))
-  list(starts = ticks[edges == 1], widths = ticks[edges == -1] - ticks[edges == 1])
+  codes <- codes[codes < ticks[1] | codes > ticks[length(ticks)]]
+  starts <- c(ticks[edges == 1], codes)
+  widths <- c(ticks[edges == -1] - ticks[edges == 1], rep(ticks[2] - ticks[1], length(codes)))
+  list(starts = sort(starts), widths = widths[order(starts)])
 }
 
 # The same for whole numbers that are written as HHMM, YYYYMM or YYYYMMDD.

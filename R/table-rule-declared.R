@@ -12,15 +12,18 @@ check_declared_rules <- function(rules) {
 
 add_declared_rule <- function(search, formula) {
   schema <- search$schema
-  expression <- formula[[length(formula)]]
   text <- deparse1(formula, collapse = " ")
-  parents <- which(schema$names %in% all.vars(expression))
+  expression <- formula[[length(formula)]]
+  expression <- fold_constants(
+    expression, environment(formula), c(schema$names, bound_names(expression))
+  )
+  parents <- which(schema$names %in% names_read(expression))
   rule <- list(
     kind = "declared", text = text, parents = parents, expression = expression,
     descriptions = stats::setNames(schema$columns[parents], schema$names[parents]),
     objects = named_objects(expression, environment(formula), schema$names)
   )
-  unknown <- setdiff(all.vars(expression), c(schema$names, local_names(expression)))
+  unknown <- setdiff(names_read(expression), c(schema$names, bound_names(expression)))
   unknown <- unknown[!vapply(unknown, exists, NA, envir = environment(formula))]
   if (length(unknown) > 0) {
     abort_rule(rule, "names ", name_columns(unknown), ", which is not among those modelled.")
@@ -41,6 +44,11 @@ add_declared_rule <- function(search, formula) {
   } else {
     judged <- !evaluate_declared(rule, search$values)
   }
+  check_row_wise(rule, search$values)
+  # Rare text is no longer there to be judged.
+  for (j in parents) {
+    judged[search$values[, j] %in% other_code(schema, j)] <- NA
+  }
   broken <- sum(judged, na.rm = TRUE)
   if (broken > sum(!is.na(judged)) / 2) {
     abort_rule(
@@ -58,17 +66,52 @@ abort_rule <- function(rule, ...) {
   abort("The rule ", code(rule$text), " ", ...)
 }
 
-# Names that an expression binds itself, or that follow `$`, and so need not exist.
-local_names <- function(expression) {
+# Draws come in batches of any size, so a row's result must not depend on the others.
+check_row_wise <- function(rule, values) {
+  whole <- evaluate_declared(rule, values)
+  lowest <- order(values[, c(rule$parents, 1)[1]])[seq_len(nrow(values) %/% 2)]
+  for (rows in list(lowest, rev(seq_along(whole)[-lowest]))) {
+    if (!isTRUE(all.equal(evaluate_declared(rule, values[rows, , drop = FALSE]), whole[rows]))) {
+      abort_rule(rule, "must work row by row, but a row's result depends on the other rows.")
+    }
+  }
+}
+
+# The variables of an expression, less the names that follow `$`.
+names_read <- function(expression) {
+  if (!is.call(expression)) {
+    return(all.vars(expression))
+  }
+  parts <- as.list(expression)[if (identical(expression[[1]], quote(`$`))) 2 else -1]
+  unique(unlist(lapply(parts, names_read)))
+}
+
+# Names that an expression binds itself.
+bound_names <- function(expression) {
   if (!is.call(expression)) {
     return(NULL)
   }
   own <- switch(deparse1(expression[[1]]),
-    "$" = all.vars(expression[[3]]),
     "function" = names(expression[[2]]),
     "<-" = all.vars(expression[[2]])
   )
-  c(own, unlist(lapply(as.list(expression)[-1], local_names)))
+  c(own, unlist(lapply(as.list(expression)[-1], bound_names)))
+}
+
+# Puts its value in the place of each call that reads none of the `variables`, so that a rule which
+# takes a number from a table does not keep the table.
+fold_constants <- function(expression, envir, variables) {
+  if (!is.call(expression) || identical(expression[[1]], quote(`function`))) {
+    return(expression)
+  }
+  read <- names_read(expression)
+  if (length(read) > 0 && !any(read %in% variables) && all(vapply(read, exists, NA, envir))) {
+    return(eval(expression, envir))
+  }
+  for (k in which(vapply(as.list(expression), is.call, NA))) {
+    expression[k] <- list(fold_constants(expression[[k]], envir, variables))
+  }
+  expression
 }
 
 # The objects that an expression names, other than those of base R and those `passed` over. The

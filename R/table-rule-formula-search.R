@@ -12,11 +12,12 @@ most_level_terms <- 300
 find_formula_rules <- function(search) {
   rows <- spaced_rows(nrow(search$values), 5000)
   values <- blank_codes(search$values[rows, , drop = FALSE], seq_along(search$codes), search$codes)
-  pools <- complete_pools(is.na(values), which(!search$constant), !search$labelled)
-  hunts <- c(
-    lapply(pools, start_hunt, values, search, log = FALSE),
-    lapply(pools, start_hunt, values, search, log = TRUE)
-  )
+  start <- function(absent, log) {
+    pools <- complete_pools(absent, which(!search$constant), !search$labelled)
+    lapply(pools, start_hunt, values, search, log)
+  }
+  unloggable <- values <= 0 & rep(!search$labelled, each = nrow(values))
+  hunts <- c(start(is.na(values), FALSE), start(is.na(values) | unloggable, TRUE))
   hunts <- Filter(Negate(is.null), hunts)
   for (turn in seq_len(min(most_formulas(max(1, lengths(lapply(hunts, `[[`, "parents")))), 1e4))) {
     hunts <- lapply(hunts, advance_hunt, search)
@@ -57,7 +58,7 @@ start_hunt <- function(pool, values, search, log) {
   levels <- lapply(pool, function(j) {
     x <- values[, j]
     if (!search$labelled[j]) {
-      if (!log || mean(x <= 0, na.rm = TRUE) < 0.005) NA
+      if (!log || mean(x < 0, na.rm = TRUE) < 0.005) NA
     } else if (!anyNA(x) && search$distinct[j] <= 20) {
       # The slope of a rare level would be its rows' own value.
       holders <- count_holders(x + 1, search$units[spaced_rows(nrow(search$values), 5000)])

@@ -54,7 +54,10 @@ fit_formula <- function(search, column, terms) {
   }
   # Far codes that two columns share, such as -999, make a line that says nothing of other rows.
   misses <- abs(from_scale(x %*% line$slopes + line$intercept, terms$log) - y)
-  near <- stats::median(misses, na.rm = TRUE) <= 0.15 * stats::IQR(y) &&
+  near <- mean(is.na(misses)) < 0.005 && stats::median(
+    misses, na.rm = TRUE
+  ) <= 0.15 * stats::IQR(y) &&
+    (!terms$log || mean(y <= 0) < 0.005) &&
     sum(present & !complete) <= dirty_rows(sum(present)) &&
     mass_share(search$profiles[[column]]) < most_mass_share && all(lengths(rule$codes) == 0) &&
     !any(terms$parents %in% written_columns(Filter(function(r) !is.null(r$part), search$rules)))
@@ -202,7 +205,7 @@ formula_residual <- function(rule, values) {
   y <- values[, rule$column]
   residual <- to_scale(y, rule$log) - formula_part(rule, values)
   # The rare row that has no logarithm is put on the line.
-  residual[is.na(residual) & !is.na(y)] <- rule$intercept
+  residual[!is.finite(residual) & !is.na(y)] <- rule$intercept
   # Rounding error must not split a residual's ties.
   scale <- if (rule$log) 0 else 1e6 * rule$grid[["scale"]]
   if (scale > 0) round(residual * scale) / scale else residual

@@ -51,7 +51,13 @@ add_lookups <- function(search, ranks, first, second, side_of) {
     fresh <- length(parents) == 1 || !any(pairs %in% search$followed)
     search$followed <- c(search$followed, if (length(parents) == 1) pairs)
     if (fresh && can_define(search, found[2, k], parents)) {
-      search <- add_rule(search, fit_lookup_rule(search, found[2, k], sides))
+      # A number may settle a column by its size, as an age does, or as a code, as a postcode does.
+      rule <- fit_lookup_rule(search, found[2, k], sides)
+      as_code <- length(sides) == 1 && search$recurring[parents] && !search$labelled[parents]
+      if (is.null(rule) && as_code) {
+        rule <- fit_lookup_rule(search, found[2, k], sides, by_size = FALSE)
+      }
+      search <- add_rule(search, rule)
     }
   }
   search
@@ -94,14 +100,14 @@ parting_cuts <- function(x, labels) {
 }
 
 # NULL unless the look-up holds in nearly all rows, and that is no chance.
-fit_lookup_rule <- function(search, child, sides) {
+fit_lookup_rule <- function(search, child, sides, by_size = TRUE) {
   y <- search$values[, child]
   free <- vapply(sides, function(side) is.null(side$breaks), NA)
   parents <- vapply(sides, .subset2, 0, "column")
-  stepped <- length(sides) == 1 && free && !search$labelled[parents]
+  stepped <- by_size && length(sides) == 1 && free && !search$labelled[parents]
   sides[free] <- lapply(parents[free], function(j) {
     x <- search$values[, j]
-    points <- sort(unique(x))
+    points <- sort(setdiff(x, other_code(search$schema, j)))
     if (stepped) step_side(search, j, y) else point_side(j, points, rest = 0L)
   })
   cells <- rule_cells(search$values, sides)
@@ -131,8 +137,11 @@ fit_lookup_rule <- function(search, child, sides) {
       return(NULL)
     }
   }
+  # Rare codes are never drawn, and pairs that are not listed are ruled out.
+  codes <- all(search$coded[parents] & !search$labelled[parents])
+  leeway <- if (length(sides) == 2) 1 / 4 else 1 + 2 * codes
   holes <- sum(is.na(predicted) != is.na(y) & (listed | !judged))
-  rule$total <- holes <= most_holes && unlisted <= most_unlisted / length(sides)^2
+  rule$total <- holes <= most_holes && unlisted <= most_unlisted * leeway
   if (length(sides) == 1 || unlisted < most_unlisted) forget_unlisted(rule)
 }
 

@@ -60,7 +60,8 @@ judge_ordering <- function(gaps, step, kind) {
   tenth <- rising[max(10, length(rising) %/% 10)]
   crowded <- ties >= 3 + length(gaps) / 500 ||
     sum(rising <= max(tenth / 4, step * 1.01)) >= max(3, length(rising) / 100)
-  if ((wrong > 0 && mirrored < 10 * wrong) || (kind == "number" && !crowded)) {
+  strays <- wrong <= most_holes * (kind != "number") || mirrored >= 10 * wrong
+  if (!strays || (kind == "number" && !crowded)) {
     return(NA)
   }
   ties == 0 || ties + wrong <= min(dirty_rows(length(gaps)), sum(rising <= step * 1.01) / 20)

@@ -74,7 +74,10 @@ start_rule_search <- function(values, schema, units, profiles, min_count) {
   labelled <- is_discrete(schema)
   columns <- seq_along(labelled)
   screened <- spaced_rows(nrow(values), 10000)
-  ranks <- vapply(columns, function(j) rank_values(values[screened, j]), integer(length(screened)))
+  ranks <- vapply(columns, function(j) {
+    x <- values[screened, j]
+    rank_values(replace(x, x %in% other_code(schema, j), NA))
+  }, integer(length(screened)))
   dim(ranks) <- c(length(screened), length(columns))
   distinct <- vapply(columns, function(j) max(ranks[, j]), 0L)
   constant <- vapply(columns, function(j) distinct[j] <= 1 && length(unique(values[, j])) == 1, NA)

@@ -28,19 +28,19 @@
 #' `rules` is a list of formulas. `~ age >= 20 | is.na(degree)` must hold in every draw, where `NA`
 #' counts as holding. `bmi ~ round(kg / m^2, 1)` defines a column. Each must work row by row. If
 #' some rows break a rule, a message says how many. One that most rows break, or that leaves under
-#' 2% of the draws, is an error. A fit stores the expression and any objects that it names, but not
-#' its environment.
+#' 2% of the draws, is an error. A fit stores the expression and the values and functions that it
+#' uses, but not its environment.
 #'
 #' # What few rows hold
 #'
 #' With `min_count = 3`, nothing that only one or two rows hold is stored or drawn. With a `cluster`
 #' it is clusters that are counted, and the repeats of a row count once. `min_count = 1` turns all
-#' of this off.
+#' of this off, and a table with fewer rows or clusters than `min_count` is an error.
 #'
 #' * A number far from all others is moved in among them (top-coding), and a rare code becomes the
 #'   nearest common one. Each bin of a margin holds `min_count` rows, and its outer ends tell of
 #'   their bins' means.
-#' * A look-up lists no rare key.
+#' * A look-up lists no rare key, and a column that is `NA` in all but a few rows is drawn as `NA`.
 #' * The rare levels of a factor are modelled as one, and which of them a draw gets is chance. If
 #'   under 10 rows hold them, nothing is learned of those rows.
 #' * Rare text is never stored: in a column of characters, or a factor with over 20 rare levels. It
@@ -48,10 +48,10 @@
 #'   nearly all distinct are refused as identifiers.
 #' * Keys are not modelled, and draws get new, distinct values. A key is the column named by
 #'   `cluster`, or one of whole numbers that never repeat and either are named like `id` or run
-#'   densely with no bearing on the other numbers.
-#' * A column that fixes precise values in each of 30 or more small groups is taken as the
-#'   `cluster`, with a message. `cluster = FALSE` prevents that. Each draw is one row of a new
-#'   cluster.
+#'   densely with no bearing on the other columns. Mention the latter in `rules` to keep it.
+#' * A column that fixes precise values in each of 60 or more small groups, or 30 if it is named
+#'   like `id`, is taken as the `cluster`, with a message. `cluster = FALSE` prevents that. Each
+#'   draw is one row of a new cluster.
 #'
 #' This is a threshold rule of statistical disclosure control, **not differential privacy**. A model
 #' depends on every row, so release draws and never the fit.

@@ -64,7 +64,8 @@ beside what fresh real rows score, which is found by putting \code{test} in the 
 }
 \details{
 A check fails if the synthetic rows are worse than fresh ones by over 3 standard errors, and by
-enough to matter: 0.01 for shares and 0.02 for the others. Passing says that these checks found
+enough to matter: 0.01 for shares and 0.02 for the others. One replay is enough to fail where the
+values are too fine to recur by chance. Passing says that these checks found
 nothing in so many rows. It is no proof of privacy.
 }
 \section{Fidelity}{
@@ -92,7 +93,7 @@ check fails if a coefficient differs significantly, under Bonferroni's correctio
 \itemize{
 \item \code{replayed}: the share of synthetic rows that equal a training row.
 \item \code{rare_values}: the share of synthetic rows that have a value which under 3 training rows or
-clusters hold, in the column where that most exceeds the share of fresh rows.
+clusters hold, in the column where that is most times the share of fresh rows.
 \item \code{copy_share}: the share of synthetic rows that would be nearer to a training row than to any
 test row, were there as many of each. 0.5 is ideal.
 \item \code{membership_auc}: how well the distance to the nearest synthetic row tells training rows from

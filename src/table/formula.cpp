@@ -24,8 +24,15 @@ void add_term(const Formula::Term& term, bool log, const double* x, std::size_t 
     for (std::size_t i = 0; i < size; ++i) own[i] = x[i] > 0 ? x[i] : 1;
     simd::kernels().math.log(own.data(), size);
   }
-  const double floor = log && std::isnan(term.level) ? 0 : -std::numeric_limits<double>::infinity();
-  for (std::size_t i = 0; i < size; ++i) sum[i] += x[i] > floor ? term.slope * own[i] : kMissing;
+  if (log && std::isnan(term.level)) {
+    // A factor of 0 makes a product 0, and leaves no quotient.
+    const double at_zero = term.slope > 0 ? -std::numeric_limits<double>::infinity() : kMissing;
+    for (std::size_t i = 0; i < size; ++i) {
+      sum[i] += x[i] > 0 ? term.slope * own[i] : x[i] == 0 ? at_zero : kMissing;
+    }
+  } else {
+    for (std::size_t i = 0; i < size; ++i) sum[i] += std::isnan(x[i]) ? x[i] : term.slope * own[i];
+  }
   for (const double code : term.codes) {
     for (std::size_t i = 0; i < size; ++i) sum[i] = x[i] == code ? kMissing : sum[i];
   }
@@ -50,7 +57,8 @@ void evaluate(const Formula& formula, MatrixView x, Span<double> rest, const Gri
         powers[i] = std::isnan(sum[i]) ? 0 : std::clamp(sum[i], -kMostExponent, kMostExponent);
       }
       simd::kernels().math.exp(powers.data(), size);
-      for (std::size_t i = 0; i < size; ++i) sum[i] = std::isnan(sum[i]) ? sum[i] : powers[i];
+      for (std::size_t i = 0; i < size; ++i)
+        sum[i] = std::isfinite(sum[i]) ? powers[i] : std::exp(sum[i]);
     }
     std::transform(sum, sum + size, sum, *grid);
   });

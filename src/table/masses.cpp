@@ -31,8 +31,7 @@ double plausible_gap(const Tally& tally, std::size_t i, int direction) {
   const std::size_t far =
       direction > 0 ? std::min(i + kTailValues, tally.size() - 1) : i - std::min(i, kTailValues);
   const double known = static_cast<double>(direction > 0 ? far - i : i - far);
-  // Fewer values say too little of their spread.
-  if (known < 3) return std::numeric_limits<double>::max();
+  if (known == 0) return std::numeric_limits<double>::max();
   return kWideGap * kTailValues / known * std::abs(tally.values[far] - tally.values[i]);
 }
 

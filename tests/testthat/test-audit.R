@@ -106,3 +106,23 @@ test_that("bad arguments are named", {
   refused("`kg ~ height` failed on `train`", x, x, models = kg ~ height)
   refused("`weights`", x, x, weights = x$kg)
 })
+
+test_that("one replayed row fails where chance cannot explain it", {
+  withr::local_seed(6)
+  train <- survey_rows(400)
+  expect_setequal(faults(rbind(train[1, ], survey_rows(399)), train), c("replayed", "rare_values"))
+})
+
+test_that("a weighted population and new clusters are no fault", {
+  withr::local_seed(7)
+  real <- function() transform(data.frame(a = rnorm(1500), b = rnorm(1500)), w = 1 + 4 * (a > 0))
+  synthetic <- data.frame(
+    a = abs(rnorm(1500)) * sample(c(1, -1), 1500, TRUE, c(5, 1)), b = rnorm(1500)
+  )
+  expect_length(faults(synthetic, real(), real(), weights = "w"), 0)
+  visits <- function(ids) data.frame(
+    id = rep(ids, 4), age = runif(length(ids)), y = rnorm(4 * length(ids))
+  )
+  synthetic <- data.frame(id = 1001:1400, age = runif(400), y = rnorm(400))
+  expect_length(intersect(c("tv", "margins"), faults(synthetic, visits(1:100), visits(101:200))), 0)
+})

@@ -5,6 +5,7 @@ test_that("input past each limit is refused, with little memory to spare", {
   labels <- as.data.frame(matrix(sprintf("v%d", rep(1:100, 3)), 300, 41))
   labels[] <- withr::with_seed(1, lapply(labels, sample))
   past <- alist(
+    audit_columns = audit(noise(20, 1001), noise(20, 1001)),
     cells = simulate(fit_kde(quakes, 1), 2e9),
     columns = discern(noise(5, 10001), noise(5, 10001)),
     levels = fit_mixture(paste(0:10000)),

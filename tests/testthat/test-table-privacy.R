@@ -54,7 +54,7 @@ test_that("keys get new values, and a count that others follow does not", {
   withr::local_seed(5)
   x <- data.frame(a = rnorm(1000), id = 1001:2000, serial = sample(3000, 1000), step = 1:1000)
   x$level <- sin(x$step / 100) + rnorm(1000, sd = 0.3)
-  draws <- layer_draws(x)
+  expect_message(draws <- layer_draws(x), "`serial`")
   expect_identical(lapply(draws, class), lapply(x, class))
   expect_false(any(draws$id %in% x$id, draws$serial %in% x$serial, duplicated(draws$id)))
   expect_true(all(draws$step %in% x$step))
@@ -89,4 +89,35 @@ test_that("weights give the shares, and their column is not drawn", {
   layer <- read_fit_table(x, weights = "w")$layer
   expect_equal(layer$shares[[2]]$share, c(0.25, 0.75))
   expect_named(layer_draws(x, weights = "w"), c("a", "kind"))
+})
+
+test_that("a value is hidden however few others its column has", {
+  withr::local_seed(12)
+  x <- data.frame(a = rnorm(400), pay = NA_real_, cost = 0)
+  x$pay[7:8] <- c(5234567.89, 12)
+  x$cost[7:9] <- c(5234567.89, 123.45, 321.11)
+  kept <- stored_numbers(read_fit_table(x)[c("layer", "values", "coded")])
+  expect_lt(max(kept[is.finite(kept)]), 1e4)
+  expect_error(read_fit_table(x, cluster = rep(1:2, 200)), "2 clusters", class = "discern_error")
+})
+
+test_that("rare text is not stored in ordered levels or contrasts", {
+  withr::local_seed(13)
+  note <- factor(c(paste("secret", 1:30), sample(c("u", "v"), 300, TRUE)))
+  for (note in list(as.ordered(note), `contrasts<-`(note, value = contr.treatment(levels(note))))) {
+    expect_length(grepRaw("secret", serialize(read_fit_table(data.frame(note)), NULL)), 0)
+  }
+})
+
+test_that("ids are new in any form, and a dose that never repeats is no id", {
+  withr::local_seed(14)
+  x <- data.frame(X = 1:400, a = rnorm(400), id = c(NA, sample(1001:1399)), case_no = I(1:400))
+  x <- transform(x, dose = sample(400), person = rep(1:100, 4), mrn = rep(5001:5100, 4))
+  x$died <- runif(400) < plogis((x$dose - 200) / 60)
+  draws <- suppressMessages(layer_draws(x, cluster = x$person))
+  new <- mapply(function(drawn, real) !any(drawn %in% real), draws, x)
+  expect_named(which(new), c("X", "a", "id", "case_no", "person", "mrn"))
+  states <- data.frame(state = rep(state.name, 10), area = rep(state.area, 10), y = rnorm(500))
+  draws <- expect_silent(layer_draws(states))
+  expect_identical(draws$area, state.area[match(draws$state, state.name)])
 })

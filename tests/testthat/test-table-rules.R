@@ -248,3 +248,48 @@ test_that("with its rules, a density of the free columns sums to 1 over all rows
   layer$lawful <- 1 - free[1]
   expect_near(sum(free * exp(rules_log_prob(layer, all))), 1, 0.002)
 })
+
+test_that("rare keys, sentinels, zeros and one stray row hide no rule", {
+  withr::local_seed(13)
+  k <- sample(300, 1000, TRUE, 1 / (1:300))
+  draws <- layer_draws(data.frame(city = paste0("c", k), state = paste0("s", k %% 10)))
+  named <- subset(draws, city != "(other)")
+  expect_identical(named$state, paste0("s", as.integer(substring(named$city, 2)) %% 10))
+
+  zip <- sample(sample(10000:99999, 600), 3000, TRUE)
+  draws <- layer_draws(data.frame(zip, state = paste0("s", zip %% 7), y = rnorm(3000)))
+  expect_gt(mean(draws$state == paste0("s", draws$zip %% 7)), 0.99)
+
+  days <- as.Date("2020-01-01") + 0:900
+  for (sentinels in c(1, 60)) {
+    day <- sample(days[format(days, "%u") < "6"], 600)
+    day[seq_len(sentinels)] <- as.Date("9999-12-31")
+    draws <- layer_draws(data.frame(day, weekday = weekdays(day)))
+    expect_true(all(format(draws$day, "%u") < "6"))
+    expect_true(with(subset(draws, day < "2030-01-01"), all(weekday == weekdays(day))))
+    expect_identical(any(draws$day > "2030-01-01"), sentinels > 1)
+  }
+
+  x <- data.frame(
+    count = rpois(1000, 1), price = round(rlnorm(1000, 3), 2), start = sample(days, 1000, TRUE)
+  )
+  x <- transform(x, bill = count * price, end = start + 30 + round(rexp(1000, 1 / 100)))
+  x$end[1] <- x$start[1] - 1
+  draws <- layer_draws(x)
+  expect_equal(draws$bill, draws$count * draws$price)
+  expect_true(all(draws$start < draws$end))
+})
+
+test_that("a declared rule works row by row, and keeps no table", {
+  withr::local_seed(14)
+  x <- data.frame(a = runif(300), pay = c(5234567.89, rlnorm(299)))
+  layer <- read_fit_table(x, rules = ~ pay >= min(x$pay) / 2)$layer
+  expect_length(
+    grepRaw(writeBin(x$pay[1], raw(), endian = "big"), serialize(layer, NULL), fixed = TRUE), 0
+  )
+  age <- runif(300)
+  expect_error(
+    read_fit_table(x, rules = ~ a < quantile(a, 0.9)), "row by row", class = "discern_error"
+  )
+  expect_error(read_fit_table(x, rules = ~ age > 0.1), "for each row", class = "discern_error")
+})
