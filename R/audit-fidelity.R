@@ -120,7 +120,7 @@ audit_distinct <- function(tables) {
     sum(1 - stats::dhyper(0, counts, length(first) - counts, size)) / size
   }
   fresh <- rarefied(real)
-  se <- sqrt(2 * fresh * (1 - fresh) / size)
+  se <- sqrt(2 * fresh * max(1 - fresh, 0) / size)
   new_check("fidelity", "distinct", mean(!duplicated(own)), fresh, fresh - rarefied(own), se, 0.01)
 }
 

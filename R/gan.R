@@ -35,7 +35,7 @@
 #' and in a table of few, coarse columns so can whole rows. **This is not differential privacy.**
 #'
 #' @section Limits:
-#' `x` needs 2 rows, and 10 rows or clusters for any to be held out; with fewer there is no
+#' `x` needs `min_count` rows or clusters, and 10 for any to be held out; with fewer there is no
 #' refinement. The networks train on at most 200,000 rows and the trees on 30,000, drawn at random.
 #' Each draw is independent, so rows of one cluster are not drawn together. See [discern_limits] for
 #' the largest tables and networks.

@@ -116,14 +116,10 @@ is_row_key <- function(table, j) {
   }
   name <- table$schema$names[j]
   distinct <- !anyDuplicated(x[known])
-  # read.csv() and readr give these names to a column of row names.
-  row_names <- j == 1 && name %in% c("X", "...1") && ncol(
-    table$values
-  ) > 2 && !is.unsorted(x[known])
-  if (!distinct || row_names || is_named_as_key(name)) {
+  if (!distinct || is_named_as_key(name)) {
     return(distinct)
   }
-  timed <- grepl("year|month|week|day|time|(^|[^a-z])age|^[a-z]$", tolower(name))
+  timed <- grepl("year|month|week|day|time|(^|[^a-z])age", tolower(name)) || name %in% letters
   if (timed || length(known) < 50 || sum(diff(sort(x)) == 1) < max(20, length(known) / 5)) {
     return(FALSE)
   }

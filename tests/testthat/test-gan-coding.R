@@ -43,7 +43,7 @@ test_that("NA is as common as in the data, and in the same kinds of row", {
 
 test_that("tiny, narrow, discrete, constant and wide tables all train", {
   tables <- list(
-    mtcars[1:13, ], iris[c(1, 51), ], faithful["waiting"], warpbreaks[-1],
+    mtcars[1:13, ], iris[c(1, 51, 101), ], faithful["waiting"], warpbreaks[-1],
     data.frame(a = rep(3, 20)),
     data.frame(a = 1:20 / 7, b = "same", c = 0.1), withr::with_seed(1, matrix(rnorm(300), 5)),
     data.frame(a = c(1.5, rep(NA, 19)), b = c(0.1 + 0.2, rep(0.3, 19)), c = c(1:3, rep(NA, 17))),
