@@ -41,8 +41,8 @@
 #'
 #' @section Awkward data:
 #' Ties would pull a cross-validated bandwidth to 0. So, for choosing the bandwidth only, a row and
-#' its repeats are merged, and rounded values are spread over the interval that they stand for. A column
-#' rounded to five or more values gets a bandwidth of at least half its step.
+#' its repeats are merged, and rounded values are spread over the interval that they stand for. A
+#' column rounded to five or more values gets a bandwidth of at least half its step.
 #'
 #' A gross outlier lies beyond the central 90% of its column by more than three times the width of
 #' that range. It counts neither in a column's spread nor in the likelihood. The estimate itself

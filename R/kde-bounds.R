@@ -1,4 +1,4 @@
-# Bounds are a matrix with a row of (lower, upper) for each column. A fit has NULL if none is finite.
+# Bounds are a matrix with a row of (lower, upper) for each column. A fit without any has NULL.
 
 # What the arguments say of the columns: their `bounds`, their `scales` (see kde-scales.R), and
 # which bounds are `natural`, and not given.

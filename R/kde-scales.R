@@ -130,7 +130,7 @@ read_scales <- function(setting, sample, values, transform, read, names) {
       carried
     } else if (transform[j] != "auto") {
       named_transform(transform[j], column, span, names[j])
-    } else if (!profiles[[j]]$coded || length(unique(as.vector(column$x))) >= least_smoothed_values) {
+    } else if (!profiles[[j]]$coded || length(profiles[[j]]$masses$value) >= least_smoothed_values) {
       # A row that thinning passed over may lie on the bound, as if rounded to it.
       step <- if (span[1] > column$bounds[1]) profiles[[j]]$grid[["step"]] else Inf
       core_kde_choose_transform(column, list(step = step, alone = length(read) == 1))

@@ -28,6 +28,8 @@
 #'   extreme is not scored as impossible. It is scaled to a slope of 1 at the median, so the
 #'   bandwidth is in the units of the data there.
 #'
+#' Smoothing on a log-like scale raises the mean: by a factor of \eqn{e^{h^2 / 2}} for the log.
+#'
 #' A transform that you name is applied as it is, and its bandwidth is on the transformed scale.
 #' `"log"` is measured from the lower bound, or 0; `"logit"` between the bounds, or 0 and 1; and
 #' `"asinh"` has its \eqn{a} and \eqn{b} fitted.

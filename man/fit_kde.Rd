@@ -87,6 +87,8 @@ extreme is not scored as impossible. It is scaled to a slope of 1 at the median,
 bandwidth is in the units of the data there.
 }
 
+Smoothing on a log-like scale raises the mean: by a factor of \eqn{e^{h^2 / 2}} for the log.
+
 A transform that you name is applied as it is, and its bandwidth is on the transformed scale.
 \code{"log"} is measured from the lower bound, or 0; \code{"logit"} between the bounds, or 0 and 1; and
 \code{"asinh"} has its \eqn{a} and \eqn{b} fitted.
