@@ -1,6 +1,6 @@
-# The axes of a number (see src/chain/link.h): rising, piecewise linear maps to scores, each with the
-# `cost` in nats by which fitting it flatters a row. The first gives normal scores, from the margin
-# of the column's profile, smoothed. The second, if it differs, only standardises.
+# The axes of a number (see src/chain/link.h): rising, piecewise linear maps to scores, each with
+# the `cost` in nats by which fitting it flatters a row. The first gives normal scores, from the
+# margin of the column's profile, smoothed. The second, if it differs, only standardises.
 
 # The resolutions at which a margin is smoothed: so many knots, evenly spaced in the normal score.
 margin_resolutions <- c(2, 3, 5, 8, 13, 21, 34)
@@ -54,7 +54,8 @@ smooth_margin <- function(rest, x, weights, rows) {
     curve <- stats::splinefun(t, z, method = "monoH.FC")
     u <- (x - scale[1]) / scale[2]
     slopes <- pmax(curve(asinh(u), 1), 1e-3 * reach / (t[size] - t[1])) / scale[2] / sqrt(1 + u^2)
-    list(score = score_of(curve(asinh(u)), slopes, size), scale = scale, curve = curve, t = t, z = z)
+    score <- score_of(curve(asinh(u)), slopes, size)
+    list(score = score, scale = scale, curve = curve, t = t, z = z)
   }
   best_of <- function(fits) fits[[which.max(vapply(fits, .subset2, 0, "score"))]]
   scales <- unbending_scales(quantile)
@@ -71,19 +72,19 @@ smooth_margin <- function(rest, x, weights, rows) {
 
 spline_axis <- function(best, reach, straight) {
   size <- length(best$z)
+  unbend <- function(t) best$scale[1] + best$scale[2] * sinh(t)
   if (straight) {
-    return(list(knots = best$scale[1] + best$scale[2] * sinh(best$t), scores = best$z, parameters = 0))
+    return(list(knots = unbend(best$t), scores = best$z, parameters = 0))
   }
   # Past its knots the map goes on with the slope of its last piece.
   z <- seq(-1, 1, length.out = axis_knots) * (reach + 1)
-  ends <- c(1, size)
   slopes <- (diff(best$t) / diff(best$z))[c(1, size - 1)]
-  t <- stats::approx(c(z[1], best$z, -z[1]), c(
-    best$t[1] + slopes[1] * (z[1] - best$z[1]), best$t, best$t[size] - slopes[2] * (z[1] - best$z[1])
-  ), z)$y
-  inside <- z > best$z[ends[1]] & z < best$z[ends[2]]
+  past <- best$t[c(1, size)] + c(1, -1) * slopes * (z[1] - best$z[1])
+  t <- stats::approx(c(z[1], best$z, -z[1]), c(past[1], best$t, past[2]), z)$y
+  inside <- z > best$z[1] & z < best$z[size]
+  # A tenth of the straight pieces keeps the map rising where the spline is level.
   z[inside] <- (9 * best$curve(t[inside]) + z[inside]) / 10
-  knots <- best$scale[1] + best$scale[2] * sinh(t)
+  knots <- unbend(t)
   kept <- c(TRUE, diff(knots) > 0)
   list(knots = knots[kept], scores = z[kept], parameters = size - 1)
 }

@@ -17,8 +17,9 @@ formula_columns <- function(formula, data, design) {
   variables <- as.list(attr(terms, "variables"))[-1]
   used <- if (length(attr(terms, "factors")) > 0) rowSums(attr(terms, "factors")) > 0
   columns <- c(setdiff(unlist(lapply(variables[used], all.vars)), response), response)
-  if (!all(columns %in% names(data))) {
-    abort("`data` lacks ", name_columns(setdiff(columns, names(data))), ", which the formula names.")
+  lacking <- setdiff(columns, names(data))
+  if (length(lacking) > 0) {
+    abort("`data` lacks ", name_columns(lacking), ", which the formula names.")
   }
   list(data = take_columns(data, names(data) %in% c(columns, design)), response = response)
 }
@@ -79,7 +80,8 @@ quantile.discern_conditional_density <- function(x, probs = seq(0, 1, 0.25), new
   wanted <- rep(wanted, each = rows)
   known <- which(!is.na(wanted))
   wanted[known] <- last_quantiles(x, values[(known - 1) %% rows + 1, , drop = FALSE], wanted[known])
-  wanted <- matrix(wanted, rows, length(probs), dimnames = list(NULL, if (names) quantile_names(probs)))
+  wanted <- matrix(wanted, rows, length(probs))
+  colnames(wanted) <- if (names) quantile_names(probs)
   description <- x$schema$columns[[x$response]]
   if (description$kind == "number") {
     return(wanted)

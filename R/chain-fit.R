@@ -12,14 +12,15 @@ most_chain_rows <- 100000
 most_chain_cells <- 3e6
 
 # How much work a table gets; see Effort in src/chain/link.h. Time is to grow no faster than the
-# cells, so bagging and networks go to small tables, and to conditional densities.
+# cells, so bagging goes to small tables, and trees and networks for the proposal to conditional
+# densities. The numbers were chosen on the tables of bench/chain.R.
 chain_effort <- function(rows, links, classify) {
   modelled <- Filter(function(link) link$modelled && !is_shut(link), links)
   numbers <- sum(!vapply(modelled, .subset2, NA, "is_label"))
   # A number asks several questions of each row, and has regressions besides.
   work <- rows * max(1, length(modelled) + 5 * numbers)
   lone <- length(modelled) <= 2 && !all(vapply(links, .subset2, NA, "modelled"))
-  bags <- if (work <= 2.5e5 || rows <= 200 || lone) 5 else 1
+  bags <- if (work <= 2.5e5 || rows <= 50 || lone) 5 else 1
   list(
     bags = bags, folds = if (bags > 1 || rows < 2000) 5 else 10,
     parents = max(20, 40000 %/% length(links)), regressors = 24, additive_rows = 8000,
@@ -27,7 +28,7 @@ chain_effort <- function(rows, links, classify) {
     regression_rounds = if (lone) 2000 else 0, regression_rate = 0.05,
     regression_leaves = min(max(round(sqrt(rows) / 2), 4), 48),
     rounds = if (classify) 1000 else 0, leaves = 48, rate = 0.2, ridge = if (rows <= 1000) 2 else 5,
-    class_work = 3e8, trial_class_work = if (rows <= 1000) 3e8 else 1.5e7
+    class_work = 3e8, trial_class_work = if (rows <= 300) 3e8 else 1e7
   )
 }
 
@@ -49,8 +50,11 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
       order_columns(x[, columns], is_discrete(schema)[columns], schema$names[columns])
     ]
   }
+  # Where rules settle every column, the first is modelled all the same, and then overwritten.
+  if (length(c(columns, response)) == 0) columns <- 1L
   links <- do.call(c, lapply(c(columns, response), function(j) {
-    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j], row_worth(x[, j], weights, units))
+    worth <- row_worth(x[, j], weights, units)
+    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j], worth)
     lapply(own, replace, "modelled", is.null(response) || j == response)
   }))
   values <- to_links(links, x)

@@ -1,6 +1,6 @@
-# Conditions and margins of a chain, by importance sampling. A particle is a walk that draws the free
-# links and is weighed by the factors of the fixed ones. Fixed links that come before every free one
-# weigh all particles alike, so conditioning on the start of the chain is exact.
+# Conditions and margins of a chain, by importance sampling. A particle is a walk that draws the
+# free links and is weighed by the factors of the fixed ones. Fixed links that come before every
+# free one weigh all particles alike, so conditioning on the start of the chain is exact.
 
 # A lone draw is chosen among particles that are worth this many, and no more are tried than
 # `most_particles`, or `particles_per_draw` for each of many draws.
@@ -174,7 +174,7 @@ choose_particles <- function(given, rows, counts, generate) {
     sizes <- pmin(sizes, pmax(most - cumsum(sizes) + sizes, 0))
   }
   places <- split(seq_along(group), factor(group, seq_along(rows)))
-  chosen <- Map(function(own, logs, count) own[resample_logs(logs, count)], places, by_group, counts)
+  chosen <- Map(`[`, places, Map(resample_logs, by_group, counts))
   core_stack_rows(x)[unlist(chosen, use.names = FALSE), , drop = FALSE]
 }
 

@@ -16,8 +16,8 @@ rows_per_cell <- 3
 most_cells <- 256
 most_atom_cells <- 1000
 
-# `x` holds the column's values. A logical can take both of its own, whatever `min_count` has hidden.
-# `worth` is from row_worth().
+# `x` holds the column's values. A logical can take both of its own, whatever `min_count` has
+# hidden. `worth` is from row_worth().
 column_links <- function(x, weights, profile, column, kind, worth) {
   links <- if (is.null(profile)) {
     list(label_link(sort(unique(c(x, if (kind == "logical") 0:1)), na.last = TRUE), x, weights))
@@ -97,8 +97,8 @@ number_link <- function(x, weights, profile, parts, holes) {
   if (length(x) > 0 && min(x) >= 0 && is.null(profile$unbounded)) bounds[1] <- 0
   if (half > 0) {
     places <- (bounds - grid[["origin"]]) / grid[["step"]]
-    bounds <- grid[["origin"]] + grid[["step"]] * c(ceiling(places[1] - 1e-9), floor(places[2] + 1e-9))
-    bounds <- bounds + c(-half, half)
+    places <- c(ceiling(places[1] - 1e-9) - 0.5, floor(places[2] + 1e-9) + 0.5)
+    bounds <- grid[["origin"]] + grid[["step"]] * places
   }
   support <- NULL
   ends <- if (length(x) > 0) range(parts$rest$value, atoms$value) + c(-half, half)

@@ -17,7 +17,8 @@ print.discern_chain <- function(x, ...) {
     Classifiers = if (about$rounds == 0) "none" else enumerate(columns$variable[columns$trees > 0]),
     Rules = if (length(x$layer$rules) > 0) paste0(length(x$layer$rules), "; see rules()"),
     `Log density` = paste0(
-      scores[1], " for a held-out row", if (about$rounds > 0) paste0("; the proposal has ", scores[2])
+      scores[1], " for a held-out row",
+      if (about$rounds > 0) paste0("; the proposal has ", scores[2])
     )
   ))
   invisible(x)

@@ -38,7 +38,7 @@ explained_nats <- function(x) {
   rows <- nrow(x)
   ranks <- apply(x, 2, rank, ties.method = "random")
   z <- stats::qnorm(ranks / (rows + 1))
-  straight <- scale(x)
+  straight <- scale(t(t(x) / apply(abs(x), 2, max)))
   # Vasicek's estimate of the entropy, less that of a standard normal.
   lag <- ceiling(sqrt(rows))
   spacing <- function(column) mean(log(diff(sort(column), lag)))
@@ -54,7 +54,7 @@ explained_nats <- function(x) {
     both <- entropy - colMeans(log(pmax(means[, -own] - means[, own]^2, 1e-12))) / 2
     replace(pmax(both[seq_len(ncol(x))], both[-seq_len(ncol(x))]), i, 0)
   }, double(ncol(x)))
-  t(gains)
+  t(replace(gains, !is.finite(gains), 0))
 }
 
 # For each pair of links, a test statistic over its critical value; see src/chain/dependence.h.
@@ -82,13 +82,17 @@ is_shut <- function(link) {
   if (link$is_label) sum(diff(link$shares) > 10 * unseen_share) < 2 else link$shut
 }
 
+# With more links than this, one that shows no dependence on any earlier link gets no parents.
+most_searched_links <- 60
+
 # The `most` earlier links with the most evidence, the strongest first.
 choose_parents <- function(links, evidence, most) {
   used <- !vapply(links, is_shut, NA)
   columns <- link_columns(links)
   lapply(seq_along(links), function(j) {
     earlier <- which(used & seq_along(links) < j & columns != columns[j] & used[j])
-    if (links[[j]]$modelled) utils::head(earlier[order(-evidence[j, earlier])], most) else integer()
+    idle <- sum(used) > most_searched_links && !any(evidence[j, earlier] > 1)
+    utils::head(earlier[order(-evidence[j, earlier])], most * (links[[j]]$modelled && !idle))
   })
 }
 

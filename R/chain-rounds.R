@@ -29,7 +29,8 @@ add_rounds <- function(fit, real, classifier, rounds, level) {
 
 held_out_score <- function(real, log_density) {
   heights <- log_density(real$values[real$held, , drop = FALSE])
-  if (is.null(real$weights)) mean(heights) else stats::weighted.mean(heights, real$weights[real$held])
+  weights <- real$weights[real$held]
+  if (is.null(weights)) mean(heights) else stats::weighted.mean(heights, weights)
 }
 
 finish_rounds <- function(fit) {
@@ -57,7 +58,9 @@ fit_from_chain <- function(table, classifier, rounds, min_count) {
 }
 
 fit_from_proposal <- function(x, proposal, classifier, na.rm, rounds, weights, cluster) {
-  proposal <- if (describes_distribution(proposal)) read_distribution(proposal, "proposal") else proposal
+  if (describes_distribution(proposal)) {
+    proposal <- read_distribution(proposal, "proposal")
+  }
   design <- read_design(x, weights, if (!isFALSE(cluster)) cluster)
   table <- read_complete_table(design$x, "x", na.rm, min_rows = 5, discrete = TRUE)
   table$weights <- design$weights[table$rows]
@@ -106,7 +109,8 @@ spread_within_proposal <- function(fit, x) {
   spread <- x
   for (j in which(!is_discrete(fit$schema))) {
     if (diff(range(x[, j])) <= 8 * .Machine$double.eps * abs(x[1, j])) {
-      abort("Column ", code(fit$schema$names[j]), " of `x` is constant, so it has no density. Drop it.")
+      name <- code(fit$schema$names[j])
+      abort("Column ", name, " of `x` is constant, so it has no density. Drop it.")
     }
     spread[, j] <- spread_values(x[, j], profile_column(x[, j], margin = FALSE))
   }

@@ -1,4 +1,5 @@
-# A proposal q under a correction (see correct.R). It is written as base(x) * exp(log weight) / normaliser.
+# A proposal q under a correction (see correct.R). It is written as base(x) * exp(log weight) /
+# normaliser.
 #
 # The base is what candidates are drawn from. It is q itself, or an even mixture of q and a `guide`
 # that was fitted to the data, which reaches the places where q has too little mass to be sampled.

@@ -11,7 +11,8 @@ chain_of <- function(object) {
 # `values` are the links', and `task` is one for each link or for each cell.
 walk_links <- function(object, values, task, seed = 0, common = FALSE) {
   task <- if (length(task) == 1) rep.int(task, ncol(values)) else task
-  core_walk_chain(chain_of(object), object$factors, values, task, seed, common, new_job("Evaluating"))
+  job <- new_job("Walking the chain")
+  core_walk_chain(chain_of(object), object$factors, values, task, seed, common, job)
 }
 
 # Rows as the generator of the table layer, before the rules.
@@ -106,7 +107,8 @@ last_quantiles <- function(object, values, probs) {
     reached <- last_cdf(object, values[open, , drop = FALSE], place(middle)) >= probs[open]
     upper[open[reached]] <- middle[reached]
     lower[open[!reached]] <- middle[!reached]
-    open <- open[upper[open] - lower[open] > 1e-10 & place(upper[open]) - place(lower[open]) > half / 2]
+    width <- place(upper[open]) - place(lower[open])
+    open <- open[upper[open] - lower[open] > 1e-10 & width > half / 2]
   }
   result <- snap_values(place(upper), link$grid)
   if (length(states) > 0) {

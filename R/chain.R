@@ -11,8 +11,8 @@
 #'
 #' * **Order.** Labels come first, and then numbers, by their count of distinct values. Of two fine
 #'   numbers, the one that explains the other better goes first.
-#' * **Proposal.** For a label, its margin. For a number, a location-scale regression of its value or
-#'   its normal score, whichever is likelier: additive linear splines by forward selection, with
+#' * **Proposal.** For a label, its margin. For a number, a location-scale regression of its value
+#'   or its normal score, whichever is likelier: additive linear splines by forward selection, with
 #'   two-piece Student t errors. With a formula, bagged trees and neural networks join in.
 #' * **Classifier.** A column is cut into cells, the leaves of a binary tree: its labels, or up to
 #'   256 of equal share and one for each point mass. At each node, gradient-boosted trees add to the
@@ -22,8 +22,8 @@
 #' * **Mixture.** Each factor is averaged with the conditionals of latent class models, with weights
 #'   from stacking on held-out rows. These do most of the work on small, smooth tables.
 #'
-#' Columns that [rules] define are not modelled. Draws that break a rule are rejected, and the density
-#' is divided by the share that are kept, which is measured on up to 10,000 draws.
+#' Columns that [rules] define are not modelled. Draws that break a rule are rejected, and the
+#' density is divided by the share that are kept, which is measured on up to 10,000 draws.
 #'
 #' # What the density is taken with respect to
 #'
@@ -41,11 +41,11 @@
 #'
 #' # Conditions
 #'
-#' `simulate(given = )`, [conditional()], [marginal()] and [impute()] take any columns. Values of the
-#' first columns of the chain give exact draws. Others are by sampling importance resampling: the
-#' free columns are drawn, and weighed by the factors of the fixed ones, until the effective sample
-#' is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can then
-#' repeat. A marginal density is a mean over 256 such rows.
+#' `simulate(given = )`, [conditional()], [marginal()] and [impute()] take any columns. Values of
+#' the first columns of the chain give exact draws. Others are by sampling importance resampling:
+#' the free columns are drawn, and weighed by the factors of the fixed ones, until the effective
+#' sample is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can
+#' then repeat. A marginal density is a mean over 256 such rows.
 #'
 #' # Conditional densities
 #'
@@ -69,10 +69,10 @@
 #' half of the candidates come from a chain, so yours need not overlap the data.
 #'
 #' A round adds at most 30 to the log density, and cannot widen tails where it sees no rows, so a
-#' proposal that is too wide is safer than one that is too narrow. The fit warns if it ends more than
-#' one nat for each column behind the default proposal. Your proposal sets the support: rounded
-#' numbers are spread over their precision, `NA` and constant numbers are errors, and neither `rules`
-#' nor `min_count` applies.
+#' proposal that is too wide is safer than one that is too narrow. The fit warns if it ends more
+#' than one nat for each column behind the default proposal. Your proposal sets the support: rounded
+#' numbers are spread over their precision, `NA` and constant numbers are errors, and neither
+#' `rules` nor `min_count` applies.
 #'
 #' # Limits
 #'
@@ -99,8 +99,8 @@
 #'   turns that off; see [rules()].
 #' @param data A data frame, if `x` is a formula.
 #' @return A distribution of class `discern_classifier_density`, which answers the
-#'   [distribution_verbs]. Its `$proposal` is a distribution too. Held-out rows also chose the model,
-#'   so the scores below are somewhat optimistic.
+#'   [distribution_verbs]. Its `$proposal` is a distribution too. Held-out rows also chose the
+#'   model, so the scores below are somewhat optimistic.
 #' * `tidy()` of a chain has a row for each `variable`, in the chain's order: whether its `model` is
 #'   the chain or a rule, the columns that it `depends_on` (the closest first), its classifier's
 #'   `trees`, the weight of the `mixture`, its part of the held-out `log_density`, and the
@@ -153,7 +153,7 @@ fit_classifier_density <- function(x, proposal = NULL, classifier = "auto", na.r
   check_limit(table_width(x), limits$density_columns, "`x` has", "columns")
   if (!is.null(proposal)) {
     if (length(rules) > 0) {
-      abort("`rules` cannot go with your own `proposal`. Give one that keeps them, or leave it NULL.")
+      abort("`rules` cannot go with your own `proposal`. Leave out one of the two.")
     }
     return(fit_from_proposal(x, proposal, classifier, na.rm, rounds, weights, cluster))
   }

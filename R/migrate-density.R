@@ -1,5 +1,5 @@
-# Classifier densities of format 1. Their default proposal, of class `discern_proposal`, is no longer
-# fitted, and is evaluated here in plain R.
+# Classifier densities of format 1. Their default proposal, of class `discern_proposal`, is no
+# longer fitted, and is evaluated here in plain R.
 #
 # Its coordinates are (x - centre) / scale, then a `rotation` of some columns, then `trends`: curves
 # in a parent that shift or scale a column. In those it is a product over `blocks` of columns. A
@@ -94,7 +94,8 @@ old_values <- function(margin, z) {
 # The upper triangular R of a class's covariance R'R.
 old_factor <- function(member, k) {
   size <- nrow(member$means)
-  factor <- if (member$diagonal) diag(member$factors[, k], size) else matrix(member$factors[, k], size)
+  stored <- member$factors[, k]
+  factor <- if (member$diagonal) diag(stored, size) else matrix(stored, size)
   factor * !lower.tri(factor)
 }
 

@@ -64,7 +64,7 @@ recorded_log_prob <- function(fit, data) {
 }
 
 mixed <- function() {
-  own <- c("credit", "hpc", "txhousing", "lending", "adult", "concrete", "letter", "penguins", "quakes")
+  own <- 1:9
   own <- if (length(commandArgs(TRUE)) > 1) chosen(tables) else tables[own]
   report("Log probability of a held-out row", Map(names(own), own, f = function(name, read) {
     data <- if (name == "adult") published("tables.rds")$adult else in_halves(read(), TRUE)
@@ -101,7 +101,8 @@ conditional <- function() {
         coverage = mean(test$y >= ends[, 1] & test$y <= ends[, 2])
       )
     }, double(3))
-    data.frame(table = name, splits = ncol(runs), t(rowMeans(runs)), se = sd(runs[1, ]) / sqrt(ncol(runs)))
+    se <- sd(runs[1, ]) / sqrt(ncol(runs))
+    data.frame(table = name, splits = ncol(runs), t(rowMeans(runs)), se)
   }))
 }
 
@@ -111,7 +112,8 @@ draws <- function() {
   report("Fit and draw", Map(names(sets), sets, f = function(name, data) {
     set.seed(1)
     seconds <- cpu_seconds(fake <- simulate(fit_quietly(data$train), nrow(data$test)))
-    path <- file.path(Sys.getenv("DISCERN_DRAWS", tempdir()), paste0(name, c("-real", "-fake"), ".csv"))
+    folder <- Sys.getenv("DISCERN_DRAWS", tempdir())
+    path <- file.path(folder, paste0(name, c("-real", "-fake"), ".csv"))
     Map(write.csv, list(data$test, fake), path, row.names = FALSE)
     data.frame(table = name, seconds)
   }))
@@ -223,4 +225,5 @@ parts <- list(
   mixed = mixed, binary = binary, conditional = conditional, draws = draws, synthetic = synthetic,
   imputation = imputation, coverage = coverage, speed = speed
 )
-for (name in if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1] else names(parts)) parts[[name]]()
+asked <- head(commandArgs(trailingOnly = TRUE), 1)
+for (name in if (length(asked) > 0) asked else names(parts)) parts[[name]]()

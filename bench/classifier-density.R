@@ -1,5 +1,5 @@
-# fit_classifier_density() with its defaults, beside mclust, arf and ks. With DISCERN_PEERS=false the
-# peers are left out.
+# fit_classifier_density() with its defaults, beside mclust, arf and ks. With DISCERN_PEERS=false
+# the peers are left out.
 source("bench/common.R")
 suppressPackageStartupMessages(library(mclust))
 data.table::setDTthreads(1)

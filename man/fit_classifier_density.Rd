@@ -47,8 +47,8 @@ turns that off; see \code{\link[=rules]{rules()}}.}
 }
 \value{
 A distribution of class \code{discern_classifier_density}, which answers the
-\link{distribution_verbs}. Its \verb{$proposal} is a distribution too. Held-out rows also chose the model,
-so the scores below are somewhat optimistic.
+\link{distribution_verbs}. Its \verb{$proposal} is a distribution too. Held-out rows also chose the
+model, so the scores below are somewhat optimistic.
 \itemize{
 \item \code{tidy()} of a chain has a row for each \code{variable}, in the chain's order: whether its \code{model} is
 the chain or a rule, the columns that it \code{depends_on} (the closest first), its classifier's
@@ -73,8 +73,8 @@ factor is a proposal corrected by a classifier's odds. It is normalised and draw
 \itemize{
 \item \strong{Order.} Labels come first, and then numbers, by their count of distinct values. Of two fine
 numbers, the one that explains the other better goes first.
-\item \strong{Proposal.} For a label, its margin. For a number, a location-scale regression of its value or
-its normal score, whichever is likelier: additive linear splines by forward selection, with
+\item \strong{Proposal.} For a label, its margin. For a number, a location-scale regression of its value
+or its normal score, whichever is likelier: additive linear splines by forward selection, with
 two-piece Student t errors. With a formula, bagged trees and neural networks join in.
 \item \strong{Classifier.} A column is cut into cells, the leaves of a binary tree: its labels, or up to
 256 of equal share and one for each point mass. At each node, gradient-boosted trees add to the
@@ -85,8 +85,8 @@ density.
 from stacking on held-out rows. These do most of the work on small, smooth tables.
 }
 
-Columns that \link{rules} define are not modelled. Draws that break a rule are rejected, and the density
-is divided by the share that are kept, which is measured on up to 10,000 draws.
+Columns that \link{rules} define are not modelled. Draws that break a rule are rejected, and the
+density is divided by the share that are kept, which is measured on up to 10,000 draws.
 }
 
 \section{What the density is taken with respect to}{
@@ -106,11 +106,11 @@ finite. A label that \code{x} lacks has density 0. \code{NA} in a column of \cod
 }
 
 \section{Conditions}{
-\code{simulate(given = )}, \code{\link[=conditional]{conditional()}}, \code{\link[=marginal]{marginal()}} and \code{\link[=impute]{impute()}} take any columns. Values of the
-first columns of the chain give exact draws. Others are by sampling importance resampling: the
-free columns are drawn, and weighed by the factors of the fixed ones, until the effective sample
-is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can then
-repeat. A marginal density is a mean over 256 such rows.
+\code{simulate(given = )}, \code{\link[=conditional]{conditional()}}, \code{\link[=marginal]{marginal()}} and \code{\link[=impute]{impute()}} take any columns. Values of
+the first columns of the chain give exact draws. Others are by sampling importance resampling:
+the free columns are drawn, and weighed by the factors of the fixed ones, until the effective
+sample is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can
+then repeat. A marginal density is a mean over 256 such rows.
 }
 
 \section{Conditional densities}{
@@ -134,10 +134,10 @@ candidates, which makes \code{simulate()} exact rejection sampling. With a \code
 half of the candidates come from a chain, so yours need not overlap the data.
 
 A round adds at most 30 to the log density, and cannot widen tails where it sees no rows, so a
-proposal that is too wide is safer than one that is too narrow. The fit warns if it ends more than
-one nat for each column behind the default proposal. Your proposal sets the support: rounded
-numbers are spread over their precision, \code{NA} and constant numbers are errors, and neither \code{rules}
-nor \code{min_count} applies.
+proposal that is too wide is safer than one that is too narrow. The fit warns if it ends more
+than one nat for each column behind the default proposal. Your proposal sets the support: rounded
+numbers are spread over their precision, \code{NA} and constant numbers are errors, and neither
+\code{rules} nor \code{min_count} applies.
 }
 
 \section{Limits}{

@@ -86,10 +86,12 @@ test_that("counts, zeros and codes keep their probabilities", {
   expect_gte(min(simulate(fit, 5000)), 0)
 
   expect_setequal(simulate(fit_classifier_density(mtcars), 2000)$am, 0:1)
-  coded <- simulate(fit_classifier_density(c(rpois(1000, 30), rep(-1, 200), rep(-5, 6), -999)), 5000)
+  coded <- c(rpois(1000, 30), rep(-1, 200), rep(-5, 6), -999)
+  coded <- simulate(fit_classifier_density(coded), 5000)
   expect_setequal(coded[coded < 0], c(-1, -5))
   codes <- sample(10000:99999, 600)
-  expect_lt(mean(!simulate(fit_classifier_density(sample(codes, 3000, TRUE)), 3000) %in% codes), 0.01)
+  draws <- simulate(fit_classifier_density(sample(codes, 3000, TRUE)), 3000)
+  expect_lt(mean(!draws %in% codes), 0.01)
   expect_near(sd(simulate(fit_classifier_density(50 + sin(1:13)), 5000)), 0.75, 0.25)
 })
 
