@@ -93,8 +93,8 @@ kernel_family <- function(terms) {
   if (ncol(values) < 2) {
     return(NULL)
   }
-  cuts <- unique(pmin(c(6, 12, 24, 48), ncol(values)))
-  shares <- if (terms$means == 1) c(8, 2, 0.5, 0.5) else c(1, 1, 3, 5) * (2 / terms$means)^2
+  cuts <- unique(pmin(c(6, 12, 28, 48), ncol(values)))
+  shares <- if (terms$means == 1) c(8, 2, 0.5, 0.5) else c(1, 1, 8, 3) * (2 / terms$means)^2
   list(values = values, evidence = function(z) {
     sums <- lapply(cuts, function(cut) rowSums(z[, seq_len(cut), drop = FALSE]^2))
     joint_evidence(sums, shares[seq_along(cuts)])

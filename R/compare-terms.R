@@ -103,7 +103,7 @@ kernel_terms <- function(x, most = 48) {
 }
 
 # The kernel falls to 1 / e at this many times the mean squared distance to the nearest landmark.
-kernel_reach <- 12
+kernel_reach <- 5
 
 # For each cluster that a Gaussian mixture finds in `x`: its indicator, and within it the whitened
 # columns, their squares and their products. The attribute "cluster" gives each term's cluster.

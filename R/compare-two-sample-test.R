@@ -73,7 +73,10 @@ fisher_p_value <- function(counts, sizes) {
 }
 
 # The share of the error rate that goes to the classifiers' scores, where the terms have the rest.
-classifier_share <- 0.2
+# On a line or a plane, the kernel test sees nearly all that a classifier would.
+classifier_share <- function(terms) {
+  if (terms$means <= 2 && length(terms$rows) <= local_rows) 0.1 else 0.2
+}
 
 # Each half's classifier was fitted to labels that the other tests shuffle, so it is joined to them
 # by Bonferroni's rule. Fisher's test is there for p-values too small to reach by shuffling. It has
@@ -89,7 +92,7 @@ joint_p_value <- function(samples, verdicts, terms) {
     tail_shares(relabelled_z(samples, v$rows, cbind(tanh(v$scores / 2)))[, 1])[1]
   })
   if (!is.null(terms)) {
-    shares <- c(classifier_share, 1 - classifier_share)
+    shares <- c(classifier_share(terms), 1 - classifier_share(terms))
     shuffled <- c(shuffled, terms_p_value(samples, terms)) / shares
   }
   min(spent + shuffled, 1)
