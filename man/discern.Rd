@@ -110,13 +110,14 @@ and Boos. The halves then change places, and the two bounds, each with half of t
 are averaged. The bound is 0 unless the test rejects. No sample can give an upper bound: a better
 classifier might always find more.
 
-A fifth of the test's error rate goes to those two classifiers, by Bonferroni's rule. The rest
-goes to statistics on all rows that have nothing to learn, unless the classifier is your own.
-They share 999 permutations, and are joined by a weighted sum of their \eqn{1 / p}:
+A fifth of the test's error rate (a tenth, for one or two columns) goes to those two classifiers,
+by Bonferroni's rule. The rest goes to statistics on all rows that have nothing to learn, unless
+the classifier is your own. They share 999 permutations, and are joined by a weighted sum of
+their \eqn{1 / p}:
 \itemize{
 \item the columns' means, squares and products, and the shape of each column;
 \item for up to 8 columns and 10,000 rows, a kernel test: the maximum mean discrepancy on ranks,
-whitened and cut off after 6, 12, 24 and 48 eigenfunctions;
+whitened and cut off after 6, 12, 28 and 48 eigenfunctions;
 \item within the same limits, the moments in each cluster of a Gaussian mixture of all the rows;
 \item against a distribution, its log density, by Neyman's smooth test and two moments.
 }

@@ -122,7 +122,7 @@ test_that("a broken ratio is found from every seed, among missing values", {
   withr::local_seed(1)
   people <- function(error) {
     kg <- round(rlnorm(500, 4.3, 0.2))
-    m <- round(rnorm(500, 1.7, 0.1), 2)
+    m <- rnorm(500, 1.7, 0.1)
     data.frame(kg, m = replace(m, 1:15, NA), bmi = kg / m^2 * exp(rnorm(500, sd = error)))
   }
   real <- people(0)
