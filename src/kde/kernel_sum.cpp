@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kde/bandwidth_columns.h"
 #include "kde/kernel_sweep.h"
 #include "kde/kernel_walk.h"
 
@@ -110,9 +111,7 @@ class Summer {
   double log_weight_ = std::log(index_.root()[kWeight]);
 };
 
-}  // namespace
-
-void log_mean_profile(const Estimate& estimate, const MatrixView& x, double* out, Team& team) {
+void sum_in_order(const Estimate& estimate, const MatrixView& x, double* out, Team& team) {
   const std::size_t block = estimate.index.points.count < 1000 ? 8 * kBatch : 2 * kBatch;
   team.expect(x.rows);
   team.for_blocks(x.rows, block, [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
@@ -122,6 +121,32 @@ void log_mean_profile(const Estimate& estimate, const MatrixView& x, double* out
     }
     team.advance(end - begin);
   });
+}
+
+}  // namespace
+
+// Above two dimensions, the queries of a batch share most of their leaves if they are neighbours.
+void log_mean_profile(const Estimate& estimate, const MatrixView& x, double* out, Team& team) {
+  const Index& index = estimate.index;
+  if (x.cols <= 2 || index.node_count == 1 || x.rows <= kBatch) {
+    return sum_in_order(estimate, x, out, team);
+  }
+  std::vector<double> places(x.rows);
+  team.for_blocks(x.rows, 1024, [&](std::size_t begin, std::size_t end, std::size_t /*worker*/) {
+    std::vector<double> z(x.cols);
+    for (std::size_t i = begin; i < end; ++i) {
+      estimate.whitening.apply(x, i, 1, z.data(), 1);
+      places[i] = static_cast<double>(near_leaf(index, z.data()) - index.root());
+    }
+  });
+  const std::vector<std::size_t> order = sorted_rows(places.data(), x.rows);
+  std::vector<double> sorted(x.rows * x.cols);
+  for (std::size_t j = 0; j < x.cols; ++j) {
+    for (std::size_t i = 0; i < x.rows; ++i) sorted[j * x.rows + i] = x(order[i], j);
+  }
+  std::vector<double>& sums = places;
+  sum_in_order(estimate, {sorted.data(), x.rows, x.cols}, sums.data(), team);
+  for (std::size_t i = 0; i < x.rows; ++i) out[order[i]] = sums[i];
 }
 
 }  // namespace discern::kde

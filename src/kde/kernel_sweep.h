@@ -37,6 +37,17 @@ struct Queries {
   std::vector<Sum> sums;
 };
 
+// A leaf that is about the nearest to `z`.
+inline const double* near_leaf(const Index& index, const double* z) {
+  const double* node = index.root();
+  while (!Index::is_leaf(node)) {
+    const Index::Children children = index.children(node);
+    const bool first = index.distance(children.first, z) <= index.distance(children.second, z);
+    node = first ? children.first : children.second;
+  }
+  return node;
+}
+
 // Above two dimensions a query needs much of the tree, so the queries of a batch go through it
 // together, and each leaf serves them from the first cache. The leaves come in a fixed order and
 // each query has its own limits, so none affects another.
@@ -54,7 +65,9 @@ class Sweep {
   // The nearest leaves hold much of a sum, which then says how far the rest can matter.
   void add() {
     for (std::size_t i = 0; i < queries_.size(); ++i) {
-      limits_[i] = std::min(near_leaf(queries_.row(i)) + 2, cutoffs_[i](queries_.sums[i]));
+      const double* z = queries_.row(i);
+      limits_[i] =
+          std::min(index_.distance(near_leaf(index_, z), z) + 2, cutoffs_[i](queries_.sums[i]));
     }
     add_within_limits();
     summed_ = limits_;
@@ -65,17 +78,6 @@ class Sweep {
   }
 
  private:
-  // The squared distance to a leaf that is about the nearest.
-  double near_leaf(const double* z) const {
-    const double* node = index_.root();
-    while (!Index::is_leaf(node)) {
-      const Index::Children children = index_.children(node);
-      const bool first = index_.distance(children.first, z) <= index_.distance(children.second, z);
-      node = first ? children.first : children.second;
-    }
-    return index_.distance(node, z);
-  }
-
   void add_within_limits() {
     const simd::PointRun batch = {queries_.columns.data(), nullptr, queries_.stride,
                                   queries_.dimension, queries_.size()};
