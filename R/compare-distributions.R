@@ -67,7 +67,7 @@ pair_categories <- function(p, q) {
   }
   values <- union(values[[1]], values[[2]])
   spread <- function(prob) c(unname(prob), 0)[match(values, names(prob), length(prob) + 1)]
-  schema <- describe_table(factor(values, levels = values), "p")
+  schema <- describe_table(factor(values, levels = values), "p", dates = FALSE)
   list(
     values = values, codes = match(values, schema$columns[[1]]$labels), schema = schema,
     p = spread(p$prob), q = spread(q$prob)

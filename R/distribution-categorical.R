@@ -31,7 +31,8 @@ categorical <- function(prob) {
   }
   names(prob) <- values
   column <- if (is.null(values)) integer() else factor(values, levels = values)
-  new_distribution(list(prob = prob), describe_table(column, "prob"), "discern_categorical")
+  schema <- describe_table(column, "prob", dates = FALSE)
+  new_distribution(list(prob = prob), schema, "discern_categorical")
 }
 
 # The same on distinct numbers, which stay numbers in draws, quantiles and the CDF.

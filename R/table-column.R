@@ -26,12 +26,12 @@ is_text <- function(column) {
 }
 
 # `other` is the same column of a second table, whose labels get numbers too. With `numbers`, a
-# column of numbers that have labels is read as its numbers.
-describe_column <- function(column, name, arg, other = NULL, numbers = FALSE) {
+# column of numbers that have labels is read as its numbers. Without `dates`, text stays labels.
+describe_column <- function(column, name, arg, other = NULL, numbers = FALSE, dates = TRUE) {
   kind <- column_kind(column, name, arg)
-  iso <- if (is.character(column) && !has_value_labels(column)) read_iso_text(column)
-  if (!is.null(iso) && !(is_text(other) && is.null(read_iso_text(other)))) {
-    return(describe_iso_text(iso))
+  times <- if (dates && is_text(column)) describe_dated_text(column, other, name, arg)
+  if (!is.null(times)) {
+    return(times)
   }
   if (kind == "number" && !numbers && has_value_labels(column)) {
     labelled <- is_fully_labelled(column) && (is.null(other) || is_fully_labelled(other))
@@ -114,6 +114,7 @@ encode_text <- function(column, description, name, arg) {
   if (description$kind == "logical") {
     return(if (all(column %in% c("TRUE", "FALSE", NA))) as.double(column == "TRUE"))
   }
+  if (isTRUE(description$format$strays)) column <- blank_strays(column)
   iso <- if (description$kind != "number") read_iso_text(column)
   if (!is.null(iso)) {
     encode_column(iso_column(iso, time_zone(description)), description, name, arg)
@@ -166,7 +167,8 @@ decode_column <- function(values, description, round = TRUE, j = 1) {
     core_double_column(values, j, round && identical(kind, "date"))
   }
   if (round && !is.null(description$format)) {
-    write_iso_text(column, description)
+    text <- write_iso_text(column, description)
+    if (isTRUE(description$format$factor)) factor(text) else text
   } else if (is.null(description$attributes)) {
     column
   } else {
@@ -180,6 +182,7 @@ decode_labels <- function(values, description, j) {
   if (!is.null(attributes$levels)) {
     attributes$levels <- c(attributes$levels, labels[is.na(match_text(labels, attributes$levels))])
     column <- core_label_column(values, j, match_text(labels, attributes$levels))
+    if (anyNA(attributes$levels)) column[is.na(column)] <- match(NA, attributes$levels)
     return(`attributes<-`(column, attributes))
   }
   codes <- attributes[["labels"]]

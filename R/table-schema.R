@@ -57,9 +57,9 @@ unwrap_matrix <- function(x) {
 
 # `other` is a second table that the schema must describe too. A caller that deals with keys and
 # rare labels itself sets `most_labels` to Inf, and calls check_label_counts() on what it keeps.
-# See describe_column() for `numbers`.
+# See describe_column() for `numbers` and `dates`.
 describe_table <- function(x, arg, other = NULL, other_arg = NULL, most_labels = limits$levels,
-                           numbers = FALSE) {
+                           numbers = FALSE, dates = TRUE) {
   container <- table_container(x, arg)
   width <- table_width(x)
   if (width == 0) {
@@ -80,7 +80,7 @@ describe_table <- function(x, arg, other = NULL, other_arg = NULL, most_labels =
   schema$columns <- lapply(seq_len(width), function(j) {
     column <- table_column(x, j, names[j], arg)
     if (is.null(places) || is.numeric(column) && !is.object(column)) {
-      return(describe_column(column, names[j], arg, numbers = numbers))
+      return(describe_column(column, names[j], arg, numbers = numbers, dates = dates))
     }
     twin <- table_column(other, places[j], names[j], other_arg)
     # A column of nothing but NA has no type of its own.

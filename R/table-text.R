@@ -29,13 +29,50 @@ iso_pattern <- paste0(
   "(?::([0-5]\\d(?:\\.\\d+)?))?((?<=.{16})(?:Z| UTC|[+-]\\d\\d(?::?\\d\\d)?))?)?$"
 )
 
+is_iso <- function(text) {
+  grepl(iso_pattern, text, perl = TRUE, useBytes = TRUE)
+}
+
+# With this many distinct dates, text is a column of dates even as a factor, or with a share of up
+# to `most_strays` of other entries. With fewer, those are labels, such as the waves of a survey.
+least_dates <- 20
+most_strays <- 0.05
+
+blank_strays <- function(text) {
+  text <- as.character(text)
+  replace(text, !is_iso(text) & nzchar(text), NA)
+}
+
+# The description of text that holds dates or times, as does any `other` text, or else NULL.
+describe_dated_text <- function(column, other, name, arg) {
+  first <- as.character(utils::head(column, 100))
+  if (has_value_labels(column) || sum(is_iso(first)) < sum(nzchar(first) & !is.na(first)) / 2) {
+    return(NULL)
+  }
+  text <- c(as.character(column), if (is_text(other)) as.character(other))
+  clean <- blank_strays(text)
+  strays <- text[is.na(clean) & !is.na(text)]
+  few <- length(unique(clean)) < least_dates
+  if (length(strays) > most_strays * length(text) || few && (is.factor(column) || length(strays))) {
+    return(NULL)
+  }
+  iso <- read_iso_text(clean)
+  if (!is.null(iso) && length(strays) > 0) {
+    inform(
+      "Column ", code(name), " of ", code(arg), " is read as ", kind_words[[iso$kind]], ", with ",
+      count_of(length(strays), "other value"), ", such as ", describe(strays[1]), ", as NA."
+    )
+  }
+  iso$format[c("strays", "factor")] <- list(length(strays) > 0, is.factor(column))
+  if (!is.null(iso$kind)) describe_iso_text(iso)
+}
+
 # Reads ISO text. Returns NULL if some of it is anything else but NA or "", and otherwise
 #   kind     "date", "datetime", or "duration" for times of day
 #   seconds  what the clock shows, since 1970 or since midnight
 #   offset   the seconds by which each is ahead of UTC, or NA if it names no zone
 #   format   how to write more like it: the layout of its longest entry
 read_iso_text <- function(text) {
-  is_iso <- function(text) grepl(iso_pattern, text, perl = TRUE, useBytes = TRUE)
   text <- as.character(text)
   first <- utils::head(text, 20)
   if (!all(is_iso(first) | is.na(first) | !nzchar(first))) {

@@ -66,3 +66,16 @@ test_that("text that is not all ISO stays labels", {
   expect_identical(read_pair("2020-01-01", c("2020-01-01", "never"))$schema$kinds, "label")
   expect_refusal(encode_table("never", describe_table("2020-01-01", "x"), "y"), "must hold dates")
 })
+
+test_that("many dates are dates as a factor too, and beside a stray entry", {
+  days <- format(as.Date("2020-01-01") + 1:99)
+  expect_identical(read_table(factor(days), "x")$values, read_table(days, "x")$values)
+  expect_identical(round_trip(factor(days)), factor(days))
+  expect_message(read <- round_trip(c(days, "unknown")), "1 other value, such as .unknown.")
+  expect_identical(read, c(days, NA))
+  expect_equal(predict(categorical(stats::setNames(rep(1, 99), days)), days[1]), 1 / 99)
+})
+
+test_that("a factor's NA level comes back as that level", {
+  expect_identical(round_trip(addNA(c("a", NA))), addNA(c("a", NA)))
+})
