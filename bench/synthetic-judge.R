@@ -22,7 +22,7 @@ detectability <- function(test, synthetic) {
 as_points <- function(parts) {
   place <- function(x) {
     if (!is.character(x) && !is.factor(x)) {
-      return(rank(x) / length(x) * sqrt(12))
+      return(rank(replace(as.double(x), is.na(x), Inf)) / length(x) * sqrt(12))
     }
     x <- addNA(factor(x), ifany = TRUE)
     common <- utils::head(order(-table(x)), 200)
