@@ -130,7 +130,7 @@ read_scales <- function(setting, sample, values, transform, read, names) {
       carried
     } else if (transform[j] != "auto") {
       named_transform(transform[j], column, span, names[j])
-    } else if (!profiles[[j]]$coded || length(profiles[[j]]$masses$value) >= least_smoothed_values) {
+    } else if (!has_few_codes(profiles[[j]])) {
       # A row that thinning passed over may lie on the bound, as if rounded to it.
       step <- if (span[1] > column$bounds[1]) profiles[[j]]$grid[["step"]] else Inf
       core_kde_choose_transform(column, list(step = step, alone = length(read) == 1))
@@ -184,6 +184,10 @@ line_column <- function(sample, j, bounds, masses = NULL, wraps = FALSE) {
 # With fewer distinct values a column is a set of codes, with no shape for a transform to mend and
 # no bulk for a point mass to stand out from.
 least_smoothed_values <- 10
+
+has_few_codes <- function(profile) {
+  profile$coded && length(profile$masses$value) < least_smoothed_values
+}
 
 # The point masses of a profile that smoothing would harm: a few codes or limits that lie beyond all
 # other values, and any that holds 5% of the rows and five times the share of both its neighbours.
