@@ -79,7 +79,8 @@ struct Link {
     if (end - first == 1) return {first, first, end};
     const double half = (shares[first] + shares[end]) / 2;
     std::size_t middle = first + 1 + count_up_to({&shares[first + 1], end - first - 2}, half);
-    if (middle > first + 1 && half - shares[middle - 1] < shares[middle] - half) --middle;
+    // The lower of two equally near cuts wins, whatever the rounding.
+    if (middle > first + 1 && half - shares[middle - 1] < 1.001 * (shares[middle] - half)) --middle;
     return {first, middle, end};
   }
   Node root() const { return node(0, cells()); }

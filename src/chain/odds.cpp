@@ -20,6 +20,9 @@ bool is_sure(const Link& link, double log_odds) {
   return std::abs(log_odds) > (link.is_label() ? -std::log(100 * kUnseenShare) : kSure);
 }
 
+// Many nodes have the same shares but for rounding error, on which no tree must split.
+double rounded(double share) { return std::rint(share * 100000) / 100000; }
+
 double log_logistic(double x) { return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x))); }
 
 }  // namespace
@@ -85,10 +88,10 @@ std::vector<double> Factor::features(const Questions& questions) const {
     const double place = link_.shares[node.middle];
     const double width = link_.shares[node.end] - link_.shares[node.first];
     own[0] = place;
-    own[size] = width;
+    own[size] = rounded(width);
     if (link_.is_label()) continue;
     own[2 * size] = questions[q].log_odds;
-    own[3 * size] = (place - link_.shares[node.first]) / width;
+    own[3 * size] = rounded((place - link_.shares[node.first]) / width);
     own[4 * size] = placement_.locations[row];
     own[5 * size] = standardise(row, link_.edge_scores[proposal_.axis][node.middle]);
     for (std::size_t k = 0; k < neighbours_.size(); ++k) {
