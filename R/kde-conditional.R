@@ -114,22 +114,31 @@ draw_missing.discern_kde <- function(object, x, ...) {
   given <- new_condition(x, object$schema, by_row = TRUE)
   for (rows in split(seq_len(nrow(x)), first_equal_conditions(given))) {
     row <- x[rows[1], ]
-    free <- which(is.na(row))
-    if (length(free) %in% c(0, length(row)) || any(is.infinite(row))) {
-      x[rows, ] <- draw_free_cells(object, row, length(rows))
-      next
-    }
-    kernels <- condition_kernels(object, which(!is.na(row)), row[-free])
-    if (is.null(kernels)) {
+    partial <- anyNA(row) && !all(is.na(row)) && !any(is.infinite(row))
+    draws <- (if (partial) draw_from_kernels else draw_free_cells)(object, row, length(rows))
+    if (is.null(draws)) {
       abort_unmet(code(paste(describe_terms(given, rows[1]), collapse = " & ")))
     }
-    weights <- exp(kernels$log_weights - max(kernels$log_weights))
-    picks <- findInterval(stats::runif(length(rows)) * sum(weights), cumsum(weights)) + 1
-    noise <- matrix(stats::rnorm(length(rows) * length(free)), length(rows)) %*% kernels$root
-    x[rows, free] <- restore_cells(
-      object, kernels$rows[picks], free, kernels$centres[picks, , drop = FALSE] + noise,
-      transform_bounds(object$bounds[free, , drop = FALSE], object$scales[free])
-    )
+    x[rows, ] <- draws
   }
   x
+}
+
+# `n` copies of a row with its NA drawn, or NULL if the row has no density.
+draw_from_kernels <- function(object, row, n) {
+  free <- which(is.na(row))
+  kernels <- condition_kernels(object, which(!is.na(row)), row[-free])
+  if (is.null(kernels)) {
+    return(NULL)
+  }
+  weights <- exp(kernels$log_weights - max(kernels$log_weights))
+  picks <- findInterval(stats::runif(n) * sum(weights), cumsum(weights)) + 1
+  noise <- matrix(stats::rnorm(n * length(free)), n) %*% kernels$root
+  cells <- restore_cells(
+    object, kernels$rows[picks], free, kernels$centres[picks, , drop = FALSE] + noise,
+    transform_bounds(object$bounds[free, , drop = FALSE], object$scales[free])
+  )
+  draws <- matrix(row, n, length(row), byrow = TRUE)
+  draws[, free] <- step_off_masses(object, cells, free)
+  draws
 }

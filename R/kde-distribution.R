@@ -98,6 +98,21 @@ draw.discern_kde <- function(object, n, ...) {
     part <- parts[[k]]
     if (length(part$columns) > 0) x[picks == k, part$columns] <- draw_part(part, sum(picks == k))
   }
+  step_off_masses(object, x, seq_len(ncol(x)))
+}
+
+# Draws of whole numbers are rounded for the user, which must not add to a point mass. Those that
+# would go to the nearest other whole number.
+step_off_masses <- function(object, x, columns) {
+  for (j in columns_with(object$scales[columns], "masses")) {
+    if (!is_rounded(object$schema$columns[[columns[j]]])) next
+    masses <- object$scales[[columns[j]]]$masses
+    ends <- support_ends(object, masses = FALSE)[columns[j], ]
+    beside <- sort(setdiff(c(masses - 1, masses + 1), masses))
+    beside <- beside[beside >= ends[1] & beside <= ends[2]]
+    near <- round(x[, j]) %in% masses & !x[, j] %in% masses
+    x[near, j] <- beside[findInterval(x[near, j], beside[-1] - diff(beside) / 2) + 1]
+  }
   x
 }
 

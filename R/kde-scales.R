@@ -104,7 +104,7 @@ mass_patterns <- function(x, scales) {
 # Completes a `setting`, which is a list of `scales` and `bounds`, from a result of
 # distinct_sample(). `transform` names the transform of each column, and `read` says which of them
 # may get point masses and natural bounds.
-read_scales <- function(setting, sample, values, transform, read, names) {
+read_scales <- function(setting, sample, values, transform, read, schema) {
   profiles <- vector("list", length(read))
   for (j in which(read)) {
     x <- column_of(sample$x, j)
@@ -120,7 +120,8 @@ read_scales <- function(setting, sample, values, transform, read, names) {
     if (read[j] && min(setting$scales[[j]]$masses, 0) < 0) {
       profiles[[j]]$bounds <- profile_column(column$x, margin = FALSE)$bounds
     }
-    if (read[j] && !any(is.finite(column$bounds))) {
+    # The 0 of a calendar is no bound.
+    if (read[j] && !any(is.finite(column$bounds)) && !schema$kinds[j] %in% c("date", "datetime")) {
       natural <- profiles[[j]]$bounds
       holds <- span[1] >= natural[1] & c(TRUE, span[2] <= natural[2] && crowds(column, natural[2]))
       setting$bounds[j, holds] <- column$bounds[holds] <- natural[holds]
@@ -129,7 +130,7 @@ read_scales <- function(setting, sample, values, transform, read, names) {
     setting$scales[[j]]$transform <- if (identical(carried$kind, transform[j])) {
       carried
     } else if (transform[j] != "auto") {
-      named_transform(transform[j], column, span, names[j])
+      named_transform(transform[j], column, span, schema$names[j])
     } else if (!has_few_codes(profiles[[j]])) {
       # A row that thinning passed over may lie on the bound, as if rounded to it.
       step <- if (span[1] > column$bounds[1]) profiles[[j]]$grid[["step"]] else Inf
@@ -214,7 +215,7 @@ standing_masses <- function(profile, x) {
 
 # Each combination of point masses is a part of the estimate, and one that no row holds would get
 # density 0. So, from the commonest on, a column keeps its masses only if every combination occurs,
-# and 10 rows a column are left to choose the bandwidth from.
+# and the rows without a mass can choose the bandwidth for all.
 keep_joint_masses <- function(scales, x) {
   columns <- columns_with(scales, "masses")
   if (length(columns) == 0 || ncol(x) == 1) {
@@ -226,9 +227,18 @@ keep_joint_masses <- function(scales, x) {
     trial <- replace(kept, j, scales[j])
     patterns <- mass_patterns(x, trial)
     possible <- prod(lengths(lapply(trial, .subset2, "masses")) + 1)
-    if (length(unique(patterns)) == possible && sum(patterns == 0) >= 10 * ncol(x)) kept <- trial
+    if (length(unique(patterns)) == possible && shows_spread(x, patterns == 0)) kept <- trial
   }
   kept
+}
+
+# Whether some `rows` are 10 for each column, and show 10 or most of the values of each. Where those
+# with a loss never have a gain, they say nothing of how to smooth gains.
+shows_spread <- function(x, rows) {
+  sum(rows) >= least_smoothed_values * ncol(x) && all(apply(x, 2, function(column) {
+    shown <- length(unique(column[rows]))
+    shown >= least_smoothed_values || 2 * shown > length(unique(column))
+  }))
 }
 
 named_transform <- function(kind, column, span, name) {

@@ -179,3 +179,34 @@ test_that("weights can be a column", {
   weighted <- fit_kde(cbind(faithful, w = rep(0:3, 68)), weights = "w")
   expect_identical(predict(weighted), predict(fit_kde(faithful, weights = rep(0:3, 68))))
 })
+
+test_that("columns that are never positive together keep a usable bandwidth", {
+  set.seed(1)
+  people <- function(n) {
+    kind <- sample(3, n, TRUE, c(0.8, 0.12, 0.08))
+    data.frame(
+      age = rnorm(n, 40, 10), gain = (kind == 2) * round(rlnorm(n, 8)),
+      loss = (kind == 3) * round(rlnorm(n, 7, 0.4))
+    )
+  }
+  fit <- fit_kde(people(600))
+  expect_gt(min(predict(fit, people(600), type = "log_density")), -200)
+})
+
+test_that("rounded draws do not add to a point mass", {
+  set.seed(1)
+  visits <- data.frame(count = rnbinom(1500, mu = 5, size = 0.5), age = rnorm(1500))
+  visits$count <- as.integer(visits$count)
+  none <- mean(visits$count == 0)
+  expect_near(mean(simulate(fit_kde(visits$count), 20000) == 0), none, 0.015)
+  fit <- fit_kde(visits)
+  expected <- predict(conditional(fit, list(age = 0)), 0)
+  expect_near(mean(simulate(fit, 20000, given = list(age = 0))$count == 0), expected, 0.015)
+  expect_error(simulate(fit, given = list(age = Inf)), class = "discern_unmet_condition")
+})
+
+test_that("1970 is no bound for dates", {
+  days <- round(qunif(ppoints(300), 60, 9000))
+  density <- function(start) predict(fit_kde(as.Date(start) + days), as.Date(start) - 7)
+  expect_equal(density("1970-01-01"), density("1950-01-01"), tolerance = 1e-6)
+})
