@@ -171,6 +171,18 @@ log_margin.discern_derived <- function(object, x, columns) {
 }
 
 #' @export
+point_masses.discern_derived <- function(object) {
+  if (dimension(object) > 1 || !has_density(object)) {
+    return(NULL)
+  }
+  parent <- object$parent
+  margin <- if (dimension(parent) == 1) parent else exact_margin(parent, object$columns)
+  values <- point_masses(margin)$value
+  shares <- if (length(values) > 0) pmin(exp(log_density(object, matrix(values))), 1)
+  if (any(shares > 0)) list(value = values[shares > 0], share = shares[shares > 0])
+}
+
+#' @export
 landmarks.discern_derived <- function(object) {
   is_cut <- is_one_range(object$given) && object$columns == term_columns(object$given)
   ends <- if (is_cut) range_ends(object$given) else c(-Inf, Inf)

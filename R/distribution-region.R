@@ -5,8 +5,12 @@
 #'
 #' In one dimension \eqn{c} comes from quadrature where the distribution has a plain density, which
 #' puts the probability within 0.001. Otherwise it is a quantile of the density at 20,000 draws with
-#' a fixed seed, which puts it within about 0.005. Point masses enter a region first, the largest
-#' first. A distribution without a density, such as a GAN, is smoothed from its draws.
+#' a fixed seed, which puts it within about 0.005. Where values tie at the level \eqn{c}, as on
+#' a flat or discrete distribution, the region has them all and holds more. A distribution without a
+#' density, such as a GAN, is smoothed from its draws.
+#'
+#' In one dimension, point masses enter a region first, the largest first. In more, those of a
+#' kernel estimate rank as if spread over the width of its kernel.
 #'
 #' A kernel estimate is wider than its data, so its own regions hold too many new rows. Where its
 #' bandwidth was chosen from the data, \eqn{P} is therefore moved just far enough to lie within one
@@ -66,15 +70,34 @@ rough_count <- 1000
 # Added to the log of a point mass, to rank it above any log density.
 mass_height <- 1e6
 
-# The order in which rows enter a region: their log density, with point masses above all.
-height_of <- function(object, x) {
-  heights <- log_density_anywhere(object, x)
-  masses <- if (ncol(x) == 1) point_masses(object)
+# The order in which rows enter a region: their log density, with point masses above all on a line.
+height_of <- function(object, x, heights = log_density_anywhere(object, x)) {
+  if (ncol(x) > 1) {
+    return(heights - log_mass_widths(object, x))
+  }
+  masses <- point_masses(object)
   if (length(masses$value) > 0) {
     place <- match(x, masses$value)
     heights[!is.na(place)] <- mass_height + log(masses$share[place[!is.na(place)]])
   }
   heights
+}
+
+# Beside other columns, a kernel estimate's point mass ranks as if one kernel spread it. Its bare
+# probability would rank against densities by the column's units. `x` holds these `columns`.
+log_mass_widths <- function(object, x, columns = seq_len(ncol(x))) {
+  if (inherits(object, "discern_derived")) {
+    return(log_mass_widths(object$parent, x, object$columns[columns]))
+  }
+  scales <- if (inherits(object, "discern_kde")) object$scales[columns]
+  widths <- 0
+  for (j in columns_with(scales, "masses")) {
+    rest <- setdiff(object$values[, columns[j]], scales[[j]]$masses)
+    slope <- if (length(rest) > 0) log_jacobian(cbind(stats::median(rest)), scales[j]) else 0
+    width <- log(sqrt(2 * pi) * object$bandwidth[columns[j]]) - slope
+    widths <- widths + width * x[, j] %in% scales[[j]]$masses
+  }
+  widths
 }
 
 # The law of the height of a draw: the rising `heights` of some `points`, and the probability
@@ -121,8 +144,7 @@ match_left_out_rows <- function(object, heights, below) {
   }
   rows <- spaced_rows(n, if (units < n) max(1000, left_out_pairs %/% n) else height_count)
   x <- object$values[rows, , drop = FALSE]
-  own <- height_of(object, x)
-  left_out <- ifelse(own > mass_height / 2, own, leave_out_logs(object, x, own))
+  left_out <- height_of(object, x, leave_out_logs(object, x, log_density(object, x)))
   weights <- row_weights(object)[rows]
   sorted <- order(left_out)
   shares <- c(0, cumsum(weights[sorted]))[findInterval(heights, left_out[sorted]) + 1]

@@ -6,10 +6,11 @@
 exact_margin.discern_kde <- function(object, columns) {
   if (object$kernel == "gaussian") {
     mix <- if (!is.null(object$mix) && length(columns) > 1) marginal_factor(object$mix, columns)
+    bandwidth <- new_bandwidth(object$bandwidth[columns], mix, object$rule, method = object$method)
     kde_of_columns(object, columns, list(
       values = object$values[, columns, drop = FALSE], weights = object$weights,
       cluster = object$cluster
-    ), new_bandwidth(object$bandwidth[columns], mix))
+    ), bandwidth)
   }
 }
 

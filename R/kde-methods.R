@@ -91,7 +91,7 @@ predict.discern_kde <- function(object, newdata,
   switch(type,
     density = exp(logs),
     log_density = logs,
-    tail_prob = tail_probs(object, logs + mass_height * x[, 1] %in% point_masses(object)$value)
+    tail_prob = tail_probs(object, height_of(object, x, logs))
   )
 }
 

@@ -51,3 +51,28 @@ test_that("a kernel estimate's tail probabilities hold for new rows", {
   tails <- predict(fit_kde(ring(runif(3000, 0, 2 * pi))), ring(1:5000), type = "tail_prob")
   expect_near(ecdf(tails)(c(0.05, 0.2, 0.5)), c(0.05, 0.2, 0.5), 0.045)
 })
+
+test_that("the regions of a kernel estimate's margin hold their share of new rows", {
+  set.seed(1)
+  held <- replicate(4, {
+    margin <- marginal(fit_kde(matrix(rnorm(3000), ncol = 6)), 1:2)
+    mean(predict(margin, matrix(rnorm(4000), ncol = 2), type = "tail_prob") > 0.2)
+  })
+  # The margin's own 80% region holds 0.9.
+  expect_near(mean(held), 0.8, 0.05)
+})
+
+test_that("point masses rank alike in any units, when left out, and under a condition", {
+  set.seed(1)
+  days <- data.frame(rain = rbinom(300, 1, 0.5) * rgamma(300, 2, scale = 4), temp = rnorm(300))
+  scores <- function(unit) {
+    days$rain <- days$rain * unit
+    predict(fit_kde(days), days[1:20, ], type = "tail_prob")
+  }
+  expect_near(scores(1e-3), scores(1), 0.005)
+  fit <- fit_kde(days$rain)
+  expect_equal(predict(fit, 0, type = "tail_prob", leave_out = TRUE), 1)
+  light <- conditional(fit, ~ x < 5)
+  expect_equal(unlist(density_region(light, 0.3)), c(prob = 0.3, lower = 0, upper = 0))
+  expect_equal(predict(light, 0, type = "tail_prob"), 1)
+})
