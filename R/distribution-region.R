@@ -142,7 +142,7 @@ match_left_out_rows <- function(object, heights, below) {
   if (units < 2) {
     return(below)
   }
-  rows <- spaced_rows(n, if (units < n) max(1000, left_out_pairs %/% n) else height_count)
+  rows <- spaced_rows(n, min(height_count, max(1000, left_out_pairs %/% (n / units))))
   x <- object$values[rows, , drop = FALSE]
   left_out <- height_of(object, x, leave_out_logs(object, x, log_density(object, x)))
   weights <- row_weights(object)[rows]

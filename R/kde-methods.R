@@ -20,7 +20,7 @@
 #' (1997), widened where needed to hold the fit. With `cluster`, the variance is that between
 #' clusters. They hold where the density is smooth on the scale of the kernel.
 #'
-#' Both take time in proportion to the fitted rows times the rows asked for if there are clusters.
+#' With clusters, intervals take time in proportion to the fitted rows times the rows asked for.
 #'
 #' @references Fay and Feuer (1997). Confidence intervals for directly standardized rates: a method
 #'   based on the gamma distribution. *Statistics in Medicine* 16, 791-801.

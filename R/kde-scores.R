@@ -67,23 +67,35 @@ leave_out_logs <- function(object, x, logs) {
   points <- which(rows <= n)
   rows <- rows[points]
   x <- x[points, , drop = FALSE]
-  weights <- row_weights(object)
-  rest <- rep(NA_real_, length(points))
-  if (is.null(object$cluster)) {
-    # A difference keeps its digits unless the row's own kernel is nearly all of its density.
-    object$tolerance <- object$tolerance / 100
-    whole <- log_density_anywhere(object, x)
-    own <- weights[rows] * exp(kernel_logs(object, x) - whole)
-    rest[own < 0.99] <- (whole + log1p(-pmin(own, 1)))[own < 0.99]
-  }
+  # A difference keeps its digits unless what is left out is nearly all of the density.
+  object$tolerance <- object$tolerance / 100
+  whole <- log_density_anywhere(object, x)
+  own <- own_shares(object, x, rows, whole)
+  rest <- ifelse(own < 0.99, whole + log1p(-pmin(own, 1)), NA_real_)
   hard <- which(is.na(rest))
   rest[hard] <- by_kernel_terms(object, x[hard, , drop = FALSE], function(terms, block) {
     terms[units == rep(units[rows[hard[block]]], each = n)] <- -Inf
     most <- pmax(apply(terms, 2, max), -.Machine$double.xmax)
     most + log(colSums(exp(terms - rep(most, each = n))))
   })
-  others <- weight_of_others(as.vector(rowsum(weights, units)))
+  others <- weight_of_others(as.vector(rowsum(row_weights(object), units)))
   replace(logs, points, rest - log(others[units[rows]]))
+}
+
+# The share that each of the fitted `rows`, or its cluster, has in the log density `whole` at `x`.
+own_shares <- function(object, x, rows, whole) {
+  weights <- row_weights(object)
+  if (is.null(object$cluster)) {
+    return(weights[rows] * exp(kernel_logs(object, x) - whole))
+  }
+  members <- split(seq_along(weights), object$cluster)[object$cluster[rows]]
+  blocks <- cumsum(as.double(lengths(members))) %/% (pair_block_cells / ncol(x))
+  as.double(unlist(lapply(split(seq_along(rows), blocks), function(block) {
+    points <- rep(block, lengths(members[block]))
+    from <- unlist(members[block], use.names = FALSE)
+    logs <- kernel_logs(object, x[points, , drop = FALSE], from)
+    rowsum(weights[from] * exp(logs - whole[points]), points)
+  })))
 }
 
 # The bias of a well chosen kernel is about half its standard error, and more at peaks. At this
