@@ -172,6 +172,7 @@ simulate.discern_distribution <- function(object, nsim = 1, seed = NULL, given =
 simulate_table <- function(object, nsim, seed, given = NULL, ...) {
   object <- check_fit(object)
   given <- read_given(given, object$schema)
+  check_drawable(given)
   rows <- if (isTRUE(given$by_row)) nrow(given$values)
   nsim <- check_count(if (is.null(nsim)) c(rows, 1)[1] else nsim, arg = "nsim")
   if (!is.null(rows) && !nsim %in% c(1, rows)) {

@@ -108,12 +108,20 @@ conjuncts <- function(expr) {
   }
 }
 
+# As all.vars(), but the `age` of `people$age` is no variable.
+variables_of <- function(expr) {
+  if (!is.call(expr)) {
+    return(all.vars(expr))
+  }
+  parts <- if (call_name(expr) %in% c("$", "@")) as.list(expr)[2] else as.list(expr)[-1]
+  unique(as.character(unlist(lapply(parts, variables_of))))
+}
+
 add_term <- function(condition, term, env) {
   schema <- condition$schema
-  columns <- which(schema$names %in% all.vars(term))
-  unknown <- Filter(function(name) !exists(name, env), setdiff(all.vars(term), schema$names))
+  columns <- which(schema$names %in% variables_of(term))
   if (length(columns) == 0) {
-    given_columns(unknown, schema)
+    given_columns(Filter(function(name) !exists(name, env), variables_of(term)), schema)
     abort("`given` has the term ", code(deparse1(term)), ", which reads no column.")
   }
   simple <- if (length(columns) == 1) as_comparison(term, schema, columns, env)
@@ -152,7 +160,7 @@ as_comparison <- function(term, schema, column, env) {
     return(NULL)
   }
   side <- match(TRUE, vapply(as.list(term)[2:3], identical, NA, own))
-  if (is.na(side) || schema$names[column] %in% all.vars(term[[4 - side]])) {
+  if (is.na(side) || schema$names[column] %in% variables_of(term[[4 - side]])) {
     return(NULL)
   }
   relation <- if (side == 1) relation else mirrored_relations[[relation]]
@@ -184,9 +192,24 @@ meets_terms <- function(given, x) {
         describe(met), "."
       )
     }
+    check_row_by_row(test, data, met)
     rep_len(!is.na(met) & met, nrow(x))
   })
   matrix(as.logical(unlist(c(sets, tests))), nrow(x))
+}
+
+# `age > median(age)` would depend on how the draws are batched. It shows in a row that is judged
+# otherwise when alone.
+check_row_by_row <- function(test, data, met) {
+  for (row in stats::na.omit(match(c(TRUE, FALSE), met))) {
+    alone <- evaluate_given(test$expr, c(lapply(data, `[`, row), test$constants), baseenv())
+    if (!identical(as.vector(alone), met[[row]])) {
+      abort(
+        "`given` must judge each row alone, but ", code(deparse1(test$expr)), " depends on the ",
+        "other draws. Take a summary from your data, as in `~ age > median(people$age)`."
+      )
+    }
+  }
 }
 
 # Column `j` of `x`, rounded as it would be for the user.
@@ -196,6 +219,19 @@ as_recorded <- function(x, j, schema) {
 
 is_rounded <- function(description) {
   identical(description$type, "integer") || description$kind == "date"
+}
+
+# A density can be conditioned on any value, but a draw would come back with it rounded.
+check_drawable <- function(given) {
+  for (j in if (!is.null(given)) fixed_columns(given)) {
+    row <- match(TRUE, as_recorded(given$values, j, given$schema) != given$values[, j])
+    if (!is.na(row)) {
+      abort_unmet(
+        code(paste(given$schema$names[j], "==", describe(given$values[row, j]))),
+        "draws of that column are whole numbers"
+      )
+    }
+  }
 }
 
 # Whether each row of `x` has the fixed cells of those `rows` of the condition, in a column for each

@@ -32,3 +32,19 @@ test_that("a faulty condition is named", {
   expect_error(read_given(~ sex == "X", schema), "\"X\".*`sex`", class = "discern_unmet_condition")
   expect_refusal(read_given(~ age == 1 & age == 2, schema), "`age`.*contradicts")
 })
+
+test_that("a formula may take a summary from the data, but not from the draws", {
+  fit <- fit_mixture(faithful)
+  draws <- simulate(fit, 3, seed = 1, given = ~ waiting == median(faithful$waiting))
+  expect_equal(draws$waiting, rep(76, 3))
+  expect_true(glance(conditional(fit, ~ waiting > median(faithful$waiting)))$exact)
+  expect_refusal(simulate(fit, 2, seed = 1, given = ~ waiting > mean(waiting)), "each row alone")
+  expect_refusal(conditional(fit, ~ waiting >= median(waiting)), "each row alone")
+})
+
+test_that("a fraction is not drawn in a column of whole numbers", {
+  fit <- fit_mixture(airquality[c("Wind", "Temp")])
+  expect_refusal(simulate(fit, given = list(Temp = 70.5)), "whole numbers")
+  expect_refusal(simulate(fit, given = data.frame(Temp = c(70, NA, 70.5))), "Temp == 70.5")
+  expect_lt(mean(conditional(fit, list(Temp = 70.5))), mean(conditional(fit, list(Temp = 70))))
+})
