@@ -12,7 +12,7 @@
 #'
 #' A normal becomes a [gaussian_mixture()], so its comparisons are exact. A family on the whole
 #' numbers becomes a [categorical()] distribution on them, cut where a tail holds under 1e-300, or
-#' under 1e-15 if that would leave over a million values.
+#' under 1e-15 if that would leave over a million values. Other point masses are refused.
 #'
 #' @param x A string, one of the objects above, or a distribution, which is returned as it is. A
 #'   family is any for which the caller can see the functions `d<name>` and `q<name>`.
@@ -97,16 +97,24 @@ family_distribution <- function(name, parameters, env) {
   functions <- lapply(c(d = "d", p = "p", q = "q", r = "r"), function(prefix) {
     with_parameters(family_function(prefix, name, env), parameters)
   })
-  refuse <- function(problem) abort(code(label), " is no distribution: ", conditionMessage(problem))
-  median <- tryCatch(functions$q(0.5), error = identity, warning = identity)
-  if (inherits(median, "condition")) refuse(median)
+  median <- probe_family(functions$q(0.5), label)
   if (!is_number(median)) {
     abort(code(label), " must have one number for each parameter.")
   }
+  probe_family(functions$d(median), label)
   if (identical(family_function("d", name, env), stats::dnorm)) {
     return(do.call(function(mean = 0, sd = 1) gaussian_mixture(mean, sd), parameters))
   }
   functions_distribution(functions, label)
+}
+
+# The value of a call to a family's own functions, which must neither fail nor warn.
+probe_family <- function(value, label) {
+  value <- tryCatch(value, error = identity, warning = identity)
+  if (inherits(value, "condition")) {
+    abort(code(label), " is no distribution: ", conditionMessage(value))
+  }
+  value
 }
 
 with_parameters <- function(f, parameters) {
@@ -117,16 +125,34 @@ with_parameters <- function(f, parameters) {
 # Probabilities at which no continuous family has whole quantiles by design.
 probe_probs <- 1 / c(exp(2), sqrt(3), 2^(1 / 7))
 
+# A smaller gap between a probability and the CDF at its quantile may be a root finder's error.
+least_jump <- 1e-3
+
+abort_point_masses <- function(label) {
+  abort(
+    code(label), " has point masses, but is not a distribution on the whole numbers. ",
+    "Use categorical(), or fit_kde() on its draws."
+  )
+}
+
 # From a list of the functions `d`, `q` and perhaps `p` and `r`, with R's conventions.
 functions_distribution <- function(functions, label) {
-  probes <- functions$q(probe_probs)
-  jumps <- is.null(functions$p) || any(abs(functions$p(probes) - probe_probs) > 1e-9)
-  if (all(probes == round(probes)) && jumps) {
+  probes <- probe_family(functions$q(probe_probs), label)
+  excess <- if (is.null(functions$p)) NA else functions$p(probes) - probe_probs
+  if (all(probes == round(probes)) && !isTRUE(all(abs(excess) <= 1e-9))) {
     return(lattice_distribution(functions, label))
   }
+  # The CDF leaps over a probability at a point mass. R's own CDFs round their argument to 1e-7.
+  just_below <- probes - 1e-6 * max(abs(probes), 1e-300)
+  leaps <- which(excess > least_jump)
+  if (length(leaps) > 0 && any(functions$p(just_below[leaps]) <= probe_probs[leaps])) {
+    abort_point_masses(label)
+  }
+  # Where a numerical quantile function is lost between far modes, the CDF is inverted in its place.
+  inverts <- !any(abs(excess[probes != 0]) > least_jump, na.rm = TRUE)
   fields <- list(
     log_density = with_parameters(functions$d, list(log = TRUE)), sampler = functions$r,
-    cdf = functions$p, quantile = functions$q, label = label,
+    cdf = functions$p, quantile = if (inverts) functions$q, label = label,
     support = check_support(functions$q(c(0, 1)), 1)
   )
   new_distribution(fields, numeric_schema(1), "discern_custom")
@@ -147,6 +173,7 @@ lattice_distribution <- function(functions, label) {
   }
   values <- seq(ends[1], ends[2])
   prob <- functions$d(values)
+  if (!isTRUE(abs(sum(prob) - 1) < 1e-6)) abort_point_masses(label)
   categorical_numbers(values[prob >= 1e-300], prob[prob >= 1e-300])
 }
 
@@ -155,7 +182,7 @@ distributional_distribution <- function(x, arg) {
   if (length(x) != 1) {
     abort(code(arg), " must hold one distribution, not ", length(x), ".")
   }
-  family <- stats::family(x)
+  family <- probe_family(stats::family(x), format(x))
   parameters <- lapply(distributional::parameters(x), function(value) value[[1]])
   if (family == "normal") {
     return(gaussian_mixture(parameters$mu, parameters$sigma))

@@ -47,3 +47,24 @@ test_that("objects of the distributional package are read", {
   expect_equal(predict(as_distribution(pair), cbind(1, 2)), dnorm(0)^2)
   expect_refusal(as_distribution(distributional::dist_normal(1:2)), "one distribution")
 })
+
+test_that("a family that is neither continuous nor on the whole numbers is refused", {
+  expect_refusal(as_distribution("unif", 1, 1), "is no distribution")
+  expect_refusal(as_distribution("norm", lower.tail = FALSE), "is no distribution")
+  dhalves <- function(x, log = FALSE) dpois(2 * x, 2, log)
+  phalves <- function(q) ppois(2 * q, 2)
+  qhalves <- function(p) qpois(p, 2) / 2
+  expect_refusal(as_distribution("halves"), "has point masses")
+  ddry <- function(x, log = FALSE) ifelse(x == 0, 0.3, 0.7 * dexp(x))
+  pdry <- function(q) (q >= 0) * (0.3 + 0.7 * pexp(q))
+  qdry <- function(p) qexp(pmax(p - 0.3, 0) / 0.7)
+  expect_refusal(as_distribution("dry"), "has point masses")
+})
+
+test_that("a quantile function that misses its own CDF is not used", {
+  dfar <- function(x, log = FALSE) log(dnorm(x) / 2 + dnorm(x, 50) / 2)
+  pfar <- function(q) pnorm(q) / 2 + pnorm(q, 50) / 2
+  qfar <- function(p) qnorm(p, 50)
+  expect_near(mean(as_distribution("far")), 25, 1e-6)
+  expect_near(quantile(as_distribution("far"), 0.25), 0, 1e-6)
+})
