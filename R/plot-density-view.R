@@ -29,8 +29,9 @@ density_view <- function(scene, columns) {
   view$draws <- view$draws[stats::complete.cases(view$draws), , drop = FALSE]
   object <- scene$object
   places <- scene$places[columns]
+  view$limits <- lapply(places, view_limits, object = object)
   if (length(places) == dimension(object) && has_density(object)) {
-    view$log_density <- function(x) log_density(object, x[, order(places), drop = FALSE])
+    view$log_density <- function(x) height_of(object, x[, order(places), drop = FALSE])
     view$masses <- if (length(places) == 1) point_masses(object)
     return(view)
   }
@@ -40,7 +41,7 @@ density_view <- function(scene, columns) {
     if (!any(is.finite(bounds))) bounds <- NULL
     margin <- smooth_draws(view$draws, marginal_schema(object$schema, places), bounds)
   }
-  view$log_density <- function(x) log_density(margin, x)
+  view$log_density <- function(x) height_of(margin, x)
   view$masses <- if (length(places) == 1) point_masses(margin)
   view
 }
@@ -52,14 +53,31 @@ smooth_draws <- function(draws, schema, bounds = NULL) {
   )
 }
 
+# A transformed kernel reaches far past the last row, where there is nothing to see.
+view_limits <- function(object, j) {
+  is_stretched <- inherits(object, "discern_kde") && !is.null(object$scales[[j]]$transform)
+  ends <- if (is_stretched) grDevices::extendrange(object$values[, j], f = 0.2)
+  if (is_stretched && ends[1] < ends[2]) ends else c(-Inf, Inf)
+}
+
 # Nearly all of the draws, cut short where a far tail would squeeze the rest into a corner.
 view_range <- function(view, j) {
   draws <- view$draws[, j]
   if (sum(view$masses$share) < 0.99) draws <- draws[!draws %in% view$masses$value]
   cuts <- stats::quantile(draws, c(0.0005, 0.9995, 0.05, 0.95), names = FALSE)
   fences <- cuts[3:4] + c(-1.5, 1.5) * diff(cuts[3:4])
-  ends <- range(cuts[1:2], view$data[, j], finite = TRUE)
+  limits <- view$limits[[j]]
+  ends <- range(pmin(pmax(cuts[1:2], limits[1]), limits[2]), view$data[, j], finite = TRUE)
   grDevices::extendrange(pmin(pmax(ends, fences[1]), fences[2]), f = 0.03)
+}
+
+# The top of a curve's axis. A pole would flatten all the rest, so the axis stops at three times the
+# greatest mean density over a hundredth of the view.
+view_top <- function(view, xlim, heights) {
+  draws <- view$draws[!view$draws %in% view$masses$value]
+  counts <- tabulate(findInterval(draws, seq(min(xlim), max(xlim), length.out = 101)), 100)
+  top <- 3 * max(counts) / nrow(view$draws) / (abs(diff(xlim)) / 100)
+  min(max(heights), if (isTRUE(top > 0)) top)
 }
 
 # The log densities above which lie the given shares of at most `most` draws.

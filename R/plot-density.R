@@ -1,8 +1,9 @@
 #' Plot a density
 #'
 #' Draws a curve in one dimension, contours in two, and above that a grid with each column's curve
-#' on the diagonal and each pair's contours below it. `lines()` adds the curve or the contours to
-#' the current plot, such as a histogram or a scatter plot.
+#' on the diagonal and each pair's contours below it. `lines()` adds the curve, or the outlines of
+#' [density_region()], to the current plot, such as a histogram or a scatter plot. A spike that
+#' would flatten the rest of a curve runs off the top, unless `ylim` makes room for it.
 #'
 #' The contour labelled 50% bounds the smallest region that holds half of the probability. Its level
 #' \eqn{c} solves \eqn{P(f(X) \ge c) = 0.5}, estimated from 20,000 draws, which puts the probability
@@ -123,11 +124,13 @@ curve_points <- function(view, xlim) {
 plot_density_curve <- function(view, xlim, ylim, look, ...) {
   points <- curve_points(view, xlim)
   x <- points$x
-  y <- points$y
+  top <- if (is.null(ylim)) view_top(view, xlim, points$y) else max(ylim)
+  # Devices draw badly what lies very far off the page.
+  y <- pmin(points$y, 10 * top)
   defaults <- utils::modifyList(list(xlab = view$names, ylab = "", xlim = xlim, ylim = ylim), look)
   # The tick labels of a small density fit only along the axis.
-  defaults$las <- if (max(y) < 0.02) 0
-  open_panel(axis_values(view, 1, xlim), c(0, y), defaults, ...)
+  defaults$las <- if (top < 0.02) 0
+  open_panel(axis_values(view, 1, xlim), c(0, top), defaults, ...)
   if (is.null(look$yaxt) && !"ylab" %in% ...names()) {
     label_vertical_axis("Density")
   }

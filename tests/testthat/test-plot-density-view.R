@@ -17,3 +17,14 @@ test_that("a panel shows its own columns, in their order, whether exact or smoot
     expect_near(exp(view$log_density(at)) / expected, 1, 0.12)
   }
 })
+
+test_that("neither a pole nor a stretched tail squeezes the rest out of view", {
+  withr::local_pdf(NULL)
+  plot(as_distribution("beta", 0.5, 0.5))
+  # The density is 0.64 in the middle, and unbounded at both ends.
+  expect_lt(par("usr")[4], 30)
+  plot(as_distribution("norm"))
+  expect_near(par("usr")[4], 1.04 * dnorm(0), 0.001)
+  plot(fit_kde(islands))
+  expect_lt(par("usr")[2], 1.35 * max(islands))
+})
