@@ -102,7 +102,13 @@ draw.discern_mixture <- function(object, n, ...) {
 
 #' @export
 as_mixture.discern_mixture <- function(object) {
-  if (dimension(object) == 1) .subset(object, c("mean", "sd", "weights"))
+  if (dimension(object) == 1) {
+    mixture <- .subset(object, c("mean", "sd", "weights"))
+    # Some comparisons work on these in R, where no binding has checked them.
+    for (part in names(mixture)) check_intact(all(is.finite(mixture[[part]])), part)
+    check_intact(all(mixture$sd > 0), "sd")
+    mixture
+  }
 }
 
 #' @export

@@ -31,7 +31,7 @@ R's families with its parameters.
 
 A normal becomes a \code{\link[=gaussian_mixture]{gaussian_mixture()}}, so its comparisons are exact. A family on the whole
 numbers becomes a \code{\link[=categorical]{categorical()}} distribution on them, cut where a tail holds under 1e-300, or
-under 1e-15 if that would leave over a million values.
+under 1e-15 if that would leave over a million values. Other point masses are refused.
 }
 \examples{
 p <- as_distribution("gamma", shape = 3)

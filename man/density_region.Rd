@@ -24,8 +24,12 @@ The smallest region that holds the probability \eqn{\alpha}: the set
 \details{
 In one dimension \eqn{c} comes from quadrature where the distribution has a plain density, which
 puts the probability within 0.001. Otherwise it is a quantile of the density at 20,000 draws with
-a fixed seed, which puts it within about 0.005. Point masses enter a region first, the largest
-first. A distribution without a density, such as a GAN, is smoothed from its draws.
+a fixed seed, which puts it within about 0.005. Where values tie at the level \eqn{c}, as on
+a flat or discrete distribution, the region has them all and holds more. A distribution without a
+density, such as a GAN, is smoothed from its draws.
+
+In one dimension, point masses enter a region first, the largest first. In more, those of a
+kernel estimate rank as if spread over the width of its kernel.
 
 A kernel estimate is wider than its data, so its own regions hold too many new rows. Where its
 bandwidth was chosen from the data, \eqn{P} is therefore moved just far enough to lie within one

@@ -73,10 +73,11 @@ is the plain estimate above.
 \item \strong{Point masses.} A value that recurs far more often than rounding explains is set aside, if it
 lies beyond all others, as a code or a limit does, or holds 5\% of the rows. It keeps its share
 exactly, and \code{predict()} gives a probability there, in place of a density along that column.
-Several columns keep point masses only as long as every combination of them occurs.
+Several columns keep point masses only as long as every combination of them occurs, and the
+rows that hold none vary in every column.
 \item \strong{Natural bounds.} A column that is never negative is reflected at 0 if it is transformed, or
 more than one row's worth of the estimate would cross. So is a fraction that crowds against 1,
-or a percentage against 100.
+or a percentage against 100. Dates have no natural bound.
 \item \strong{Transforms.} The kernels are put on \eqn{T(x_i)}, and
 \eqn{\hat f(x) = \hat g(T(x)) T'(x)}. \eqn{T} is the member of Johnson's families,
 \eqn{\log(x - a)}, \eqn{\log((x - a) / (b - x))} or \eqn{\mathrm{asinh}((x - a) / b)}, under
@@ -87,7 +88,10 @@ extreme is not scored as impossible. It is scaled to a slope of 1 at the median,
 bandwidth is in the units of the data there.
 }
 
-Smoothing on a log-like scale raises the mean: by a factor of \eqn{e^{h^2 / 2}} for the log.
+Smoothing on a log-like scale raises the mean, by a factor of \eqn{e^{h^2 / 2}} for the log, and
+the taper raises it further. For 200 exponential values it is about 10\% above the sample's, and
+for a very long tail it can be several times as high. Quantiles beyond the fifth row from the end
+are as generous. For totals, use the data's own mean.
 
 A transform that you name is applied as it is, and its bandwidth is on the transformed scale.
 \code{"log"} is measured from the lower bound, or 0; \code{"logit"} between the bounds, or 0 and 1; and

@@ -88,7 +88,7 @@ That estimate is a weighted count of nearby rows, and gets the gamma interval of
 (1997), widened where needed to hold the fit. With \code{cluster}, the variance is that between
 clusters. They hold where the density is smooth on the scale of the kernel.
 
-Both take time in proportion to the fitted rows times the rows asked for if there are clusters.
+With clusters, intervals take time in proportion to the fitted rows times the rows asked for.
 }
 
 \examples{

@@ -29,8 +29,9 @@ takes \code{main}. For \code{lines()}, those of the lines, such as \code{col}.}
 }
 \description{
 Draws a curve in one dimension, contours in two, and above that a grid with each column's curve
-on the diagonal and each pair's contours below it. \code{lines()} adds the curve or the contours to
-the current plot, such as a histogram or a scatter plot.
+on the diagonal and each pair's contours below it. \code{lines()} adds the curve, or the outlines of
+\code{\link[=density_region]{density_region()}}, to the current plot, such as a histogram or a scatter plot. A spike that
+would flatten the rest of a curve runs off the top, unless \code{ylim} makes room for it.
 }
 \details{
 The contour labelled 50\% bounds the smallest region that holds half of the probability. Its level

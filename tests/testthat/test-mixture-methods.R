@@ -38,3 +38,9 @@ test_that("coef() names every parameter, and only a fit has nobs()", {
   expect_equal(mean(gaussian_mixture(c(0, 4), weights = c(3, 1))), 1)
   expect_refusal(nobs(p), "not fitted")
 })
+
+test_that("a divergence refuses a damaged mixture", {
+  damaged <- gaussian_mixture(0:1, 1:2)
+  damaged$sd[1] <- NaN
+  expect_refusal(kl_divergence(damaged, gaussian_mixture(0, 1)), "damaged")
+})
