@@ -42,8 +42,8 @@ refine_generator <- function(model, table, parts, control) {
   if (isFALSE(control$refine) || is.null(parts$tune)) {
     return(new_correction())
   }
-  train <- head_rows(parts$train, refining_rows)
-  real <- join_rows(list(train, parts$tune))
+  train <- drawable_rows(model$layer, head_rows(parts$train, refining_rows))
+  real <- join_rows(list(train, drawable_rows(model$layer, parts$tune)))
   real$schema <- table$schema
   real$held <- seq_along(real$units) > length(train$units)
   # A leaf spans at least six rows, and twice `min_count` units of the usual size.
@@ -55,8 +55,21 @@ refine_generator <- function(model, table, parts, control) {
     rounds = 4, level = if (isTRUE(control$refine)) 0 else stats::pnorm(1),
     candidates = max(effort * model$layer$lawful / least_acceptance, 5), effort = effort,
     lost_mass = 0.01, last_gain = 0.05,
-    rake_to = if (control$transform == "auto") table
+    rake_to = if (control$transform == "auto") drawable_rows(model$layer, table)
   )
+}
+
+# A table or part without the rows that a declared condition forbids, unless hardly any would be
+# left. To make up for such rows, a correction would heap draws on the rule's edge.
+drawable_rows <- function(layer, part) {
+  conditions <- vapply(layer$rules, function(rule) {
+    rule$kind == "declared" && is.null(rule$column) && rule$broken > 0
+  }, NA)
+  broken <- if (any(conditions)) unique(unlist(broken_rows(layer, part$values)[conditions]))
+  if (length(broken) == 0 || length(broken) > length(part$units) - 2) {
+    return(part)
+  }
+  c(table_rows(part, -broken), list(schema = part$schema))
 }
 
 # The most training rows from which the trees learn.

@@ -56,7 +56,8 @@
 #'   such a column, which then gets new values. A cluster is held out whole, and counts once towards
 #'   `min_count`. With `NULL` one may be detected, with a message; `FALSE` prevents that.
 #' @param rules `NULL`, or a list of formulas that every draw must keep, such as
-#'   `~ age >= 20 | is.na(degree)` or `bmi ~ round(kg / m^2, 1)`; see [rules()].
+#'   `~ age >= 20 | is.na(degree)` or `bmi ~ round(kg / m^2, 1)`; see [rules()]. Refinement aims
+#'   at the rows that keep the conditions.
 #' @param min_count A whole number: what fewer rows or clusters than this hold is neither stored nor
 #'   replayed. 1 turns that off.
 #' @return A GAN, for [simulate()][gan_methods] and the other [gan_methods]. Its element

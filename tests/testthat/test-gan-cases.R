@@ -54,6 +54,14 @@ test_that("conditions, bands and formulas hold in every draw, found or declared"
   expect_lt(max(draws$bmi), 38)
 })
 
+test_that("rows that break a declared rule do not heap draws on its edge", {
+  x <- withr::with_seed(1, data.frame(a = rnorm(1000), b = rexp(1000)))
+  gan <- suppressMessages(fit_case(x, rules = list(~ b < 2)))
+  b <- simulate(gan, 5000, seed = 1)$b
+  expect_near(mean(b > 1.8), mean(x$b[x$b < 2] > 1.8), 0.015)
+  expect_gt(glance(gan)$acceptance, 0.15)
+})
+
 test_that("points lie in the cell that their label names", {
   x <- withr::with_seed(3, data.frame(u = runif(4000), v = runif(4000)))
   cell <- function(x) paste(ceiling(8 * x$u), ceiling(8 * x$v))
