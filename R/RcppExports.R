@@ -77,10 +77,6 @@ core_gan_score <- function(network, design, cells, job) {
     .Call(`_discern_core_gan_score`, network, design, cells, job)
 }
 
-core_gan_nearest <- function(draws, real, held_out, design, job) {
-    .Call(`_discern_core_gan_nearest`, draws, real, held_out, design, job)
-}
-
 core_normal_scores <- function(values, coding, seed, job) {
     .Call(`_discern_core_normal_scores`, values, coding, seed, job)
 }

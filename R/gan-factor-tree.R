@@ -12,7 +12,8 @@ link_factors <- function(coding, rows) {
   # The cross products are held to four million cells and ten billion operations.
   some <- spaced_rows(nrow(levels), min(4e6 / sum(sizes), 1e10 / sum(sizes)^2))
   owner <- rep(seq_along(sizes), sizes)
-  counts <- cross_products(level_indicators(levels[some, ], sizes) * sqrt(rows$weights[some]))
+  indicators <- level_indicators(levels[some, , drop = FALSE], sizes)
+  counts <- cross_products(indicators * sqrt(rows$weights[some]))
   expected <- tcrossprod(diag(counts)) / sum(rows$weights[some])
   # The nats that each pair of factors tells of one another, less what chance would give.
   terms <- counts * log(pmax(counts, 1e-9) / pmax(expected, 1e-9))
@@ -34,9 +35,11 @@ least_link <- function(coding) {
   2 + log(length(coding$factors))
 }
 
+# Level 0 has no indicator.
 level_indicators <- function(levels, sizes) {
   indicators <- matrix(0, nrow(levels), sum(sizes))
-  indicators[cbind(seq_len(nrow(levels)), c(t(t(levels) + cumsum(sizes) - sizes)))] <- 1
+  columns <- t(t(levels) + cumsum(sizes) - sizes) * (levels > 0)
+  indicators[cbind(c(row(levels)), c(columns))] <- 1
   indicators
 }
 

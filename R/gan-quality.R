@@ -97,23 +97,39 @@ unlisted_text <- function(layer, values) {
 # The most training rows from which the report's classifier learns.
 report_rows <- 3000
 
+# Rows as points, in which two levels are as far apart as two typical numbers.
+row_points <- function(coded, model) {
+  cells <- encode_cells(coded, model$coding, whiten = FALSE)
+  cbind(cells$numbers, level_indicators(cells$levels + 1, model$design$levels))
+}
+
+# The distinct `points` of two sets of shuffled rows, and the share of the rows at each that are
+# `held`. The sets are interleaved, since the first of equally near points counts as the nearest.
+merge_points <- function(held, train) {
+  turn <- order(c(stats::ppoints(nrow(held), 0.5), stats::ppoints(nrow(train), 0.5)))
+  points <- rbind(held, train)[turn, , drop = FALSE]
+  point <- number_groups(first_equal_rows(points))
+  list(
+    points = points[!duplicated(point), , drop = FALSE],
+    held = tabulate(point[turn <= nrow(held)], max(point)) / tabulate(point)
+  )
+}
+
+# At most 10,000 training rows, and about ten million cells.
 copy_reference <- function(model, train, held) {
-  real <- rbind(held$coded, utils::head(train$coded, 10000))
-  list(cells = encode_cells(real, model$coding, whiten = FALSE), held_out = nrow(held$values),
-    units = length(unique(held$units)))
+  most <- min(10000, 1e7 %/% (model$design$numbers + sum(model$design$levels)))
+  points <- lapply(list(held$coded, utils::head(train$coded, most)), row_points, model)
+  c(merge_points(points[[1]], points[[2]]), list(
+    sizes = vapply(points, nrow, 0L), units = length(unique(held$units))
+  ))
 }
 
 # The share of draws that would be nearer to a training row than to any held-out row, were there as
 # many of each: 0.5 is ideal, and 1 is copying. Its standard error follows, for a generator that
 # does not copy: the share of the draws nearest to a row varies by about 80% of its mean.
 copy_share <- function(draws, model, reference) {
-  coded <- remove_rules(model$layer, utils::head(draws, 2000))
-  cells <- encode_cells(coded, model$coding, whiten = FALSE)
-  held <- mean(
-    core_gan_nearest(cells, reference$cells, reference$held_out, model$design, new_job("Comparing"))
-  )
-  pull <- c(1 - held, held) / c(
-    nrow(reference$cells$levels) - reference$held_out, reference$held_out
-  )
-  c(pull[1] / sum(pull), sqrt(0.64 / reference$units + 1 / (nrow(coded) * held + 1)) / 4)
+  points <- row_points(remove_rules(model$layer, utils::head(draws, 2000)), model)
+  held <- mean(reference$held[nearest_rows(points, reference$points)$row])
+  pull <- c(held, 1 - held) / reference$sizes
+  c(pull[2] / sum(pull), sqrt(0.64 / reference$units + 1 / (nrow(points) * held + 1)) / 4)
 }

@@ -261,20 +261,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_gan_nearest
-std::vector<double> core_gan_nearest(const Rcpp::List& draws, const Rcpp::List& real, int held_out, const Rcpp::List& design, const Rcpp::List& job);
-RcppExport SEXP _discern_core_gan_nearest(SEXP drawsSEXP, SEXP realSEXP, SEXP held_outSEXP, SEXP designSEXP, SEXP jobSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type draws(drawsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type real(realSEXP);
-    Rcpp::traits::input_parameter< int >::type held_out(held_outSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gan_nearest(draws, real, held_out, design, job));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_normal_scores
 Rcpp::NumericMatrix core_normal_scores(const Rcpp::NumericMatrix& values, const Rcpp::List& coding, double seed, const Rcpp::List& job);
 RcppExport SEXP _discern_core_normal_scores(SEXP valuesSEXP, SEXP codingSEXP, SEXP seedSEXP, SEXP jobSEXP) {
@@ -1088,7 +1074,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_discern_core_new_network", (DL_FUNC) &_discern_core_new_network, 3},
     {"_discern_core_gan_train", (DL_FUNC) &_discern_core_gan_train, 5},
     {"_discern_core_gan_score", (DL_FUNC) &_discern_core_gan_score, 4},
-    {"_discern_core_gan_nearest", (DL_FUNC) &_discern_core_gan_nearest, 5},
     {"_discern_core_normal_scores", (DL_FUNC) &_discern_core_normal_scores, 4},
     {"_discern_core_gan_donors", (DL_FUNC) &_discern_core_gan_donors, 3},
     {"_discern_core_gan_rows", (DL_FUNC) &_discern_core_gan_rows, 4},

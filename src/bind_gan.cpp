@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bind_network.h"
-#include "gan/nearest.h"
+#include "gan/donors.h"
 #include "gan/sampler.h"
 #include "gan/trainer.h"
 #include "network/evaluate.h"
@@ -279,15 +279,6 @@ std::vector<double> core_gan_score(const Rcpp::List& network, const Rcpp::List& 
         for (std::size_t i = begin; i < end; ++i) scores[i] = pass.output()[i - begin][0];
       });
   return scores;
-}
-
-// [[Rcpp::export(rng = false)]]
-std::vector<double> core_gan_nearest(const Rcpp::List& draws, const Rcpp::List& real, int held_out,
-                                     const Rcpp::List& design, const Rcpp::List& job) {
-  const gan::Layout layout = as_layout(design);
-  discern::Team team = discern::start(job);
-  return gan::nearest_is_held_out(as_cells(draws, layout), as_cells(real, layout), held_out, layout,
-                                  team);
 }
 
 // The normal scores of a coding's numbers. With a `seed`, ties are spread at random over their

@@ -38,21 +38,20 @@ test_that("a generator that copies is noticed, and an earlier one is kept", {
   expect_lt(gan$quality$copy_share, 0.7)
 })
 
-test_that("the copy share counts nearest rows as plain R does, and shares ties", {
+test_that("the copy share is 1 for copies and 0.5 for fresh rows, however many tie", {
   withr::local_seed(1)
-  design <- list(numbers = 3, levels = 2)
-  cells <- function(n) rbind(matrix(rnorm(3 * n), 3), rbinom(n, 1, 0.5))
-  held_out <- function(draws, real, count) {
-    apart <- function(x) list(numbers = t(x[1:3, , drop = FALSE]), levels = cbind(x[4, ]))
-    core_gan_nearest(apart(draws), apart(real), count, design, new_job(""))
+  share <- function(rows, copies = FALSE) {
+    x <- rows(4400)
+    gan <- quick_gan(x, 1, refine = FALSE, keep = "last")
+    values <- encode_table(x, gan$schema, "x")
+    part <- function(rows) list(coded = values[rows, , drop = FALSE], units = rows)
+    reference <- copy_reference(gan, part(1:2000), part(2001:2400))
+    copy_share(values[1:2000 + 2400 * !copies, , drop = FALSE], gan, reference)[1]
   }
-  draws <- cells(50)
-  real <- cells(37)
-  nearest <- apply(draws, 2, function(draw) which.min(colSums(c(1, 1, 1, 2) * (real - draw)^2)))
-  for_each_simd(function() {
-    expect_equal(held_out(draws, real, 10), as.double(nearest <= 10))
-  })
-  expect_equal(held_out(cells(1), real[, rep(1, 4)], 1), 0.25)
+  labels <- function(p) function(n) as.data.frame(replicate(p, sample(letters[1:5], n, TRUE)))
+  mixed <- function(n) cbind(labels(1)(n), a = rnorm(n), b = rexp(n))
+  expect_near(c(share(labels(1)), share(labels(4)), share(labels(8)), share(mixed)), 0.5, 0.06)
+  expect_gt(share(mixed, copies = TRUE), 0.99)
 })
 
 test_that("a fit holds no training rows, and continuous values are not replayed", {
