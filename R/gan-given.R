@@ -4,10 +4,62 @@
 
 #' @export
 draw_given.discern_gan <- function(object, n, given, refine = TRUE, ...) {
-  if (given$by_row || any(given$fixed & !is.na(given$values) & !is_discrete(object$schema))) {
-    return(draw_matched(object, n, given, refine))
+  if (any(is.infinite(given$values))) {
+    abort_unmet(paste("on", name_columns(
+      given$schema$names[colSums(is.infinite(given$values)) > 0]
+    )), "draws are finite")
   }
-  draw_until_met(given, n, function(rows) draw(object, length(rows), refine))
+  generate <- function(rows) draw(object, length(rows), refine)
+  if (given$by_row) {
+    return(draw_matched(object, given, first_equal_conditions(given), generate))
+  }
+  numbers <- given$fixed & !is.na(given$values) & !is_discrete(object$schema)
+  fine <- vapply(given$sets, is_too_fine, NA, object)
+  if (!any(numbers, fine)) {
+    return(draw_until_met(given, n, generate))
+  }
+  sets <- given$sets[fine]
+  given$sets <- given$sets[!fine]
+  exact <- replace(given, "fixed", list(given$fixed & !numbers))
+  pattern <- rep(1L, n)
+  if (any(fine)) {
+    given <- choose_members(given, sets, draw_given(object, 1000, given, refine))
+    pattern <- sample.int(nrow(given$values), n, replace = TRUE, prob = given$shares)
+  }
+  draw_matched(object, given, pattern, function(rows) {
+    x <- generate(rows)
+    met <- cbind(meets_cells(exact, x, rep(1L, nrow(x))), meets_terms(exact, x))
+    x <- x[rowSums(!met) == 0, , drop = FALSE]
+    rbind(x, draw_until_met(exact, max(least_donors - nrow(x), 0), generate))
+  })
+}
+
+# The nearest of this many is about 0.03 standard deviations from a typical number.
+least_donors <- 50
+
+# Whether a set is of numbers that rejection would hardly ever meet.
+is_too_fine <- function(set, object) {
+  x <- as_recorded(plain_rows(object, 2000), set$column, object$schema)
+  !is_discrete(object$schema)[set$column] && length(unique(x)) > 500 &&
+    !any(x %in% set$allowed) && all(is.finite(set$allowed))
+}
+
+# The condition with a row for each way to pick from those `sets`, and their `shares` by a kernel
+# estimate from some `draws` that meet the rest of it.
+choose_members <- function(given, sets, draws) {
+  allowed <- lapply(sets, `[[`, "allowed")
+  check_limit(prod(lengths(allowed)), limits$components, "`given` allows", "sets of numbers")
+  columns <- vapply(sets, function(set) as.double(set$column), 0)
+  picks <- as.matrix(expand.grid(allowed))
+  draws <- stats::na.omit(draws[, columns, drop = FALSE])
+  widths <- if (nrow(draws) > 1) apply(draws, 2, stats::bw.nrd0) else 1
+  heights <- apply(picks, 1, function(pick) sum(exp(-colSums(((t(draws) - pick) / widths)^2) / 2)))
+  for (part in c("values", "fixed")) {
+    given[[part]] <- given[[part]][rep(1, nrow(picks)), , drop = FALSE]
+  }
+  given$values[, columns] <- picks
+  given$fixed[, columns] <- TRUE
+  c(given, list(shares = heights + .Machine$double.xmin))
 }
 
 # About 1 draw in 30 is near enough to a typical number; see match_donors() in the core.
@@ -16,18 +68,26 @@ donors_per_row <- 30
 # A condition that fails with so many donors, and is met with none, is taken as impossible.
 hopeless_donors <- 500
 
-draw_matched <- function(object, n, given, refine) {
-  pattern <- if (given$by_row) first_equal_conditions(given) else rep(1L, n)
-  result <- matrix(NA_real_, n, dimension(object))
+# A draw for each element of `pattern`, which numbers rows of the condition. generate(rows) gives
+# donors, from as many draws as `rows` is long.
+draw_matched <- function(object, given, pattern, generate) {
+  result <- matrix(NA_real_, length(pattern), dimension(object))
   open <- order(pattern)
-  tried <- found <- double(nrow(given$values))
+  tried <- found <- missed <- double(nrow(given$values))
   most <- ceiling(1e6 / max(dimension(object), 50))
+  pooled <- replace(given, "values", list(pool_labels(object$layer, given$values)))
   while (length(open) > 0) {
-    donors <- draw(object, min(max(donors_per_row * length(open), 5000), most), refine)
+    donors <- generate(seq_len(min(max(donors_per_row * length(open), 5000), most)))
+    seen <- pool_labels(object$layer, donors)
+    # A row waits for a donor with its rare label, until ten should have come.
+    share <- absent_share(object$layer, pooled, seen)
+    missed <- (missed + nrow(donors)) * (share < Inf)
+    ready <- open[(share == Inf | missed >= pmin(10 / share, patient_draws))[pattern[open]]]
+    if (length(ready) == 0) next
     # The first row goes many times once it has failed, so that a hopeless one is soon found out.
-    first <- pattern[open[1]]
-    turn <- c(rep(open[1], 3 * tried[first] * (found[first] == 0)), utils::head(open, most / 5))
-    taken <- match_donors(given, pattern[turn], donors)
+    first <- pattern[ready[1]]
+    turn <- c(rep(ready[1], 3 * tried[first] * (found[first] == 0)), utils::head(ready, most / 5))
+    taken <- match_donors(pooled, pattern[turn], seen)
     turn <- turn[taken > 0]
     rows <- pattern[turn]
     ruled <- join_donors(object$layer, given, rows, donors[taken, , drop = FALSE])
@@ -42,6 +102,19 @@ draw_matched <- function(object, n, given, refine) {
     }
   }
   result
+}
+
+# For each row of a condition, the training rows' share of the rarest label that it fixes and no
+# donor has. Inf if there is none.
+absent_share <- function(layer, given, donors) {
+  least <- rep(Inf, nrow(given$values))
+  for (j in intersect(fixed_columns(given), which(lengths(layer[["shares"]]) > 0))) {
+    labels <- layer$shares[[j]]
+    share <- replace(labels$share, labels$value %in% donors[, j], Inf)
+    share <- share[match(given$values[, j], labels$value)]
+    least <- pmin(least, replace(share, !given$fixed[, j], Inf), na.rm = TRUE)
+  }
+  least
 }
 
 # The donors with the fixed cells of those `rows` of the condition, and with the columns that follow

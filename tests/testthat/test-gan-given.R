@@ -23,6 +23,37 @@ test_that("a fixed number gives the conditional law of the rest, from distinct d
   expect_identical(anyDuplicated(heights), 0L)
 })
 
+test_that("a fixed number goes with a rare condition, and with a set of fine numbers", {
+  heavy <- simulate(gan, 20, seed = 1, given = ~ height == 171.234 & kg - height > -86)
+  expect_true(all(heavy$height == 171.234 & heavy$kg > 85))
+  draws <- simulate(gan, 400, seed = 1, given = list(sex = "F", height = c(165.01, 175.01)))
+  expect_setequal(draws$height, c(165.01, 175.01))
+  expect_near(mean(draws$height < 170), dnorm(0) / sum(dnorm(c(0, 10 / 7))), 0.12)
+  expect_near(mean(draws$kg - draws$height), -100, 1.5)
+})
+
+test_that("equal rows share out the nearest donors, however many numbers they fix", {
+  donors <- withr::with_seed(1, cbind(matrix(rnorm(50000), ncol = 5), c(10, 20)))
+  donors[2, 1:5] <- 0
+  taken <- core_gan_donors(cbind(matrix(0, 30, 5), 20), donors, new_job(""))
+  distances <- rowSums(donors[, 1:5]^2) + 100 * (donors[, 6] != 20)
+  expect_identical(taken, c(order(distances)[1:10], integer(20)))
+})
+
+test_that("a row waits for a donor that has its rare label", {
+  x <- withr::with_seed(1, data.frame(g = rep(c("rare", "usual"), c(300, 700)), y = rnorm(1000)))
+  x$y <- x$y + 10 * (x$g == "rare")
+  gan <- quick_gan(x, refine = FALSE)
+  batches <- 0
+  rare_at_last <- function(rows) {
+    batches <<- batches + 1
+    draws <- draw(gan, 20)
+    if (batches < 3) draws[draws[, 2] < 4, , drop = FALSE][1:3, ] else draws
+  }
+  given <- read_given(data.frame(g = "rare"), gan$schema)
+  expect_gt(withr::with_seed(1, draw_matched(gan, given, 1L, rare_at_last))[, 2], 5)
+})
+
 test_that("a data frame gets a draw for each row, in order, that keeps the rules", {
   wanted <- people[1:500, c("sex", "height")]
   draws <- simulate(gan, seed = 1, given = wanted)
@@ -41,6 +72,7 @@ test_that("impute() fills the holes, and leaves a row's own fault alone", {
 
 test_that("a condition that cannot be met is refused with the cause", {
   expect_refusal(simulate(gan, given = list(sex = "X")), "\"X\".*`sex`")
+  expect_refusal(simulate(gan, given = list(height = Inf)), "`height`.*finite")
   expect_refusal(simulate(gan, given = list(sex = NA)), "too rare")
   expect_refusal(simulate(gan, given = list(kg = 70, pounds = 100)), "pounds == 100.*rules")
   expect_refusal(
