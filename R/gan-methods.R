@@ -100,7 +100,7 @@ print.discern_gan <- function(x, ...) {
       format_count(x$kept_step)
     ),
     Refinement = format_correction(x$correction),
-    if (x$test_rows > 0) format_quality(x$quality, x$test_rows)
+    format_quality(x$quality, x$test_rows, !isFALSE(x$test_unseen))
   ))
   invisible(x)
 }
@@ -113,7 +113,10 @@ format_correction <- function(correction) {
   paste(format_percent(acceptance_rate(correction)), "of the draws pass", enumerate(means))
 }
 
-format_quality <- function(quality, rows) {
+format_quality <- function(quality, rows, unseen) {
+  if (rows == 0) {
+    return(c(Judged = "on no rows; compare the draws with fresh rows by discern()"))
+  }
   ends <- pmin(pmax(quality$tv + c(-2, 2) * quality$tv_se, 0), 1)
   verdict <- if (ends[1] > 0) {
     "the draws can be told from real rows"
@@ -121,7 +124,10 @@ format_quality <- function(quality, rows) {
     sprintf("no difference found, but %s could hide a TV of %.2f", count_of(rows, "row"), ends[2])
   }
   c(
-    Judged = paste("on", count_of(rows, "held-out row"), "that chose nothing"),
+    Judged = paste(
+      "on", count_of(rows, "held-out row"),
+      if (unseen) "that chose nothing" else "that `init` may have trained on"
+    ),
     TV = sprintf("%.2f (SE %.2f); %s", quality$tv, quality$tv_se, verdict),
     "Copy share" = sprintf(
       "%.2f (SE %.2f); 0.5 is no copying, 1 is all copies",

@@ -48,18 +48,20 @@
 #'   of two such vectors named `generator` and `discriminator`. An empty vector gives a linear map.
 #'   The default is three layers of 64 to 256 units, wider for tables that are both wide and long.
 #' @param control The result of [gan_control()]. With `init`, the default is that fit's.
-#' @param init `NULL`, or a GAN whose training is to go on, on a table with the same columns. Given
-#'   the same table, `weights`, `cluster`, `rules` and `min_count`, the same rows stay held out.
+#' @param init `NULL`, or a GAN whose training is to go on, on a table with the same columns. Any
+#'   `weights`, `cluster` and `rules` must be given again. With the same rows in the same order, the
+#'   same ones stay held out; otherwise `print()` says that its test rows may have been trained on.
 #' @param weights `NULL`, a numeric vector with a sampling weight for each row, or the name of such
 #'   a column, which is then not drawn. The draws are of the weighted population.
 #' @param cluster `NULL`, a vector that says which rows belong to one person or site, or the name of
-#'   such a column, which then gets new values. A cluster is held out whole, and counts once towards
-#'   `min_count`. With `NULL` one may be detected, with a message; `FALSE` prevents that.
+#'   such a column, which then gets new values. A cluster counts once towards `min_count`, and is
+#'   held out whole, or never if it has over a fifth of the rows.
+#'   With `NULL` one may be detected, with a message; `FALSE` prevents that.
 #' @param rules `NULL`, or a list of formulas that every draw must keep, such as
 #'   `~ age >= 20 | is.na(degree)` or `bmi ~ round(kg / m^2, 1)`; see [rules()]. Refinement aims
 #'   at the rows that keep the conditions.
 #' @param min_count A whole number: what fewer rows or clusters than this hold is neither stored nor
-#'   replayed. 1 turns that off.
+#'   replayed. 1 turns that off. With `init`, the default is that fit's.
 #' @return A GAN, for [simulate()][gan_methods] and the other [gan_methods]. Its element
 #'   `discriminator` is the trained network as a [discriminator][discriminator_verbs]. A Wasserstein
 #'   critic's output is first calibrated to log odds by logistic regression.
@@ -76,6 +78,10 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
   if (!is.null(init)) {
     init <- check_init(init, hidden)
     control <- if (missing(control)) init$control else control
+    min_count <- if (missing(min_count)) c(init$min_count, min_count)[1] else min_count
+    check_repeated(init, c("weights", "cluster", "rules")[
+      c(missing(weights), missing(cluster), missing(rules))
+    ])
   }
   if (!inherits(control, "discern_gan_control")) {
     abort_expected("control", "the result of gan_control()", control)
@@ -123,8 +129,12 @@ fit_gan <- function(x, steps = NULL, hidden = NULL, control = gan_control(), ini
     trace = rbind(init$trace, run$trace), checks = rbind(init$checks, checks),
     steps = max(checks$step), kept_step = checks$step[kept], nobs = nrow(table$values),
     held_out = length(parts$tune$units) + length(parts$test$units),
-    test_rows = length(parts$test$units), control = control, seed = seed
+    test_rows = length(parts$test$units), control = control, seed = seed, min_count = min_count,
+    arguments = c("weights", "cluster", "rules")[lengths(list(weights, cluster, rules)) > 0],
+    split_mark = mark_split(parts)
   )
+  fields$test_unseen <- is.null(init) ||
+    (isTRUE(init$test_unseen) && isTRUE(all.equal(init$split_mark, fields$split_mark)))
   new_distribution(c(model[names(model) != "schema"], fields), model$schema, "discern_gan")
 }
 
@@ -136,6 +146,17 @@ check_init <- function(init, hidden) {
     abort("`hidden` must be NULL when `init` is given, since the networks come from `init`.")
   }
   check_fit(init)
+}
+
+# A fit cannot keep these arguments, and to lose one unawares would change what the draws reveal.
+check_repeated <- function(init, absent) {
+  lost <- intersect(init$arguments, absent)
+  if (length(lost) > 0) {
+    abort(
+      "`init` was fitted with ", enumerate(code(lost)), ". Give the same again, or NULL to go on ",
+      "without."
+    )
+  }
 }
 
 check_hidden <- function(hidden) {

@@ -14,3 +14,24 @@ test_that("resumed training holds out the same rows under another kind of genera
   # The whitening depends on which rows are test rows.
   expect_identical(more$coding, first$coding)
 })
+
+test_that("a unit with most of the rows is never held out", {
+  table <- list(values = cbind(1:600), coded = cbind(1:600), units = pmin(1:600, 12L))
+  for (seed in 1:20) {
+    expect_length(withr::with_seed(seed, split_table(table, 0.15))$train$units, 596)
+  }
+})
+
+test_that("resumed training keeps its safeguards, and says if its test rows are others", {
+  withr::local_seed(1)
+  x <- data.frame(a = rnorm(200), b = runif(200))
+  first <- fit_gan(x, 5, 8, cluster = rep(1:100, 2), rules = ~ b < 2, min_count = 10)
+  expect_refusal(fit_gan(x, 5, init = first), "fitted with `cluster` and `rules`")
+  resume <- function(x, init) fit_gan(x, 5, init = init, cluster = rep(1:100, 2), rules = NULL)
+  same <- resume(x, first)
+  expect_identical(same$coding$margins, first$coding$margins)
+  expect_output(print(same), "that chose nothing")
+  other <- resume(x[200:1, ], first)
+  expect_output(print(other), "may have trained on")
+  expect_output(print(resume(x[200:1, ], other)), "may have trained on")
+})
