@@ -58,8 +58,10 @@ plot_objective <- function(gan, ...) {
 plot_checks <- function(gan) {
   checks <- gan$checks
   labels <- list(main = "Plain draws, tuning rows", xlab = "Step", ylab = "TV, copy share")
-  open_panel(c(0, gan$steps), c(0, 1), labels)
-  graphics::abline(h = 0.5, v = gan$kept_step, lty = 3, col = colour("neutral"))
+  # The legend goes above 1, where no score can be.
+  open_panel(c(0, gan$steps), c(0, 1.15), labels)
+  graphics::abline(h = 0.5, lty = 3, col = colour("neutral"))
+  graphics::segments(gan$kept_step, 0, y1 = 1, lty = 2, col = colour("accent"))
   graphics::segments(
     checks$step, checks$tv - checks$tv_se, y1 = checks$tv + checks$tv_se, col = colour("fake", 0.5)
   )
@@ -67,7 +69,10 @@ plot_checks <- function(gan) {
     checks$step, checks[c("tv", "copy_share")], type = "o", lty = 1, pch = c(16, 1),
     col = colour(c("fake", "neutral"))
   )
+  keys <- c("TV", "copy share", "kept")
   graphics::legend(
-    "topright", c("TV", "copy share"), pch = c(16, 1), col = colour(c("fake", "neutral")), bty = "n"
+    "top", keys, pch = c(16, 1, NA), lty = c(0, 0, 2), col = colour(c("fake", "neutral", "accent")),
+    bty = "n", horiz = TRUE, cex = 0.85, seg.len = 1.2, x.intersp = 0.4,
+    text.width = graphics::strwidth(keys, cex = 0.85)
   )
 }

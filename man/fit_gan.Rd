@@ -29,21 +29,24 @@ The default is three layers of 64 to 256 units, wider for tables that are both w
 
 \item{control}{The result of \code{\link[=gan_control]{gan_control()}}. With \code{init}, the default is that fit's.}
 
-\item{init}{\code{NULL}, or a GAN whose training is to go on, on a table with the same columns. Given
-the same table, \code{weights}, \code{cluster}, \code{rules} and \code{min_count}, the same rows stay held out.}
+\item{init}{\code{NULL}, or a GAN whose training is to go on, on a table with the same columns. Any
+\code{weights}, \code{cluster} and \code{rules} must be given again. With the same rows in the same order, the
+same ones stay held out; otherwise \code{print()} says that its test rows may have been trained on.}
 
 \item{weights}{\code{NULL}, a numeric vector with a sampling weight for each row, or the name of such
 a column, which is then not drawn. The draws are of the weighted population.}
 
 \item{cluster}{\code{NULL}, a vector that says which rows belong to one person or site, or the name of
-such a column, which then gets new values. A cluster is held out whole, and counts once towards
-\code{min_count}. With \code{NULL} one may be detected, with a message; \code{FALSE} prevents that.}
+such a column, which then gets new values. A cluster counts once towards \code{min_count}, and is
+held out whole, or never if it has over a fifth of the rows.
+With \code{NULL} one may be detected, with a message; \code{FALSE} prevents that.}
 
 \item{rules}{\code{NULL}, or a list of formulas that every draw must keep, such as
-\code{~ age >= 20 | is.na(degree)} or \code{bmi ~ round(kg / m^2, 1)}; see \code{\link[=rules]{rules()}}.}
+\code{~ age >= 20 | is.na(degree)} or \code{bmi ~ round(kg / m^2, 1)}; see \code{\link[=rules]{rules()}}. Refinement aims
+at the rows that keep the conditions.}
 
 \item{min_count}{A whole number: what fewer rows or clusters than this hold is neither stored nor
-replayed. 1 turns that off.}
+replayed. 1 turns that off. With \code{init}, the default is that fit's.}
 }
 \value{
 A GAN, for \link[=gan_methods]{simulate()} and the other \link{gan_methods}. Its element

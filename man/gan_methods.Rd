@@ -34,8 +34,9 @@ which still keep the rules.}
 \item{given}{\code{NULL}; a named list of values or allowed sets; a one-sided formula such as
 \code{~ sex == "F" & age > 65}; or a data frame, which gets a draw for each row. Labels, sets and
 formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error.
-A fixed number, or a row of a data frame, is met approximately: its other columns come from the
-nearest of many draws, as in hot-deck imputation.}
+A fixed number, a set of numbers too fine to be drawn exactly, or a row of a data frame, is met
+approximately: its other columns come from the nearest of many draws, as in hot-deck
+imputation. So nothing is extrapolated past the range of the data.}
 
 \item{...}{For \code{plot()}, graphical parameters of the first panel; otherwise unused.}
 
