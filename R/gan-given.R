@@ -87,7 +87,7 @@ draw_matched <- function(object, given, pattern, generate) {
     # The first row goes many times once it has failed, so that a hopeless one is soon found out.
     first <- pattern[ready[1]]
     turn <- c(rep(ready[1], 3 * tried[first] * (found[first] == 0)), utils::head(ready, most / 5))
-    taken <- match_donors(pooled, pattern[turn], seen)
+    taken <- match_donors(pooled, pattern[turn], seen, defined_by_free(object$layer, given))
     turn <- turn[taken > 0]
     rows <- pattern[turn]
     ruled <- join_donors(object$layer, given, rows, donors[taken, , drop = FALSE])
@@ -135,15 +135,27 @@ join_donors <- function(layer, given, rows, donors) {
   finished
 }
 
+# The columns that a rule defines by free ones alone, so that a near value would break it.
+defined_by_free <- function(layer, given) {
+  unlist(lapply(layer$rules, function(rule) {
+    if (!is_residual(rule) && rule$kind != "shares" && !any(given$fixed[, rule$parents])) {
+      rule$column
+    }
+  }))
+}
+
 # For each of those `rows` of the condition, its row of `donors`, or 0 if it must wait for others.
-# Numbers are compared by their normal scores among the donors, up to 0.2% from either end.
-match_donors <- function(given, rows, donors) {
+# Numbers are compared by their normal scores among the donors, up to 0.2% from either end,
+# except that those of the `exact` columns are compared as labels.
+match_donors <- function(given, rows, donors, exact) {
   # Labels and NA are this far from anything else, which is more than any column counts for.
   apart <- 10
   labelled <- is_discrete(given$schema)
   points <- lapply(fixed_columns(given), function(j) {
     x <- c(given$values[rows, j], donors[, j])
-    if (!labelled[j]) {
+    if (j %in% exact) {
+      x <- number_groups(signif(x, 12))
+    } else if (!labelled[j]) {
       sorted <- sort(donors[, j])
       ranks <- findInterval(x, sorted) + findInterval(x, sorted, left.open = TRUE)
       x <- stats::qnorm(pmin(pmax(ranks / max(2 * length(sorted), 1), 0.002), 0.998)) / apart

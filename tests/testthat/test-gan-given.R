@@ -40,6 +40,14 @@ test_that("equal rows share out the nearest donors, however many numbers they fi
   expect_identical(taken, c(order(distances)[1:10], integer(20)))
 })
 
+test_that("a column that follows from a free one is matched exactly, and others nearly", {
+  given <- read_given(list(height = 170, pounds = 140), gan$schema)
+  layer <- list(rules = list(list(kind = "lookup", column = 4, parents = 3)))
+  donors <- cbind(1, c(170, 180, 160:199), 70, c(142, 140, 2 * 21:60), 0)
+  expect_identical(match_donors(given, 1, donors, NULL), 1L)
+  expect_identical(match_donors(given, 1, donors, defined_by_free(layer, given)), 2L)
+})
+
 test_that("a row waits for a donor that has its rare label", {
   x <- withr::with_seed(1, data.frame(g = rep(c("rare", "usual"), c(300, 700)), y = rnorm(1000)))
   x$y <- x$y + 10 * (x$g == "rare")
