@@ -15,7 +15,8 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
   }
   panels <- 1 + (x$held_out > 0) + length(places) + (length(places) > 1)
   layout <- c(ceiling(panels / 3), if (panels == 4) 2 else min(panels, 3))
-  if (panels == 1) local_par() else local_par(mfrow = layout, cex = 0.75)
+  key <- c(if (is.null(data)) 0 else 1.5, 0, 0, 0)
+  if (panels == 1) local_par() else local_par(mfrow = layout, cex = 0.75, oma = key)
   plot_objective(x, ...)
   if (x$held_out > 0) {
     plot_checks(x)
@@ -25,17 +26,15 @@ plot.discern_gan <- function(x, data = NULL, columns = NULL, ...) {
     values <- rbind(real, with_seed(1, draw(x, 5000)))
     y <- rep(1:0, c(nrow(real), 5000))
     shown <- c("real rows", if (is_corrected(x$correction)) "refined draws" else "plain draws")
-    name_samples <- function() {
-      graphics::mtext(shown, 3, 0, adj = 0:1, col = colour(c("real", "fake")), cex = 0.65)
-    }
     if (length(places) > 1) {
       plot_column_pair(values[, places[1:2]], y, x$schema$columns[places[1:2]], columns[1:2])
-      name_samples()
     }
     for (j in places) {
       plot_column(values[, j], y, x$schema$columns[[j]], names[j])
-      name_samples()
     }
+    graphics::mtext(
+      shown, 1, 0.2, TRUE, at = c(0.48, 0.52), adj = 1:0, col = colour(c("real", "fake")), cex = 0.8
+    )
   }
   invisible(x)
 }
