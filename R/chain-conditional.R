@@ -21,6 +21,15 @@ formula_columns <- function(formula, data, design) {
   if (length(lacking) > 0) {
     abort("`data` lacks ", name_columns(lacking), ", which the formula names.")
   }
+  if (any(columns %in% design)) {
+    abort(
+      "The formula names ", name_columns(intersect(columns, design)), ", but a column that ",
+      "`weights` or `cluster` names is not modelled. Give it to that argument as a vector."
+    )
+  }
+  if (nrow(data) > 0 && all(is.na(data[[response]]))) {
+    abort("The response ", code(response), " is NA in every row, so it has no density.")
+  }
   list(data = take_columns(data, names(data) %in% c(columns, design)), response = response)
 }
 
@@ -41,7 +50,7 @@ log_density.discern_conditional_density <- function(object, x) {
   pools <- Filter(function(pool) pool$column == y, object$layer$pools)
   result <- walk_links(object, to_links(links, remove_rules(object$layer, x)), tasks$score)$result +
     pools_log_prob(pools, x)
-  result[(is.infinite(x) & !meets_state(links, x))[, y]] <- -Inf
+  result[is.infinite(x[, y])] <- -Inf
   replace(result, is.na(x[, y]) & !allows_missing(links, ncol(x))[y], NA)
 }
 
@@ -88,6 +97,15 @@ quantile.discern_conditional_density <- function(x, probs = seq(0, 1, 0.25), new
   }
   columns <- lapply(seq_along(probs), function(j) decode_column(wanted, description, FALSE, j))
   list2DF(stats::setNames(columns, quantile_names(probs)))
+}
+
+# As for predict(), new data may have other columns.
+#' @export
+simulate.discern_conditional_density <- function(object, nsim = 1, seed = NULL, given = NULL, ...) {
+  check_dots_empty(...)
+  object <- check_fit(object)
+  if (is.data.frame(given)) given <- take_columns(given, names(given) %in% object$schema$names)
+  simulate_table(object, if (!missing(nsim)) nsim, seed, given)
 }
 
 #' @export

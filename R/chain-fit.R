@@ -4,7 +4,7 @@
 #   classes      latent class models of blocks of links (src/chain/classes.h)
 #   factors      for each link, its `classifier`, the `weights` that average it with the class
 #                models, and its held-out `log_density`
-#   layer        see table-layer.R
+#   layer        see table-layer.R, and chain-rules.R for its `correction`
 # A fit with classifiers holds only its own `factors` and `layer`, and the rest in its `$proposal`.
 
 # A random sample of a larger table is used.
@@ -81,30 +81,6 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
     held_out = sum(task$folds <= effort$bags)
   ), schema, "discern_chain")
   list(proposal = chain, factors = fitted$factors, layer = layer)
-}
-
-# The share of draws that keep the rules is a factor of the density. It is measured to this relative
-# standard error, if that takes no more than so many draws.
-lawful_precision <- 0.003
-lawful_draws <- c(least = 1000, most = 10000)
-
-# fit_chain(), with the rules settled for the chain with classifiers and for that without.
-fit_lawful_chain <- function(table, classify) {
-  fitted <- fit_chain(table, classify)
-  if (length(fitted$layer$rules) == 0) {
-    return(fitted)
-  }
-  settle <- function(chain, most) {
-    draws <- draw_coded(chain, lawful_draws[["least"]])
-    lawful <- max(mean(apply_rules(chain$layer, draws)$lawful), 0.01)
-    more <- round(min((1 - lawful) / lawful / lawful_precision^2, most)) - nrow(draws)
-    if (more > 0) draws <- rbind(draws, draw_coded(chain, more))
-    c(settle_rules(chain$layer, draws), list(draws = nrow(draws)))
-  }
-  most <- min(lawful_draws[["most"]], max(2 * nrow(table$coded), lawful_draws[["least"]]))
-  fitted$layer <- settle(new_chain_density(fitted), most)
-  fitted$proposal$layer <- if (classify) settle(fitted$proposal, 0) else fitted$layer
-  fitted
 }
 
 arrange_all_labels <- function(links, values, schema) {

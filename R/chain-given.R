@@ -7,9 +7,14 @@
 wanted_particles <- 12
 most_particles <- 1500
 particles_per_draw <- 40
-# The particles behind each value of a marginal density. One block of the core, so that every row
-# meets the same random numbers.
+# A condition that all the draws share is one search, and so may take this many.
+most_shared_particles <- 50000
+# A marginal density takes blocks of particles until they are worth `margin_worth`, for an error of
+# about 10%, or up to `most_margin_blocks`. A block is one of the core's, so that every row meets
+# the same random numbers.
 margin_particles <- 256
+margin_worth <- 100
+most_margin_blocks <- 32
 # In nats. An imputation breaks a rule only if no particle keeps it, and is NA only to keep one.
 broken_rule_cost <- 1000
 missing_cost <- 50
@@ -58,6 +63,7 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
   values <- to_links(links, remove_rules(layer, as_recorded_rows(layer, solved$values)))
   known <- solved$fixed[, link_columns(links), drop = FALSE]
   impossible <- known & impossible_cells(links, values)
+  if (!given$complete && !whole) refuse_impossible(given, rows, impossible, link_columns(links))
   known[impossible] <- FALSE
   # A rule may call for NA, so every other particle is free to draw it where a rule reads.
   ruled <- link_columns(links) %in% unlist(lapply(layer$rules, `[`, c("column", "parents")))
@@ -68,15 +74,26 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
   }, NA)
   start <- rep(TRUE, length(rows))
   for (j in seq_along(links)) {
-    start <- start & known[, j] & leading[j]
+    start <- start & known[, j] & fixed[, links[[j]]$column] & leading[j]
     task[start, j] <- tasks$read
   }
   walked <- walk_links(object, values, task, new_seed(), common = whole)
+  again <- solve_last_parents(layer, links, solved, walked$values, task)
+  if (!is.null(again)) {
+    task <- again$task
+    walked <- walk_links(object, again$values, task, new_seed(), common = whole)
+    walked$result <- walked$result + again$log_width
+  }
   applied <- apply_rules(layer, from_links(links, walked$values, ncol(wanted)))
   x <- applied$values
   # What the chain took as given is kept as it came; what a rule defines must come out right.
   defined <- unlist(lapply(Filter(function(rule) !is.null(rule$column), layer$rules), rule_targets))
   kept <- fixed & !col(fixed) %in% defined
+  # Without a grid to round to, a formula comes out right only to rounding error.
+  for (rule in Filter(function(rule) rule$grid[["step"]] == 0, exact_formulas(layer))) {
+    j <- rule$column
+    kept[, j] <- fixed[, j] & differ(x[, j], wanted[, j], rule) %in% FALSE
+  }
   x[kept] <- wanted[kept]
   met <- cbind(meets_cells(given, x, rows), meets_terms(given, x))
   faults <- rowSums(!met) + tabulate(as.integer(unlist(applied$broken)), nrow(x))
@@ -87,9 +104,20 @@ weigh_particles <- function(object, given, rows, whole = FALSE) {
     ifelse(faults > 0 | rowSums(impossible) > 0, Inf, 0)
   }
   list(
-    x = x, log_weight = walked$result - cost, sound = faults == 0,
-    weighed = rowSums(task == tasks$score) > 0 | (given$complete & rowSums(is.na(x)) > 0)
+    x = x, log_weight = walked$result + solved$log_width + raking_log_ratio(layer, x) - cost,
+    sound = faults == 0,
+    weighed = rowSums(task == tasks$score) > 0 | (given$complete & rowSums(is.na(x)) > 0) |
+      !is.null(layer$correction)
   )
+}
+
+# No particle need be tried for a cell that is `impossible` by itself.
+refuse_impossible <- function(given, rows, impossible, columns) {
+  cells <- which(impossible & given$fixed[rows, columns, drop = FALSE], arr.ind = TRUE)
+  if (nrow(cells) > 0) {
+    terms <- describe_terms(given, rows[cells[1, 1]])
+    abort_unmet(code(terms[match(columns[cells[1, 2]], fixed_columns(given))]))
+  }
 }
 
 # The cells to which the chain gives no probability, or next to none.
@@ -110,31 +138,6 @@ impossible_cells <- function(links, values) {
   impossible
 }
 
-# Where an exact formula's value is fixed, and all but one of its parents, that one is settled too.
-# No particle would hit it by chance. It is linear, or linear in logarithms.
-solve_formulas <- function(layer, values, fixed) {
-  for (rule in Filter(function(rule) rule$kind == "formula" && rule$exact, layer$rules)) {
-    parents <- unique(rule$parents)
-    one_free <- fixed[, rule$column] & rowSums(!fixed[, parents, drop = FALSE]) == 1
-    for (j in parents[lengths(layer$profiles[parents]) > 0]) {
-      rows <- which(one_free & !fixed[, j])
-      if (length(rows) == 0) next
-      margin <- layer$profiles[[j]]$margin
-      at <- stats::approx(margin$prob, margin$value, c(0.5, 0.95), ties = "ordered")$y
-      trial <- values[rows, , drop = FALSE]
-      part <- function(x) formula_part(rule, `[<-`(trial, , j, x))
-      goal <- to_scale(trial[, rule$column], rule$log) - rule$intercept
-      along <- (goal - part(at[1])) / (part(at[2]) - part(at[1]))
-      root <- if (rule$log) at[1] * (at[2] / at[1])^along else at[1] + along * (at[2] - at[1])
-      trial[, j] <- snap_values(root, layer$profiles[[j]]$grid)
-      right <- which(is.finite(trial[, j]) & keeps_rule(rule, trial))
-      values[rows[right], j] <- trial[right, j]
-      fixed[rows[right], j] <- TRUE
-    }
-  }
-  list(values = values, fixed = fixed)
-}
-
 # `counts` draws for each of these `rows` of a condition, one row's after another's.
 choose_particles <- function(given, rows, counts, generate) {
   x <- list()
@@ -142,6 +145,7 @@ choose_particles <- function(given, rows, counts, generate) {
   tried <- found <- sound <- double(length(rows))
   weighed <- logical(length(rows))
   sizes <- counts
+  patience <- if (given$by_row) most_particles else most_shared_particles
   while (any(sizes > 0)) {
     own <- rep.int(seq_along(rows), sizes)
     particles <- generate(rows[own])
@@ -159,7 +163,7 @@ choose_particles <- function(given, rows, counts, generate) {
     weighed <- weighed | (worth > 0 & worth < found * (1 - 1e-9))
     wanted <- ifelse(weighed, pmax(wanted_particles, 2 * counts), counts)
     enough <- worth >= wanted * (1 - 1e-9) |
-      (found >= counts & tried >= pmax(most_particles, particles_per_draw * counts))
+      (found >= counts & tried >= pmax(patience, particles_per_draw * counts))
     rare <- which(!enough & tried >= patient_draws & found * rarest_condition < tried)
     if (length(rare) > 0) {
       abort_unmet(
@@ -197,13 +201,41 @@ log_margin.discern_chain <- function(object, x, columns) {
   size <- margin_particles
   batches <- (seq_len(nrow(x)) * size * length(links)) %/% batch_cells
   heights <- lapply(split(seq_len(nrow(x)), batches), function(rows) {
-    logs <- with_seed(1, weigh_particles(object, given, rep(rows, each = size), TRUE))$log_weight
-    apply(matrix(logs, size), 2, function(own) {
-      if (max(own) == -Inf) -Inf else max(own) + log(mean(exp(own - max(own))))
+    log_mean_weights(length(rows), function(open, block) {
+      own <- rep(rows[open], each = size)
+      matrix(with_seed(block, weigh_particles(object, given, own, TRUE))$log_weight, size)
     })
   })
+  # Without all of its parents, a formula's column is a number like any other, and has a density.
+  loose <- Filter(function(rule) {
+    rule$column %in% columns && !all(rule$parents %in% columns) && rule$grid[["step"]] > 0
+  }, exact_formulas(object$layer))
   heights <- unlist(heights, use.names = FALSE) - log(object$layer$lawful) +
     pools_log_prob(object$layer$pools, values)
+  for (rule in loose) {
+    heights <- heights - log(rule$grid[["step"]]) * !is.na(values[, rule$column])
+  }
   unknown <- is.na(x[, !allows_missing(links, dimension(object))[columns], drop = FALSE])
   replace(heights, rowSums(unknown) > 0, NA)
+}
+
+# The log of the mean weight for each of `n` rows. `weigh(open, block)` gives a column of log
+# weights for each of the rows that are still `open`.
+log_mean_weights <- function(n, weigh) {
+  top <- rep(-.Machine$double.xmax, n)
+  sums <- squares <- tried <- double(n)
+  open <- seq_len(n)
+  for (block in seq_len(most_margin_blocks)) {
+    logs <- weigh(open, block)
+    highest <- pmax(top[open], apply(logs, 2, max))
+    weights <- exp(logs - rep(highest, each = nrow(logs)))
+    kept <- exp(top[open] - highest)
+    sums[open] <- sums[open] * kept + colSums(weights)
+    squares[open] <- squares[open] * kept^2 + colSums(weights^2)
+    top[open] <- highest
+    tried[open] <- tried[open] + nrow(logs)
+    open <- open[which(sums[open]^2 <= margin_worth * squares[open])]
+    if (length(open) == 0) break
+  }
+  top + log(sums / tried)
 }

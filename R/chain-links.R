@@ -43,7 +43,7 @@ number_links <- function(x, weights, profile) {
   atoms <- parts$atoms
   atoms$value <- snap_values(as.double(atoms$value), grid)
   is_state <- are_states(atoms, x[is.finite(x) & !x %in% profile$masses$value], profile)
-  states <- c(sort(c(atoms$value[is_state], unique(x[is.infinite(x)]))), if (anyNA(x)) NA)
+  states <- c(sort(atoms$value[is_state]), if (anyNA(x)) NA)
   codes <- state_codes(x, states, grid)
   open <- codes == 1
   parts$atoms <- lapply(atoms, `[`, !is_state)

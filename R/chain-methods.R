@@ -82,7 +82,8 @@ glance.discern_chain <- function(x, ...) {
     nobs = x$nobs, dimensions = dimension(x), classifier = "auto",
     rounds = as.integer(any(columns$trees > 0)), log_density = score,
     proposal_log_density = score - sum(columns$gain), normaliser = lawful,
-    normaliser_se = sqrt(lawful * (1 - lawful) / draws), acceptance = lawful
+    normaliser_se = sqrt(lawful * (1 - lawful) / draws),
+    acceptance = lawful * acceptance_rate(x$layer$correction)
   )
 }
 
@@ -212,5 +213,7 @@ draw_given.discern_classifier_density <- function(object, n, given, ...) {
   if (!inherits(object$proposal, "discern_chain") || !object$own_proposal) {
     return(NextMethod())
   }
-  draw_by_particles(object$proposal, n, given, function(x) log_weights(object, x))
+  draw_by_particles(object$proposal, n, given, function(x) {
+    log_weights(object, as_classified(object, x))
+  })
 }

@@ -23,6 +23,7 @@ add_rounds <- function(fit, real, classifier, rounds, level) {
   fit$held_out <- sum(real$held)
   fit$proposal_score <- held_out_score(real, function(x) proposal_log_density(fit, x))
   rounds <- if (fit$held_out >= 3 && !all(real$held)) rounds else 0
+  real$values <- as_classified(fit, real$values)
   correction <- fit_correction(base_generator(fit), real, classifier, rounds, level)
   replace(fit, names(correction), correction)
 }
@@ -44,8 +45,9 @@ fit_from_chain <- function(table, classifier, rounds, min_count) {
   real <- deal_real_rows(table)
   trial <- table
   kept <- if (all(real$held)) real$rows else real$rows[!real$held]
-  trial[c("coded", "weights", "units")] <- list(
-    table$coded[kept, , drop = FALSE], table$weights[kept], table$units[kept]
+  trial[c("coded", "values", "weights", "units")] <- list(
+    table$coded[kept, , drop = FALSE], table$values[kept, , drop = FALSE], table$weights[kept],
+    table$units[kept]
   )
   fit <- new_classifier_density(
     fit_lawful_chain(trial, FALSE)$proposal, table$schema, classifier, nrow(table$values),

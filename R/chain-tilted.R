@@ -28,9 +28,15 @@ split_proposal <- function(fit, x) {
   parts
 }
 
+# Rows as the rounds read them. Only a fitted chain has rare labels to pool.
+as_classified <- function(fit, x) {
+  if (fit$own_proposal) pool_labels(fit$proposal[["layer"]], x) else x
+}
+
 base_generator <- function(fit) {
   list(
     draw = function(n) draw_from_base(fit, n), width = dimension(fit),
+    view = function(x) as_classified(fit, x),
     log_weight = if (!is.null(fit$guide)) function(x) split_proposal(fit, x)[, 2]
   )
 }
@@ -56,7 +62,7 @@ log_density.discern_classifier_density <- function(object, x) {
     return(proposal_log_density(object, x))
   }
   parts <- split_proposal(object, x)
-  parts[, 1] + log_weights(object, x, parts[, 2]) - object$log_normaliser
+  parts[, 1] + log_weights(object, as_classified(object, x), parts[, 2]) - object$log_normaliser
 }
 
 #' @export

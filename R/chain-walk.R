@@ -24,7 +24,12 @@ draw_coded <- function(object, n) {
 
 #' @export
 draw.discern_chain <- function(object, n, ...) {
-  draw_lawful(object$layer, n, function(count) draw_coded(object, count))
+  layer <- object$layer
+  generator <- list(
+    draw = function(n) draw_lawful(layer, n, function(count) draw_coded(object, count)),
+    width = dimension(object), view = function(x) pool_labels(layer, x)
+  )
+  draw_corrected(layer$correction, generator, n)
 }
 
 # `x` may hold NA and Inf.
@@ -34,18 +39,12 @@ log_density.discern_chain <- function(object, x) {
   layer <- object$layer
   x <- as_recorded_rows(layer, x)
   result <- walk_links(object, to_links(links, remove_rules(layer, x)), tasks$score)$result +
-    rules_log_prob(layer, x)
+    rules_log_prob(layer, x) + raking_log_ratio(layer, x)
   if (!core_all_finite(x)) {
-    result[rowSums(is.infinite(x) & !meets_state(links, x)) > 0] <- -Inf
+    result[rowSums(is.infinite(x)) > 0] <- -Inf
     result[rowSums(is.na(x[, !allows_missing(links, ncol(x)), drop = FALSE])) > 0] <- NA
   }
   result
-}
-
-meets_state <- function(links, x) {
-  met <- array(FALSE, dim(x))
-  for (link in Filter(is_gated, links)) met[, link$column] <- x[, link$column] %in% link$states
-  met
 }
 
 # Rules speak of recorded values, so each number goes to the nearest point of its grid.

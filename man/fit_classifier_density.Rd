@@ -86,7 +86,9 @@ from stacking on held-out rows. These do most of the work on small, smooth table
 }
 
 Columns that \link{rules} define are not modelled. Draws that break a rule are rejected, and the
-density is divided by the share that are kept, which is measured on up to 10,000 draws.
+density is divided by the share that are kept, which is measured on up to 10,000 draws. If that
+moves a margin, the density is raked back to the data's margins by a factor for each column, and
+a draw then takes up to three times as long.
 }
 
 \section{What the density is taken with respect to}{
@@ -102,15 +104,23 @@ the value's rounding interval. For a step of 1 it is the probability itself.
 A row's density is the product of these. Draws, the CDF and quantiles are those of the recorded
 values. A column that is never negative is not drawn below 0, and one of a few codes keeps to
 them; other finite numbers keep a share of about 1e-9 or less, so that their log density is
-finite. A label that \code{x} lacks has density 0. \code{NA} in a column of \code{x} that had none gives \code{NA}.
+finite. A label that \code{x} lacks has density 0, unless \code{min_count} has pooled rare text in its
+column: it is then scored as \code{"(other)"}. \code{NA} in a modelled column that had none gives \code{NA}.
 }
 
 \section{Conditions}{
 \code{simulate(given = )}, \code{\link[=conditional]{conditional()}}, \code{\link[=marginal]{marginal()}} and \code{\link[=impute]{impute()}} take any columns. Values of
-the first columns of the chain give exact draws. Others are by sampling importance resampling:
-the free columns are drawn, and weighed by the factors of the fixed ones, until the effective
-sample is 12 or twice the draws asked for, or 1,500 rows or 40 a draw have been tried. Draws can
-then repeat. A marginal density is a mean over 256 such rows.
+the first columns of the chain give exact draws, unless the fit is raked. Others are by sampling
+importance resampling: the free columns are drawn, and weighed by the factors of the fixed ones,
+until the effective sample is 12 or twice the draws asked for. The search ends at 40 rows a draw,
+or if that is more at 50,000 rows (1,500 for each row of a data frame). Draws can then repeat.
+
+A marginal density is a mean over 256 to 8,192 such rows, enough for a standard error of 10\%
+where that many allow. It is rougher far in a tail, and for many closely related columns.
+
+Where a formula that was found defines a fixed column, one of its free parents is solved for.
+Without all of its parents, such a column has a density like any other number. \code{\link[=conditional]{conditional()}} on
+it therefore divides by that density, and not by its probability.
 }
 
 \section{Conditional densities}{

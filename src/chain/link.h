@@ -145,7 +145,7 @@ struct Parents : Table {
   std::vector<const Link*> links;
 };
 
-// How much work a fit may take. See R/chain-effort.R.
+// How much work a fit may take. See chain_effort() in R/chain-fit.R.
 struct Effort {
   // The folds that are held out in turn, each for a learner of its own.
   std::size_t bags;

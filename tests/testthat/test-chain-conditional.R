@@ -32,7 +32,7 @@ test_that("the response may be a label, and a predictor may be NA", {
   expect_gt(mean(max.col(probs) == as.integer(iris$Species)), 0.9)
   fit <- fit_classifier_density(Temp ~ Ozone + Wind, data = airquality)
   expect_true(all(is.finite(log_density_of(fit, airquality))))
-  expect_false(anyNA(simulate(fit, given = airquality[c("Ozone", "Wind")])$Temp))
+  expect_false(anyNA(simulate(fit, given = airquality)$Temp))
 })
 
 test_that("a conditional density names what it lacks", {
@@ -42,5 +42,7 @@ test_that("a conditional density names what it lacks", {
   expect_refusal(fit_classifier_density(log(dist) ~ speed, data = cars), "log\\(dist\\)")
   expect_refusal(fit_classifier_density(dist ~ mass, data = cars), "`mass`")
   expect_refusal(fit_classifier_density(dist ~ speed), "`data`")
+  expect_refusal(fit_classifier_density(mpg ~ wt + hp, mtcars, weights = "wt"), "`wt`")
+  expect_refusal(fit_classifier_density(dist ~ speed, transform(cars, dist = NA)), "every row")
   expect_output(print(fan), "Density of y given 3 columns")
 })

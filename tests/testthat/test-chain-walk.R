@@ -159,3 +159,27 @@ test_that("a chain is the same on any number of threads, and a damaged one is re
     expect_refusal(simulate(broken, 1), "damaged")
   }
 })
+
+test_that("a column that another all but fixes has its margin, in either order", {
+  withr::local_seed(9)
+  a <- rnorm(1000)
+  fit <- fit_classifier_density(data.frame(a, b = a + rnorm(1000, sd = 0.02)))
+  at <- data.frame(a = seq(-1.5, 1.5, 0.5), b = seq(-1.5, 1.5, 0.5))
+  expect_near(log(predict(marginal(fit, "a"), at) / predict(marginal(fit, "b"), at)), 0, 0.35)
+  expect_error(
+    simulate(fit, given = list(a = 0, b = NA)), "`b == NA` cannot be met: the fit gives",
+    class = "discern_unmet_condition"
+  )
+})
+
+test_that("a classifier of the user's cannot tell rare labels apart", {
+  withr::local_seed(10)
+  x <- data.frame(a = rnorm(500), label = factor(c(rep(c("u", "v"), 235), rep(LETTERS[1:15], 2))))
+  seen <- character()
+  spy <- classifier(
+    function(x, y, weights) seen <<- union(seen, as.character(x$label)),
+    function(model, x) rep(0.5, nrow(x))
+  )
+  fit_classifier_density(x, classifier = spy, rounds = 1)
+  expect_setequal(seen, c("A", "u", "v"))
+})
