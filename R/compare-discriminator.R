@@ -56,6 +56,10 @@
 #' fitted to the other folds, which sees tails that the draws never reach. A distribution that was
 #' fitted to the same rows makes the p-value too large.
 #'
+#' Where the sample is recorded to a step, such as whole centimetres, and the distribution is
+#' continuous, its draws are rounded to that step, unless the step is over half of their standard
+#' deviation.
+#'
 #' @section Limits:
 #' Each sample needs 5 rows and 4 clusters; see [discern_limits] for the upper limits. Past the
 #' range of the training rows, the built-in classifiers hold the ratio constant. It never leaves

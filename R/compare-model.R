@@ -1,12 +1,61 @@
 # A sample against a distribution: what its density adds to its draws.
 
+# A step above this many of the model's standard deviations is no longer mere rounding: it would
+# hide the model's shape.
+coarsest_step <- 0.5
+
+# Any sample of recorded values differs from a continuous model in its last digit. So the `drawn`
+# side of a `pair` from read_table_pair() is rounded as the sample is. Adds the `steps` and a note.
+round_draws <- function(pair, drawn) {
+  if (sum(drawn) != 1) {
+    return(pair)
+  }
+  draws <- pair$values[[which(drawn)]]
+  steps <- double(ncol(draws))
+  for (j in which(!is_discrete(pair$schema))) {
+    grid <- profile_column(pair$values[[which(!drawn)]][, j], margin = FALSE)$grid
+    rounded <- snap_values(draws[, j], grid)
+    spread <- stats::sd(rounded[is.finite(rounded)])
+    # Draws that are on a grid of their own are the model's claim about precision.
+    if (isTRUE(grid[["step"]] > 0 && grid[["step"]] <= coarsest_step * spread) &&
+          profile_column(draws[, j], margin = FALSE)$grid[["step"]] == 0) {
+      draws[, j] <- rounded
+      steps[j] <- grid[["step"]]
+    }
+  }
+  if (any(steps > 0)) {
+    pair$values[[which(drawn)]] <- draws
+    pair$steps <- steps
+    pair$notes <- c(pair$notes, paste0(
+      "The model's draws were rounded as the sample is, in ",
+      name_columns(pair$schema$names[steps > 0]), "."
+    ))
+  }
+  pair
+}
+
 # The log density of the samples' `model` at some rows, or NULL if there is none.
 model_log_density <- function(samples, rows) {
   model <- samples$model
-  if (!is.null(model) && has_density(model)) {
-    x <- recode_table(samples$x[rows, , drop = FALSE], samples$schema, model$schema, "the sample")
-    log_density_anywhere(model, x)
+  if (is.null(model) || !has_density(model)) {
+    return(NULL)
   }
+  logs_at <- function(x) {
+    log_density_anywhere(model, recode_table(x, samples$schema, model$schema, "the sample"))
+  }
+  x <- samples$x[rows, , drop = FALSE]
+  logs <- logs_at(x)
+  ends <- which(is.infinite(logs))
+  if (length(ends) > 0 && !is.null(samples$steps)) {
+    # Rounding can carry a value to the end of the support, or past it by half a step.
+    draws <- samples$x[samples$y == samples$model_y, , drop = FALSE]
+    for (j in which(samples$steps > 0)) {
+      inward <- sign(stats::median(draws[, j], na.rm = TRUE) - x[ends, j])
+      x[ends, j] <- x[ends, j] + inward * samples$steps[j] / 2
+    }
+    logs[ends] <- logs_at(x[ends, , drop = FALSE])
+  }
+  logs
 }
 
 # Adds the model's `log_densities` at the rows of the other sample. One such row where the model has

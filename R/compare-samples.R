@@ -17,6 +17,7 @@ new_sampling <- function(weights = NULL, cluster = NULL, serial = NULL, repeats 
 #   args        what messages call the two samples
 #   given_rows  for each sample, which of the user's rows it holds, and `given_sizes`, of how many
 #   model       NULL, or the distribution whose draws stand for one sample, and its class, `model_y`
+#   steps       NULL, or the step to which each column of those draws was rounded, or 0
 #   declared    for each sample, whether the user said how its rows depend on each other
 #   repeated    for each, the share of its rows that repeat another and yet count in full
 #   captured    the share of a mean's variance that the units show; see serial_blocks()
@@ -29,7 +30,9 @@ read_samples <- function(real, fake, args = c("real", "fake"), sampling = new_sa
   designs <- read_designs(sides, drawn, sampling, args)
   tables <- draw_sides(lapply(designs, .subset2, "x"), args)
   pair <- read_table_pair(tables[[1]], tables[[2]], args, min_sample_rows)
+  pair <- round_draws(pair, drawn)
   samples <- stack_samples(pair$values[[1]], pair$values[[2]], pair$schema)
+  samples$steps <- pair$steps
   samples$args <- args
   samples$keeps_rows <- TRUE
   samples$notes <- pair$notes

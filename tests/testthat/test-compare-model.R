@@ -56,3 +56,18 @@ test_that("the Hellinger distance is right by every method", {
   found <- hellinger_distance(gaussian_mixture(rbind(1:2, 1:2), cov = list(a, a)), q)
   expect_near(found, sqrt(1 - affinity), 4 * attr(found, "se"))
 })
+
+test_that("a rounded sample fits the continuous model that it came from", {
+  withr::local_seed(1)
+  heights <- as.integer(round(qnorm(ppoints(300), 170, 10)))
+  model <- gaussian_mixture(170, sd = 10)
+  result <- discern(heights, model)
+  expect_no_difference(result)
+  expect_output(print(result), "rounded as the sample is")
+  expect_near(tv_distance(model, heights + 10L), 2 * pnorm(0.5) - 1, 0.1)
+  # The density is 0 at the values that were rounded to 0.
+  waits <- round(qgamma(ppoints(300), 1.5), 1)
+  expect_no_difference(discern(waits, as_distribution("gamma", shape = 1.5)))
+  expect_equal(c(kl_divergence(c(-0.1, waits), as_distribution("gamma", shape = 1.5))), Inf)
+  expect_gt(tv_distance(rep(0:1, 100), gaussian_mixture(0.5, sd = 0.2)), 0.9)
+})
