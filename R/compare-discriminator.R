@@ -27,6 +27,7 @@
 #' Columns may hold numbers, factors, characters, logicals, dates, times, `NA` and `Inf`, which are
 #' values like any other. They are matched by name, and labels by their text. The output of coda and
 #' posterior is taken as it is: only the parameters are compared, and `.log_weight` gives weights.
+#' A one-way [table()] of counts is the sample that it counts.
 #'
 #' @section How the rows were sampled:
 #' By default every row is an independent draw, even one that repeats another. If that is not so, a

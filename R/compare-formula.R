@@ -53,6 +53,10 @@ compared_terms <- function(side, others) {
   } else if (operator %in% c("+", "-") && length(side) == 3) {
     left <- compared_terms(side[[2]], others)
     right <- compared_terms(side[[3]], others)
+    absent <- if (operator == "-") setdiff(names(right), names(left))
+    if (length(absent) > 0) {
+      abort("The formula drops ", enumerate(code(absent)), ", which it does not hold.")
+    }
     c(left[!names(left) %in% names(right)], if (operator == "+") right)
   } else if (operator %in% c("*", ":", "|")) {
     abort("Join the formula's columns with `+`, not ", code(operator), ": interactions are found.")

@@ -35,7 +35,7 @@ read_samples <- function(real, fake, args = c("real", "fake"), sampling = new_sa
   samples$steps <- pair$steps
   samples$args <- args
   samples$keeps_rows <- TRUE
-  samples$notes <- pair$notes
+  samples$notes <- c(pair$notes, if (all(drawn)) "Both sides are draws from distributions.")
   samples$given_rows <- lapply(designs, .subset2, "rows")
   samples$given_sizes <- lapply(designs, .subset2, "size")
   if (sum(drawn) == 1) {
@@ -57,9 +57,23 @@ read_arguments <- function(real, fake, data, sampling, calls) {
   }
   texts <- vapply(calls, deparse, "", nlines = 1)
   readable <- all(nchar(texts) <= 24) && texts[1] != texts[2]
-  c(read_samples(real, fake, sampling = sampling), list(
+  sides <- Map(counted_rows, list(real, fake), c("real", "fake"))
+  c(read_samples(sides[[1]], sides[[2]], sampling = sampling), list(
     names = if (readable) texts else c("real", "fake"), caption = paste(texts, collapse = " and ")
   ))
+}
+
+# To a test, a table of counts is the sample that it counts. Its shares are not known exactly.
+counted_rows <- function(x, arg) {
+  if (!inherits(x, "table")) {
+    return(x)
+  }
+  labelled <- is_discrete(read_distribution(x, arg)$schema)
+  if (any(x != round(x))) {
+    return(x)
+  }
+  check_limit(sum(as.double(x)), limits$cells, paste(code(arg), "counts"), "rows")
+  shuffle_rows(rep(if (labelled) names(x) else text_as_numbers(names(x)), x))
 }
 
 as_side <- function(x, arg) {
@@ -131,8 +145,14 @@ split_argument <- function(value, name, tables, drawn, args) {
   if (is.atomic(value) && any(drawn)) {
     return(lapply(drawn, function(own) if (!own) value))
   }
-  if (is.list(value) && !is.null(names(value)) && all(names(value) %in% args)) {
-    return(unname(value[args]))
+  if (is.list(value) && !is.null(names(value))) {
+    if (!all(names(value) %in% args) || anyDuplicated(names(value)) > 0) {
+      abort(
+        "The names in ", code(name), " must be ", enumerate(code(args)), ", not ",
+        enumerate(code(names(value))), ". An unnamed list is read in that order."
+      )
+    }
+    return(unname(as.list(value)[args]))
   }
   if (!is.list(value) || length(value) != 2) {
     abort_expected(name, "a column's name, or a list with a vector or NULL for each sample", value)

@@ -71,3 +71,16 @@ test_that("a rounded sample fits the continuous model that it came from", {
   expect_equal(c(kl_divergence(c(-0.1, waits), as_distribution("gamma", shape = 1.5))), Inf)
   expect_gt(tv_distance(rep(0:1, 100), gaussian_mixture(0.5, sd = 0.2)), 0.9)
 })
+
+test_that("a test reads a table of counts as a sample of that size", {
+  withr::local_seed(1)
+  rolls <- as.table(c(a = 8, b = 3, c = 5, d = 4))
+  result <- discern(rolls, as.table(c(a = 5, b = 6, c = 4, d = 7)))
+  expect_equal(nobs(result), 42)
+  expect_gt(result$p.value, 0.05)
+  fair <- proportions(table(letters[1:4]))
+  expect_gt(discern(rolls, fair)$p.value, 0.05)
+  expect_lt(discern(20 * rolls, fair)$p.value, 0.05)
+  counts <- table(qpois(ppoints(80), 3))
+  expect_gt(discern(counts, as_distribution("pois", lambda = 3))$p.value, 0.05)
+})
