@@ -43,15 +43,22 @@ autocorrelation_time <- function(values) {
   2 * sum(pmax(cummin(colSums(matrix(covariances, 2))), 0)) / covariances[1] - 1
 }
 
+# A smaller share of repeats hardly raises the rate of false alarms.
+doubtful_repeats <- 0.05
+
+repeats_advice <- "for a resample, set `repeats = \"weight\"`"
+serial_doubt <-
+  "neighbouring rows are alike: for a series set `serial = TRUE`, and for groups `cluster`"
+
 # What a difference that was found may rest on, as a sentence that names the argument, or NULL.
 find_doubt <- function(samples) {
   sides <- list(which(samples$y == 1), which(samples$y == 0))
-  repeating <- samples$repeated >= 0.05
+  repeating <- samples$repeated >= doubtful_repeats
   if (any(repeating)) {
     return(paste(
       enumerate(code(samples$args[repeating])),
       if (all(repeating)) "repeat their rows:" else "repeats its rows:",
-      "for a resample, set `repeats = \"weight\"`"
+      repeats_advice
     ))
   }
   if (all(samples$declared)) {
@@ -66,7 +73,7 @@ find_doubt <- function(samples) {
   }
   alike <- !samples$declared & vapply(sides, neighbours_alike, NA, x = samples$x)
   if (any(alike) && !differ_as_series(samples, sides, alike)) {
-    "neighbouring rows are alike: for a series set `serial = TRUE`, and for groups `cluster`"
+    serial_doubt
   }
 }
 

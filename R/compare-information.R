@@ -8,15 +8,16 @@
 #' Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
 #' margins, and so gives a first log ratio at rows that it has not seen. The classifier of
 #' [discern()] then tells real rows from shuffled ones, with that log ratio and the two margins' log
-#' densities as further columns. The
-#' estimate is the classifier's, unless the mixture's is larger by half a standard error. Dependence
-#' that neither learns is missed, so estimates tend to be low, most of all past 2 nats.
+#' densities as further columns. The estimate is the classifier's, unless the mixture's is larger by
+#' half a standard error. Dependence that neither learns is missed, and is not in the standard
+#' error, so estimates tend to be low, most of all past 2 nats.
 #'
 #' The p-value is from 999 permutations of the rows of `y`, so its least value is 0.001. It joins
 #' the largest and the summed squared correlations between terms of `x` and terms of `y`: first the
 #' columns, then also their squares and products, then the eigenfunctions of a kernel. It is exact
 #' for independent rows. With `weights`, `cluster`, `serial` or `repeats = "weight"` it is from the
-#' wild cluster bootstrap, which is right in large samples.
+#' wild cluster bootstrap, which is right in large samples. A dependence that may rest on repeated
+#' rows or on their order comes with a warning.
 #'
 #' @param x,y Vectors, matrices or data frames with the same number of rows, at least 10. Columns
 #'   may be of any kind that [discern()] takes.
@@ -57,14 +58,35 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
     }
   }
   estimate <- new_estimate(result[["estimate"]], result[["se"]])
-  for_caller(structure(estimate, p.value = independence_p_value(joint)))
+  p_value <- independence_p_value(joint)
+  doubt <- if (p_value <= 0.05 && anyDuplicated(joint$units) == 0) joint_doubt(joint)
+  if (!is.null(doubt)) {
+    warn("`x` and `y` look dependent, but ", doubt, ".")
+  }
+  for_caller(structure(estimate, p.value = p_value))
+}
+
+# As find_doubt(). Neighbours raise a false alarm only if they are alike on both sides.
+joint_doubt <- function(joint) {
+  rows <- seq_len(nrow(joint$x))
+  if (joint$repeated >= doubtful_repeats) {
+    return(paste("rows repeat:", repeats_advice))
+  }
+  alike <- function(own) neighbours_alike(rows, joint$x[, own, drop = FALSE])
+  if (alike(joint$in_x) && alike(!joint$in_x)) {
+    blocks <- serial_blocks(joint$x)
+    joint[c("units", "captured")] <- list(c(blocks), attr(blocks, "captured"))
+    if (independence_p_value(joint) > 0.05) serial_doubt
+  }
 }
 
 # Both tables side by side as `x`, with numbers as normal scores, and its `schema`; which columns
-# are `in_x`; and the rows' `weights`, `units` and `captured` (see read_samples()).
+# are `in_x`; and the rows' `weights`, `units`, `repeated` and `captured` (see read_samples()).
 read_joint <- function(x, y, sampling) {
   given <- list(x = x, y = y)
-  heights <- vapply(lapply(given, chains_as_table), table_height, 0L)
+  plain <- lapply(given, chains_as_table)
+  Map(table_container, plain, names(plain))
+  heights <- vapply(plain, table_height, 0L)
   if (heights[1] != heights[2]) {
     abort("`y` must have ", count_of(heights[1], "row"), ", as `x` has, not ", heights[2], ".")
   }
@@ -89,12 +111,13 @@ read_joint <- function(x, y, sampling) {
   join <- function(field) c(parts[[1]]$schema[[field]], parts[[2]]$schema[[field]])
   schema <- list(names = join("names"), columns = join("columns"), kinds = join("kinds"))
   serial <- isTRUE(sampling$serial) || is.null(sampling$serial) && any(vapply(given, is_series, NA))
+  originals <- find_repeats(values, schema)
   units <- if (!is.null(designs[[1]]$cluster)) {
     designs[[1]]$cluster
   } else if (serial) {
     serial_blocks(values)
   } else if (sampling$repeats == "weight") {
-    find_repeats(values, schema)
+    originals
   } else {
     seq_len(nrow(values))
   }
@@ -105,7 +128,7 @@ read_joint <- function(x, y, sampling) {
   list(
     x = values, schema = schema, in_x = seq_len(ncol(values)) <= ncol(parts[[1]]$values),
     weights = designs[[1]]$weights, units = number_groups(units),
-    captured = min(attr(units, "captured"), 1)
+    repeated = mean(duplicated(originals)), captured = min(attr(units, "captured"), 1)
   )
 }
 
@@ -126,7 +149,8 @@ mixture_log_ratios <- function(joint, fake, fold) {
   seen <- double(length(fold))
   for (k in 1:3) {
     out <- fold == k
-    mixture <- fit_mixture(real[!out, ], k = seq_len(if (length(used) <= 10) 24 else 4))
+    sizes <- seq_len(if (length(used) <= 10) 24 else 4)
+    mixture <- fit_mixture(real[!out, ], k = sizes, weights = joint$weights[!out])
     margins <- lapply(list(which(in_x), which(!in_x)), exact_margin, object = mixture)
     logs_at <- function(x) {
       sides <- cbind(

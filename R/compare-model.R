@@ -106,12 +106,13 @@ known_density_kl <- function(samples) {
     return(NULL)
   }
   fold <- deal_folds(samples, rows, 4)
+  weights <- samples$weights[rows]
   terms <- -samples$log_densities
   for (k in unique(fold)) {
-    mixture <- fit_mixture(x[fold != k, , drop = FALSE], k = 1:8)
+    mixture <- fit_mixture(x[fold != k, , drop = FALSE], k = 1:8, weights = weights[fold != k])
     terms[fold == k] <- terms[fold == k] + log_density(mixture, x[fold == k, , drop = FALSE])
   }
-  unit_mean(terms, samples$weights[rows], samples$units[rows])
+  unit_mean(terms, weights, samples$units[rows])
 }
 
 # Whether the values have a density: many are distinct, and none is a point mass.

@@ -39,3 +39,24 @@ test_that("the test keeps its level, for series too, and sees what a correlation
   expect_lt(p_value(x[, 1], sin(4 * x[, 1]) + rnorm(200, sd = 0.3)), 0.01)
   expect_refusal(mutual_information(1:20, 1:19), "`y` must have 20 rows")
 })
+
+test_that("weights reach the mixture", {
+  withr::local_seed(1)
+  x <- rnorm(1500)
+  y <- 0.7 * x + sqrt(0.51) * rnorm(1500)
+  # These weights move the mean and leave the covariance.
+  expect_near(mutual_information(x, y, weights = exp((x + y) / 2)), -log(0.51) / 2, 0.15)
+})
+
+test_that("a dependence that rests on repeats or order names the argument", {
+  withr::local_seed(1)
+  x <- rnorm(40)
+  y <- x + rnorm(40)
+  expect_warning(mutual_information(rep(x, 3), rep(y, 3)), "repeats = \"weight\"")
+  doubt <- function(x, y) joint_doubt(read_joint(x, y, new_sampling()))
+  series <- function() c(arima.sim(list(ar = 0.9), 500))
+  expect_match(unlist(replicate(4, doubt(series(), series()))), "serial = TRUE")
+  x <- series()
+  expect_null(doubt(x, x + rnorm(500)))
+  expect_refusal(mutual_information(gaussian_mixture(0), x), "`x` must be a vector")
+})
