@@ -47,6 +47,8 @@ print.discern <- function(x, ...) {
   reach <- if (differ) {
     bound <- if (lower > 0) sprintf("at least %.3f", lower) else "above 0"
     paste0(bound, " with ", format_number(100 * level, 6), "% confidence")
+  } else if (x$hidden == 1) {
+    "with so few independent units, a shift of any size could have gone unseen"
   } else {
     sprintf("a shift of up to %.3f in one column could have gone unseen", x$hidden)
   }

@@ -29,8 +29,8 @@
 #' @section Standard errors:
 #' The classifier's variance is the sandwich estimate over rows or clusters, or the variance between
 #' folds if that is larger. The average adds the variance between its two parts. The result is then
-#' raised, if need be, so that the estimate plus 1.96 standard errors reaches `hidden`: the shift in
-#' one normal column that the test finds four times in five.
+#' raised, if need be, so that the estimate plus 1.96 standard errors reaches the shift in one
+#' normal column that a t test finds four times in five, at its share of the error rate.
 #'
 #' A difference that no learner can see is in neither the estimates nor their errors. KL suffers
 #' most, where it comes from tails that the other sample never reaches.
@@ -73,7 +73,8 @@
 #'   Divergences are in nats.
 #' * `conf.int`: the lower confidence bound on TV, then 1.
 #' * `p.value`: for the hypothesis that the distributions are the same.
-#' * `hidden`: the TV of a shift in one column that could have gone unseen.
+#' * `hidden`: the TV of a shift in one column that could have gone unseen. It is 1 where the test
+#'   rests on so few units (six or fewer, at the default level) that it may miss any shift.
 #' * `doubt`: `NULL`, or a string: the repeats, groups or order on which a difference may rest.
 #' * `statistic`: the accuracy, with equal class shares, on the halves that were held out.
 #' * `importance`: a data frame of each `variable` and its `importance`, largest first: the rise in
@@ -142,7 +143,7 @@ compare_samples <- function(samples, classifier, conf.level, terms = moment_term
     importance = permutation_importance(samples, crossed),
     discriminator = discriminator,
     separated = separated,
-    hidden = shift_divergences(samples_hidden_shift(samples, conf.level))[[1, "tv"]],
+    hidden = samples_hidden_tv(samples, conf.level),
     doubt = if (differ) find_doubt(samples),
     notes = c(character(), samples$notes, impossible_note(samples), if (separated) separation_note),
     values = samples$x,

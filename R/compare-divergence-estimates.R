@@ -106,8 +106,8 @@ unit_mean <- function(values, weights, units) {
 
 # The `estimate` and `se` of the real rows' mean of `real` plus the fake rows' mean of `fake`. Each
 # fold has a model of its own, so where the folds disagree more than their rows explain, their
-# spread sets the error.
-sum_of_means <- function(scores, real, fake) {
+# spread sets the error. `slip` is how far one more row, unlike all the others, is taken to lie.
+sum_of_means <- function(scores, real, fake, slip = 1) {
   values <- list(real = real, fake = fake)
   means <- vapply(names(values), function(side) side_mean(scores, side, values[[side]]), 0)
   errors <- lapply(names(values), function(side) {
@@ -120,7 +120,7 @@ sum_of_means <- function(scores, real, fake) {
     variance <- max(variance, unit_variance(sums[[1]] + sums[[2]], NULL))
   }
   # Rows that all agree still leave room for one that does not.
-  variance <- variance + sum(1 / lengths(values))^2
+  variance <- variance + sum(slip / lengths(values))^2
   c(estimate = sum(means), se = sqrt(variance / min(scores$captured, 1)))
 }
 
@@ -194,7 +194,8 @@ estimate_auc <- function(scores) {
     place <- function(open) findInterval(sorted[[own]], sorted[[other]], left.open = open) + 1L
     replace(sorted[[own]], orders[[own]], (below[place(FALSE)] + below[place(TRUE)]) / 2)
   }
-  sum_of_means(scores, share_below("real", "fake"), 1 - share_below("fake", "real")) / 2:1
+  # Where the samples separate, AUC is (1 + TV) / 2, and so has half of its error.
+  sum_of_means(scores, share_below("real", "fake"), 1 - share_below("fake", "real"), 1 / 4) / 2:1
 }
 
 # discern()'s estimate of TV and its standard error, without its tests. See stack_samples().

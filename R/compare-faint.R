@@ -30,9 +30,31 @@ hidden_tv <- function(...) {
   shift_divergences(hidden_shift(...))[[1, "tv"]]
 }
 
+# At this shift two normals all but separate.
+plain_shift <- 7
+
 samples_hidden_shift <- function(samples, conf.level = 0.95) {
   sizes <- class_sizes(samples$y, samples$weights) * min(samples$captured, 1)
-  hidden_shift(sizes, ncol(samples$x), conf.level, sum(unit_counts(samples, samples$rows)) - 2)
+  freedom <- max(1, telling_units(samples) - 2)
+  min(hidden_shift(sizes, ncol(samples$x), conf.level, freedom), plain_shift)
+}
+
+# The number of independent units that a shift between the samples rests on, in effect: the squared
+# z of the label itself. A few clusters beside many rows count as a few.
+telling_units <- function(samples) {
+  if (is.null(samples$weights)) {
+    return(length(samples$y))
+  }
+  sum(term_contrast(samples, samples$rows, cbind(samples$y))$parts)^2
+}
+
+# The `hidden` of discern(). The signs of k units can be flipped to a p-value of 2^(1 - k) at least,
+# so with very few, a shift of any size may go unseen.
+samples_hidden_tv <- function(samples, conf.level) {
+  if (2^(1 - telling_units(samples)) > (1 - conf.level) / 2) {
+    return(1)
+  }
+  shift_divergences(samples_hidden_shift(samples, conf.level))[[1, "tv"]]
 }
 
 # An effect that is neither invisible nor plain is about three standard errors.

@@ -39,3 +39,22 @@ test_that("folds that disagree widen the standard error", {
   expect_lt(estimate_tv(scores)[["se"]], 0.02)
   expect_near(estimate_tv(folded)[["se"]], sd(c(1, 1, 0, 0)) / 2, 0.01)
 })
+
+test_that("a few clusters do not claim the power of their rows", {
+  withr::local_seed(1)
+  site <- rep(1:4, each = 50)
+  paired <- discern(rnorm(200), rnorm(200, 3), "logistic", cluster = list(site, site))
+  expect_output(print(paired), "no difference found.*a shift of any size")
+  hidden <- function(...) {
+    samples_hidden_tv(read_samples(rnorm(200), rnorm(200), sampling = new_sampling(...)), 0.95)
+  }
+  expect_identical(hidden(cluster = list(site, NULL)), 1)
+  expect_near(hidden(cluster = list(rep(1:100, 2), NULL)), hidden(), 0.02)
+})
+
+test_that("the error of an AUC near 1 is DeLong's, not its floor", {
+  scores <- list(real = 11:30, fake = c(-8:10, 12.5))
+  wins <- outer(scores$real, scores$fake, ">")
+  delong <- sqrt((var(rowMeans(wins)) + var(colMeans(wins))) / 20)
+  expect_near(estimate_auc(scores)[["se"]], delong, 0.02)
+})
