@@ -30,13 +30,22 @@ plot.discern <- function(x, columns = NULL, ...) {
     plot_subgroups(rules)
   }
   if (paired) {
-    pair <- most_telling_pair(x$values, y, places)
-    plot_column_pair(x$values[, pair], y, schema$columns[pair], schema$names[pair])
+    rows <- rows_by_weight(y, x$design$weights)
+    pair <- most_telling_pair(x$values[rows, ], y[rows], places)
+    plot_column_pair(x$values[rows, pair], y[rows], schema$columns[pair], schema$names[pair])
   }
   for (j in places) {
     plot_column(x$values[, j], y, schema$columns[[j]], schema$names[j], x$design$weights, samples)
   }
   invisible(x)
+}
+
+# As many rows as each sample has, each about as often as its weight says, without random numbers.
+rows_by_weight <- function(y, weights) {
+  if (is.null(weights)) {
+    return(seq_along(y))
+  }
+  rep(seq_along(y), diff(round(cumsum(c(0, weights / stats::ave(weights, y))))))
 }
 
 # The share of each sample in each of the bins 1 to `count`.
@@ -55,7 +64,8 @@ plot_subgroups <- function(rules) {
     space = c(0, 3), ylim = c(2, 5 * max(2, nrow(rules)) + 3), xlim = range(pretty(c(0, shares))),
     main = "Subgroups", xlab = "Share of rows"
   )
-  lines <- vapply(rev(rules$rule), function(rule) paste(strwrap(rule, 36), collapse = "\n"), "")
+  texts <- rev(paste0(rules$rule, ifelse(rules$kind == "within", " (other columns differ)", "")))
+  lines <- vapply(texts, function(text) paste(strwrap(text, 36), collapse = "\n"), "")
   graphics::text(0, places[2, ] + 0.7, lines, adj = c(0, 0), cex = 0.85, xpd = NA)
 }
 
@@ -95,8 +105,9 @@ plot_column <- function(values, y, description, name, weights = NULL,
     breaks <- seq(floor(limits[1]) - 0.5, limits[2] + step, step)
   }
   shares <- bin_shares(findInterval(values, breaks, TRUE), y, length(breaks) - 1, weights)
-  missing <- format_percent(bin_shares(as.integer(is.na(values)), y, 1, weights))
-  label <- if (anyNA(values)) paste("NA:", toString(paste(missing, samples))) else "Value"
+  unplaced <- format_percent(bin_shares(as.integer(!is.finite(values)), y, 1, weights))
+  kinds <- paste(c("NA", "Inf")[c(anyNA(values), any(is.infinite(values)))], collapse = " or ")
+  label <- if (nzchar(kinds)) paste0(kinds, ": ", toString(paste(unplaced, samples))) else "Value"
   open_panel(
     breaks, c(0, shares),
     list(main = shorten(name, 28), xlab = label, ylab = "Share of rows", xaxt = "n")

@@ -38,9 +38,8 @@
 #'   both samples is one cluster, as for a person before and after.
 #' * `serial`: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
 #'   autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
-#'   raised by the part that
-#'   lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
-#'   with a `cluster`, that is used instead.
+#'   raised by the part that lies between blocks. A series must be stationary, and at least 15 such
+#'   times long. For a sample with a `cluster`, that is used instead.
 #' * `repeats = "weight"`: a row and its repeats are one draw with a weight, as after a bootstrap or
 #'   importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
 #'   be recognised: give the rows as they were before resampling, with `weights`.

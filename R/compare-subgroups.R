@@ -10,8 +10,9 @@
 #'   The search finds where the first half's classifier is most sure, and Fisher's exact test of its
 #'   verdicts there confirms it. This kind is chosen only if it explains clearly more.
 #'
-#' The rows that meet a rule are set aside before the next is sought. The p-values are exact for
-#' independent rows, and otherwise use effective counts, as the bound of [discern()] does.
+#' The rows that meet a rule are set aside before the next is sought, which must be confirmed both
+#' with and without them. The p-values are exact for independent rows, and otherwise use effective
+#' counts, as the bound of [discern()] does.
 #'
 #' @param result The result of [discern()].
 #' @return A data frame with a row for each of up to three rules that were confirmed at the result's
@@ -61,7 +62,11 @@ find_subgroups <- function(result, most = 3) {
     }
     inside <- meets_conditions(judging$codes, found$conditions)
     # The first rule has half of the error rate, and the others share the rest.
-    p_value <- c(2, 4, 4)[turn] * confirm_subgroup(samples, judging, inside, found)
+    p_value <- c(2, 4, 4)[turn] * max(
+      confirm_subgroup(samples, judging, inside, found),
+      # The shares that are shown are of all rows, so they must bear the rule out too.
+      confirm_subgroup(samples, judging, inside, found, left = rep(TRUE, length(inside)))
+    )
     if (p_value <= 1 - attr(result$conf.int, "conf.level")) {
       shares <- count_rows(samples, judging$rows, inside)$shares
       rules[nrow(rules) + 1, ] <- list(
@@ -154,10 +159,10 @@ meets_conditions <- function(codes, conditions) {
   meets
 }
 
-# The p-value on the held-out rows that no earlier rule has taken.
-confirm_subgroup <- function(samples, judging, inside, found) {
+# The p-value on the held-out rows that are `left`, by default those that no earlier rule has taken.
+confirm_subgroup <- function(samples, judging, inside, found, left = judging$left) {
   within <- found$kind == "within"
-  used <- judging$left & (inside | !within)
+  used <- left & (inside | !within)
   if (min(class_sizes(judging$y[used])) == 0) {
     return(1)
   }
@@ -187,8 +192,14 @@ format_conditions <- function(conditions, scales) {
 
 format_rule_value <- function(value, scale) {
   decoded <- decode_column(value, scale$description, round = FALSE)
-  if (scale$description$kind %in% c("label", "date", "datetime")) {
-    encodeString(as.character(decoded), quote = "\"")
+  text <- encodeString(as.character(decoded), quote = "\"")
+  zone <- scale$description$attributes$tzone[1]
+  if (scale$description$kind == "datetime" && is.null(scale$description$format) &&
+        isTRUE(nzchar(zone))) {
+    # Bare text would be read in the session's zone.
+    paste0("as.POSIXct(", text, ", \"", zone, "\")")
+  } else if (scale$description$kind %in% c("label", "date", "datetime")) {
+    text
   } else if (scale$description$kind == "logical") {
     format(value == 1)
   } else {

@@ -48,3 +48,8 @@ test_that("a result from a newer format is refused", {
   broken$format <- 99
   expect_refusal(print(broken), "format 99")
 })
+
+test_that("the scatter plot draws rows as often as their weights say", {
+  rows <- rows_by_weight(rep(1:0, each = 4), c(1, 1, 1, 1, 30, 1e-3, 1e-3, 10))
+  expect_equal(tabulate(rows), c(1, 1, 1, 1, 3, 0, 0, 1))
+})

@@ -59,3 +59,13 @@ test_that("no difference has no subgroups", {
   expect_identical(dim(rules), c(0L, 5L))
   expect_refusal(subgroups(iris), "`result` must be the result of discern")
 })
+
+test_that("a rule on times means the same in any session's zone", {
+  withr::local_seed(1)
+  withr::local_timezone("UTC")
+  start <- as.POSIXct("2020-01-01", "Asia/Tokyo")
+  real <- data.frame(time = start + 3600 * rep(0:23, 20))
+  fake <- real[real$time < start + 3600 * 12, , drop = FALSE]
+  rule <- subgroups(discern(real, fake, "logistic"))$rule[1]
+  expect_equal(mean(meets(rule, real)), 0.5)
+})
