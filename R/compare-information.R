@@ -8,9 +8,9 @@
 #' Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
 #' margins, and so gives a first log ratio at rows that it has not seen. The classifier of
 #' [discern()] then tells real rows from shuffled ones, with that log ratio and the two margins' log
-#' densities as further columns. The estimate is the classifier's, unless the mixture's is larger by
-#' half a standard error. Dependence that neither learns is missed, and is not in the standard
-#' error, so estimates tend to be low, most of all past 2 nats.
+#' densities as further columns. The estimate is the classifier's, unless the rows have no weights
+#' and the mixture's is larger by half a standard error. Dependence that neither learns is missed,
+#' and is not in the standard error, so estimates tend to be low, most of all past 2 nats.
 #'
 #' The p-value is from 999 permutations of the rows of `y`, so its least value is 0.001. It joins
 #' the largest and the summed squared correlations between terms of `x` and terms of `y`: first the
@@ -34,7 +34,11 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
                                repeats = c("count", "weight")) {
   joint <- read_joint(x, y, new_sampling(weights, cluster, serial, repeats))
   fold <- deal_units(joint$units, 3)
-  partner <- unsplit(lapply(split(seq_along(fold), fold), shuffle_rows), fold)
+  # Partners are drawn by weight, since a product of two weights would leave few effective rows.
+  weights <- joint$weights
+  pool <- list(weights = if (!is.null(weights)) weights / stats::ave(weights, fold))
+  partners <- function(rows) shuffle_rows(resample_rows(pool, rows))
+  partner <- unsplit(lapply(split(seq_along(fold), fold), partners), fold)
   fake <- joint$x
   fake[, !joint$in_x] <- fake[partner, !joint$in_x]
   first <- mixture_log_ratios(joint, fake, fold)
@@ -44,12 +48,12 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
     samples$schema$kinds <- c(joint$schema$kinds, rep("number", 3))
   }
   # A row and its shuffled twin have the same `x`, so they are one unit.
-  weights <- c(joint$weights, joint$weights * joint$weights[partner])
-  samples <- with_design(samples, if (length(weights) > 0) weights, rep(joint$units, 2))
+  samples <- with_design(samples, rep(weights, 2), rep(joint$units, 2))
   samples$captured <- joint$captured
   result <- cross_fit_divergences(samples, cross_fit_all(samples), "kl")[1, ]
-  if (!is.null(first)) {
-    direct <- unit_mean(first$information, joint$weights, joint$units)
+  # The mixture's own estimate is no lower bound, and a few heavy rows can carry it far off.
+  if (!is.null(first) && is.null(weights)) {
+    direct <- unit_mean(first$information, NULL, joint$units)
     # The correction for the fit's error is itself only roughly right.
     correction <- mean(first$information - first$real[, 1])
     direct[["se"]] <- sqrt(direct[["se"]]^2 + (correction / 2)^2)

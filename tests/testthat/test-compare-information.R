@@ -40,12 +40,13 @@ test_that("the test keeps its level, for series too, and sees what a correlation
   expect_refusal(mutual_information(1:20, 1:19), "`y` must have 20 rows")
 })
 
-test_that("weights reach the mixture", {
+test_that("uneven weights do not inflate the information", {
   withr::local_seed(1)
   x <- rnorm(1500)
   y <- 0.7 * x + sqrt(0.51) * rnorm(1500)
   # These weights move the mean and leave the covariance.
-  expect_near(mutual_information(x, y, weights = exp((x + y) / 2)), -log(0.51) / 2, 0.15)
+  found <- mutual_information(x, y, weights = exp((x + y) / 2))
+  expect_near(found, -log(0.51) / 2, min(0.2, 3 * attr(found, "se")))
 })
 
 test_that("a dependence that rests on repeats or order names the argument", {
