@@ -198,19 +198,6 @@ estimate_auc <- function(scores) {
   sum_of_means(scores, share_below("real", "fake"), 1 - share_below("fake", "real"), 1 / 4) / 2:1
 }
 
-# discern()'s estimate of TV and its standard error, without its tests. See stack_samples().
-encoded_tv <- function(real, fake, schema, weights = NULL, units = NULL) {
-  samples <- stack_samples(real, fake, schema, weights, units)
-  samples$keeps_rows <- TRUE
-  if (is.null(samples$units)) {
-    sides <- list(which(samples$y == 1), which(samples$y == 0))
-    found <- sample_repeats(samples, sides, c(FALSE, FALSE))
-    samples$repeated <- found$shares
-    samples$units <- if (any(found$twin != samples$rows)) number_groups(found$twin)
-  }
-  cross_fit_divergences(samples, cross_fit_all(samples), "tv")[1, ]
-}
-
 cross_fit_all <- function(samples) {
   cross_fit(samples, list(cross_plan(samples, samples$rows, fold_count(samples))), "auto")[[1]]
 }

@@ -49,7 +49,8 @@ and tabulate it, \code{\link[=subgroups]{subgroups()}} and \link[=weights.discer
 Divergences are in nats.
 \item \code{conf.int}: the lower confidence bound on TV, then 1.
 \item \code{p.value}: for the hypothesis that the distributions are the same.
-\item \code{hidden}: the TV of a shift in one column that could have gone unseen.
+\item \code{hidden}: the TV of a shift in one column that could have gone unseen. It is 1 where the test
+rests on so few units (six or fewer, at the default level) that it may miss any shift.
 \item \code{doubt}: \code{NULL}, or a string: the repeats, groups or order on which a difference may rest.
 \item \code{statistic}: the accuracy, with equal class shares, on the halves that were held out.
 \item \code{importance}: a data frame of each \code{variable} and its \code{importance}, largest first: the rise in
@@ -95,8 +96,8 @@ gives more.
 
 The classifier's variance is the sandwich estimate over rows or clusters, or the variance between
 folds if that is larger. The average adds the variance between its two parts. The result is then
-raised, if need be, so that the estimate plus 1.96 standard errors reaches \code{hidden}: the shift in
-one normal column that the test finds four times in five.
+raised, if need be, so that the estimate plus 1.96 standard errors reaches the shift in one
+normal column that a t test finds four times in five, at its share of the error rate.
 
 A difference that no learner can see is in neither the estimates nor their errors. KL suffers
 most, where it comes from tails that the other sample never reaches.
@@ -139,6 +140,7 @@ Each sample needs 5 rows and 4 clusters; see \link{discern_limits} for the upper
 Columns may hold numbers, factors, characters, logicals, dates, times, \code{NA} and \code{Inf}, which are
 values like any other. They are matched by name, and labels by their text. The output of coda and
 posterior is taken as it is: only the parameters are compared, and \code{.log_weight} gives weights.
+A one-way \code{\link[=table]{table()}} of counts is the sample that it counts.
 }
 
 \section{How the rows were sampled}{
@@ -152,9 +154,8 @@ instead. They reach the folds, every learner's loss, the tests and the standard 
 both samples is one cluster, as for a person before and after.
 \item \code{serial}: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
 autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
-raised by the part that
-lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
-with a \code{cluster}, that is used instead.
+raised by the part that lies between blocks. A series must be stationary, and at least 15 such
+times long. For a sample with a \code{cluster}, that is used instead.
 \item \code{repeats = "weight"}: a row and its repeats are one draw with a weight, as after a bootstrap or
 importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
 be recognised: give the rows as they were before resampling, with \code{weights}.
@@ -173,6 +174,10 @@ test reads it at each row, and one row where it is 0 settles the verdict and mak
 For continuous columns, KL is at least \eqn{E_p \log(r / q)}, where \eqn{r} is a Gaussian mixture
 fitted to the other folds, which sees tails that the draws never reach. A distribution that was
 fitted to the same rows makes the p-value too large.
+
+Where the sample is recorded to a step, such as whole centimetres, and the distribution is
+continuous, its draws are rounded to that step, unless the step is over half of their standard
+deviation.
 }
 
 \examples{

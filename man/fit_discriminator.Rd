@@ -97,6 +97,7 @@ networks from all folds are averaged.
 Columns may hold numbers, factors, characters, logicals, dates, times, \code{NA} and \code{Inf}, which are
 values like any other. They are matched by name, and labels by their text. The output of coda and
 posterior is taken as it is: only the parameters are compared, and \code{.log_weight} gives weights.
+A one-way \code{\link[=table]{table()}} of counts is the sample that it counts.
 }
 
 \section{How the rows were sampled}{
@@ -110,9 +111,8 @@ instead. They reach the folds, every learner's loss, the tests and the standard 
 both samples is one cluster, as for a person before and after.
 \item \code{serial}: blocks of neighbouring rows act as clusters. A block spans 2.5 times the longest
 autocorrelation time of any column, by Geyer's initial monotone sequence, and variances are
-raised by the part that
-lies between blocks. A series must be stationary, and at least 15 such times long. For a sample
-with a \code{cluster}, that is used instead.
+raised by the part that lies between blocks. A series must be stationary, and at least 15 such
+times long. For a sample with a \code{cluster}, that is used instead.
 \item \code{repeats = "weight"}: a row and its repeats are one draw with a weight, as after a bootstrap or
 importance resampling. In a coarse table, where rows are often equal by chance, repeats cannot
 be recognised: give the rows as they were before resampling, with \code{weights}.
@@ -131,6 +131,10 @@ test reads it at each row, and one row where it is 0 settles the verdict and mak
 For continuous columns, KL is at least \eqn{E_p \log(r / q)}, where \eqn{r} is a Gaussian mixture
 fitted to the other folds, which sees tails that the draws never reach. A distribution that was
 fitted to the same rows makes the p-value too large.
+
+Where the sample is recorded to a step, such as whole centimetres, and the distribution is
+continuous, its draws are rounded to that step, unless the step is over half of their standard
+deviation.
 }
 
 \section{Limits}{

@@ -39,15 +39,16 @@ divergence of the rows as they are from the same rows with \code{y} shuffled. It
 Numbers become normal scores of their ranks. A Gaussian mixture fitted to those has exact
 margins, and so gives a first log ratio at rows that it has not seen. The classifier of
 \code{\link[=discern]{discern()}} then tells real rows from shuffled ones, with that log ratio and the two margins' log
-densities as further columns. The
-estimate is the classifier's, unless the mixture's is larger by half a standard error. Dependence
-that neither learns is missed, so estimates tend to be low, most of all past 2 nats.
+densities as further columns. The estimate is the classifier's, unless the rows have no weights
+and the mixture's is larger by half a standard error. Dependence that neither learns is missed,
+and is not in the standard error, so estimates tend to be low, most of all past 2 nats.
 
 The p-value is from 999 permutations of the rows of \code{y}, so its least value is 0.001. It joins
 the largest and the summed squared correlations between terms of \code{x} and terms of \code{y}: first the
 columns, then also their squares and products, then the eigenfunctions of a kernel. It is exact
 for independent rows. With \code{weights}, \code{cluster}, \code{serial} or \code{repeats = "weight"} it is from the
-wild cluster bootstrap, which is right in large samples.
+wild cluster bootstrap, which is right in large samples. A dependence that may rest on repeated
+rows or on their order comes with a warning.
 }
 
 \examples{

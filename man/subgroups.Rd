@@ -34,8 +34,9 @@ The search finds where the first half's classifier is most sure, and Fisher's ex
 verdicts there confirms it. This kind is chosen only if it explains clearly more.
 }
 
-The rows that meet a rule are set aside before the next is sought. The p-values are exact for
-independent rows, and otherwise use effective counts, as the bound of \code{\link[=discern]{discern()}} does.
+The rows that meet a rule are set aside before the next is sought, which must be confirmed both
+with and without them. The p-values are exact for independent rows, and otherwise use effective
+counts, as the bound of \code{\link[=discern]{discern()}} does.
 }
 \examples{
 lost <- quakes$depth > 500 & quakes$lat < -20

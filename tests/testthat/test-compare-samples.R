@@ -162,16 +162,6 @@ test_that("bad designs are refused, naming the cause", {
   expect_refusal(tv_distance(1:9, 1:9, repeats = "drop"), "`repeats` must be")
 })
 
-test_that("encoded_tv() is the estimate of tv_distance()", {
-  withr::local_seed(1)
-  real <- normal_table(200, 2, 1)
-  fake <- normal_table(200, 2)
-  weights <- list(rexp(200), NULL)
-  tv <- withr::with_seed(1, tv_distance(real, fake, weights = weights))
-  found <- withr::with_seed(1, encoded_tv(real, fake, numeric_schema(2), weights))
-  expect_equal(unname(found), c(tv, attr(tv, "se")), tolerance = 1e-4)
-})
-
 test_that("a misspelt name is refused, not passed over", {
   expect_refusal(discern(1:9, 1:9, weights = list(fak = 1:9, real = NULL)), "not `fak` and `real`")
   expect_refusal(tv_distance(1:9, 1:9, cluster = list(fake = 1:9, real = NULL)), "`p` and `q`")
