@@ -123,7 +123,8 @@ join_donors <- function(layer, given, rows, donors) {
   fixed <- given$fixed[rows, , drop = FALSE]
   wanted <- given$values[rows, , drop = FALSE][fixed]
   own <- code_rows(layer, replace(donors, fixed, wanted))
-  finished <- finish_rows(layer, replace(code_rows(layer, donors), fixed, own[fixed]))
+  coded <- nudge_terms(layer, replace(code_rows(layer, donors), fixed, own[fixed]), fixed)
+  finished <- finish_rows(layer, coded)
   finished$values[fixed] <- wanted
   broken <- broken_rows(layer, finished$values)
   broken <- Map(layer$rules, finished$broken, broken, f = function(rule, ...) {
@@ -135,32 +136,63 @@ join_donors <- function(layer, given, rows, donors) {
   finished
 }
 
-# The columns that a rule defines by free ones alone, so that a near value would break it.
+# The terms of an exact formula for which it can be solved: numbers that the generator draws.
+solvable_terms <- function(layer, rule) {
+  if (rule$kind == "formula" && rule$exact) {
+    drawn <- setdiff(layer$free, unlist(lapply(layer$rules, `[[`, "column")))
+    which(is.na(rule$levels) & rule$parents %in% drawn & rule$slopes != 0)
+  }
+}
+
+# Where a formula's result is fixed, one free term moves to give it. Unless no other could, it stays
+# within its margin and does not leave a point mass.
+nudge_terms <- function(layer, coded, fixed) {
+  for (rule in layer$rules) {
+    for (j in rule$parents[solvable_terms(layer, rule)]) {
+      profile <- layer$profiles[[j]]
+      rows <- which(fixed[, rule$column] & !fixed[, j] & !keeps_rule(rule, coded))
+      if (is.null(profile) || length(rows) == 0) next
+      root <- solve_parent(layer, rule, j, coded[rows, , drop = FALSE])
+      rows <- rows[root$rows]
+      x <- root$values[, j]
+      inside <- function(ends) x >= ends[1] & x <= ends[2]
+      fits <- which(ifelse(
+        rowSums(!fixed[rows, rule$parents, drop = FALSE]) == 1, inside(profile$bounds),
+        inside(margin_ends(profile)) & !coded[rows, j] %in% profile$masses$value
+      ))
+      coded[rows[fits], j] <- x[fits]
+    }
+  }
+  coded
+}
+
+# The columns that other rules define by free ones alone, so that a near value may break them.
 defined_by_free <- function(layer, given) {
   unlist(lapply(layer$rules, function(rule) {
-    if (!is_residual(rule) && rule$kind != "shares" && !any(given$fixed[, rule$parents])) {
-      rule$column
-    }
+    yields <- is_residual(rule) || rule$kind == "shares" ||
+      length(solvable_terms(layer, rule)) == length(rule$parents)
+    if (!yields && !any(given$fixed[, rule$parents])) rule$column
   }))
 }
 
 # For each of those `rows` of the condition, its row of `donors`, or 0 if it must wait for others.
 # Numbers are compared by their normal scores among the donors, up to 0.2% from either end,
-# except that those of the `exact` columns are compared as labels.
+# and those of the `exact` columns also as labels.
 match_donors <- function(given, rows, donors, exact) {
   # Labels and NA are this far from anything else, which is more than any column counts for.
   apart <- 10
   labelled <- is_discrete(given$schema)
   points <- lapply(fixed_columns(given), function(j) {
     x <- c(given$values[rows, j], donors[, j])
-    if (j %in% exact) {
-      x <- number_groups(signif(x, 12))
-    } else if (!labelled[j]) {
+    codes <- if (j %in% exact && !labelled[j]) number_groups(signif(x, 12))
+    if (!labelled[j]) {
       sorted <- sort(donors[, j])
       ranks <- findInterval(x, sorted) + findInterval(x, sorted, left.open = TRUE)
       x <- stats::qnorm(pmin(pmax(ranks / max(2 * length(sorted), 1), 0.002), 0.998)) / apart
     }
-    replace(replace(x, is.na(x), -2) * apart, which(!given$fixed[rows, j]), NA)
+    x <- cbind(replace(x, is.na(x), -2), codes) * apart
+    x[which(!given$fixed[rows, j]), ] <- NA
+    x
   })
   if (given$complete) {
     points <- c(points, lapply(which(is.na(colSums(donors))), function(j) {

@@ -48,6 +48,21 @@ test_that("a column that follows from a free one is matched exactly, and others 
   expect_identical(match_donors(given, 1, donors, defined_by_free(layer, given)), 2L)
 })
 
+test_that("a fixed sum or product is solved for a free term", {
+  withr::local_seed(1)
+  x <- data.frame(a = rlnorm(1000, 0, 0.3), b = rlnorm(1000, 0, 0.3))
+  for (join in c(`+`, `*`)) {
+    x$both <- join(x$a, x$b)
+    gan <- quick_gan(x)
+    draws <- simulate(gan, 200, given = list(both = join(1.1, 1.1)))
+    expect_equal(join(draws$a, draws$b), draws$both)
+    expect_near(c(median(draws$a), median(draws$b)), 1.1, 0.1)
+    for (j in 1:3) {
+      expect_equal(impute(gan, replace(x[1:20, ], j, NA_real_)), x[1:20, ])
+    }
+  }
+})
+
 test_that("a row waits for a donor that has its rare label", {
   x <- withr::with_seed(1, data.frame(g = rep(c("rare", "usual"), c(300, 700)), y = rnorm(1000)))
   x$y <- x$y + 10 * (x$g == "rare")
