@@ -36,8 +36,9 @@ which still keep the rules.}
 formulas are met exactly, by rejection, and one that under 1 in 10,000 draws meet is an error.
 A fixed number, a set of numbers too fine to be drawn exactly, or a row of a data frame, is met
 approximately: its other columns come from the nearest of many draws, as in hot-deck
-imputation. So nothing is extrapolated past the range of the data. A column that a rule
-defines by free columns can be fixed only at a value that draws take exactly.}
+imputation. So nothing is extrapolated past the range of the data. A sum or product that
+the fit found is solved for a free term. A column that any other rule defines by free columns
+can be fixed only at a value that draws take exactly.}
 
 \item{...}{For \code{plot()}, graphical parameters of the first panel; otherwise unused.}
 

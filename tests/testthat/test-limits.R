@@ -2,7 +2,7 @@ test_that("input past each limit is refused, with little memory to spare", {
   p <- gaussian_mixture(0)
   noise <- function(rows, columns) withr::with_seed(1, matrix(rnorm(rows * columns), rows))
   tall <- noise(2000, 1)
-  labels <- as.data.frame(matrix(sprintf("v%d", rep(1:100, 3)), 300, 41))
+  labels <- as.data.frame(matrix(sprintf("v%d", rep(1:32, 10)), 320, 126))
   labels[] <- withr::with_seed(1, lapply(labels, sample))
   past <- alist(
     audit_columns = audit(noise(20, 1001), noise(20, 1001)),
