@@ -54,7 +54,10 @@ fit_chain <- function(table, classify = TRUE, response = NULL) {
   if (length(c(columns, response)) == 0) columns <- 1L
   links <- do.call(c, lapply(c(columns, response), function(j) {
     worth <- row_worth(x[, j], weights, units)
-    own <- column_links(x[, j], weights, layer$profiles[[j]], j, schema$kinds[j], worth)
+    rule <- Find(function(rule) rule$column == j, reduced_formulas(layer))
+    profile <- if (is.null(rule)) layer$profiles[[j]]
+    own <- column_links(x[, j], weights, profile, j, schema$kinds[j], worth)
+    own[[1]]$stand_in <- rule$stand_in
     lapply(own, replace, "modelled", is.null(response) || j == response)
   }))
   values <- to_links(links, x)

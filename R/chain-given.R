@@ -208,12 +208,13 @@ log_margin.discern_chain <- function(object, x, columns) {
   })
   # Without all of its parents, a formula's column is a number like any other, and has a density.
   loose <- Filter(function(rule) {
-    rule$column %in% columns && !all(rule$parents %in% columns) && rule$grid[["step"]] > 0
+    rule$column %in% columns && !all(rule$parents %in% columns) && rule$grid[["step"]] > 0 &&
+      (rule$total || !is.null(rule[["stand_in"]]))
   }, exact_formulas(object$layer))
   heights <- unlist(heights, use.names = FALSE) - log(object$layer$lawful) +
     pools_log_prob(object$layer$pools, values)
   for (rule in loose) {
-    heights <- heights - log(rule$grid[["step"]]) * !is.na(values[, rule$column])
+    heights <- heights - log(rule$grid[["step"]]) * holds_number(rule, values)
   }
   unknown <- is.na(x[, !allows_missing(links, dimension(object))[columns], drop = FALSE])
   replace(heights, rowSums(unknown) > 0, NA)

@@ -185,7 +185,7 @@ link_columns <- function(links) {
   vapply(links, .subset2, 0L, "column")
 }
 
-# Encoded rows as the values of the links. A label that a link lacks is 0.
+# Encoded rows as the values of the links. A label that a link lacks is 0, or its `stand_in`.
 to_links <- function(links, x) {
   values <- x[, link_columns(links), drop = FALSE]
   if (anyNA(values)) values[is.na(values)] <- NA
@@ -194,7 +194,7 @@ to_links <- function(links, x) {
     if (is_gate(link)) {
       values[, j] <- state_codes(values[, j], link$values[-1], links[[j + 1]]$grid)
     } else if (link$is_label) {
-      values[, j] <- match(values[, j], link$values, 0L)
+      values[, j] <- match(values[, j], link$values, max(0L, which(link$values == link$stand_in)))
     } else if (link$grid[["step"]] > 0) {
       values[, j] <- snap_values(values[, j], link$grid)
     }

@@ -17,7 +17,7 @@ chain_raking_limits <- list(most_candidates = 3, lost_mass = 0.002)
 
 # fit_chain(), with the rules settled for the chain with classifiers and for that without.
 fit_lawful_chain <- function(table, classify) {
-  fitted <- fit_chain(table, classify)
+  fitted <- fit_chain(reduce_partial_formulas(table), classify)
   if (length(fitted$layer$rules) == 0) {
     return(fitted)
   }
@@ -34,6 +34,46 @@ fit_lawful_chain <- function(table, classify) {
   fitted$layer <- settle(new_chain_density(fitted), most, TRUE)
   fitted$proposal$layer <- if (classify) settle(fitted$proposal, 0, FALSE) else fitted$layer
   fitted
+}
+
+# A formula may define its column in all rows but those with NA or a code. The number that the chain
+# drew would be overwritten, so only that choice is modelled: as a label, in which the rule's
+# `stand_in` is any defined value. That will not do if the column has numbers where a parent is NA.
+reduce_partial_formulas <- function(table) {
+  for (k in seq_along(table$layer$rules)) {
+    rule <- table$layer$rules[[k]]
+    if (!is_exact_formula(rule) || rule$total) next
+    rows <- holds_number(rule, table$coded)
+    if (anyNA(defined_values(rule, table$coded)[rows])) next
+    stand_in <- snap_values(mean(table$coded[rows, rule$column]), rule$grid)
+    if (is.na(stand_in) || stand_in %in% rule$codes[[1]]) next
+    table$coded[rows, rule$column] <- table$layer$rules[[k]]$stand_in <- stand_in
+  }
+  table
+}
+
+holds_number <- function(rule, values) {
+  !values[, rule$column] %in% c(NA, rule$codes[[1]])
+}
+
+reduced_formulas <- function(layer) {
+  Filter(function(rule) !is.null(rule[["stand_in"]]), layer$rules)
+}
+
+# What the number of such a column adds to the log density of `coded` rows. One that breaks the rule
+# follows the column's margin, and with rules_log_prob() those have the share that the rule leaves.
+reduced_log_prob <- function(layer, coded) {
+  total <- double(nrow(coded))
+  for (rule in reduced_formulas(layer)) {
+    actual <- coded[, rule$column]
+    wrong <- differ(defined_values(rule, coded), actual, rule)
+    off <- which(holds_number(rule, coded) & !wrong %in% FALSE)
+    if (length(off) == 0) next
+    slip <- if (layer$lawful < 1) 1 - layer$lawful else (rule$broken + 1) / (layer$rows + 2)
+    total[off] <- total[off] + margin_log_prob(layer, rule$column, actual[off]) +
+      log(slip) * !is.na(wrong[off])
+  }
+  total
 }
 
 # Some kinds of row break rules more often than others, so rejection makes them too rare. This is a
@@ -99,8 +139,12 @@ raking_log_ratio <- function(layer, x) {
   log_weights(correction, pool_labels(layer, x)) - correction$log_normaliser
 }
 
+is_exact_formula <- function(rule) {
+  rule$kind == "formula" && rule$exact
+}
+
 exact_formulas <- function(layer) {
-  Filter(function(rule) rule$kind == "formula" && rule$exact, layer$rules)
+  Filter(is_exact_formula, layer$rules)
 }
 
 # Where an exact formula's value is fixed, and all but one of its parents, that one is settled too.

@@ -38,8 +38,12 @@ log_density.discern_chain <- function(object, x) {
   links <- chain_of(object)$links
   layer <- object$layer
   x <- as_recorded_rows(layer, x)
-  result <- walk_links(object, to_links(links, remove_rules(layer, x)), tasks$score)$result +
-    rules_log_prob(layer, x) + raking_log_ratio(layer, x)
+  coded <- remove_rules(layer, x)
+  result <- walk_links(object, to_links(links, coded), tasks$score)$result
+  if (length(layer$rules) > 0) {
+    result <- result + reduced_log_prob(layer, coded) + raking_log_ratio(layer, x)
+  }
+  result <- result + rules_log_prob(layer, x)
   if (!core_all_finite(x)) {
     result[rowSums(is.infinite(x)) > 0] <- -Inf
     result[rowSums(is.na(x[, !allows_missing(links, ncol(x)), drop = FALSE])) > 0] <- NA

@@ -34,7 +34,9 @@
 #'   recorded value over the grid's step. That is a density with respect to length, constant over
 #'   the value's rounding interval. For a step of 1 it is the probability itself.
 #' * A number with no grid has a density with respect to length, and a probability at a point mass.
-#' * A column that a rule defines has the probability that the rule holds.
+#' * A column that a rule defines has the probability that the rule holds. The exception is one that
+#'   has numbers where its formula's parents are `NA`. It is scored as a free column, although draws
+#'   keep the formula, so the density is then only roughly that of the draws.
 #'
 #' A row's density is the product of these. Draws, the CDF and quantiles are those of the recorded
 #' values. A column that is never negative is not drawn below 0, and one of a few codes keeps to

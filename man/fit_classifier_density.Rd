@@ -98,7 +98,9 @@ a draw then takes up to three times as long.
 recorded value over the grid's step. That is a density with respect to length, constant over
 the value's rounding interval. For a step of 1 it is the probability itself.
 \item A number with no grid has a density with respect to length, and a probability at a point mass.
-\item A column that a rule defines has the probability that the rule holds.
+\item A column that a rule defines has the probability that the rule holds. The exception is one that
+has numbers where its formula's parents are \code{NA}. It is scored as a free column, although draws
+keep the formula, so the density is then only roughly that of the draws.
 }
 
 A row's density is the product of these. Draws, the CDF and quantiles are those of the recorded

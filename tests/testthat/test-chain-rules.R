@@ -44,3 +44,21 @@ test_that("the margin of a rounded formula is that of its draws", {
   expect_near(given$kg / given$m^2, 30, 0.0501)
   expect_near(mean(given$m), mean(draws$m[abs(draws$bmi - 30) < 0.55]), 0.02)
 })
+
+test_that("a formula whose column is often NA leaves a density of mass 1", {
+  withr::local_seed(4)
+  x <- data.frame(kg = round(rnorm(1000, 75, 12), 1), m = round(rnorm(1000, 1.7, 0.1), 2))
+  x$bmi <- replace(round(x$kg / x$m^2, 1), runif(1000) < 0.2, NA)
+  fit <- fit_classifier_density(x)
+  grid <- expand.grid(kg = seq(20, 130, 1), m = seq(1.3, 2.1, 0.01))
+  mass <- function(bmi) sum(predict(fit, cbind(grid, bmi))) * 0.01
+  right <- round(grid$kg / grid$m^2, 1)
+  expect_near(c(mass(right), mass(NA)), c(0.8, 0.2), 0.05)
+  expect_lt(mass(right + 1), 1e-3)
+  draws <- simulate(fit, 2000)
+  expect_lt(max(abs(draws$bmi - draws$kg / draws$m^2), na.rm = TRUE), 0.0501)
+  expect_near(mean(is.na(draws$bmi)), 0.2, 0.05)
+  # A formula's value may not leave the range of its column.
+  x <- x[abs(x$kg / x$m^2 - 26) < 8, ]
+  expect_near(impute(fit, x)$bmi, x$kg / x$m^2, 0.0501)
+})
