@@ -46,19 +46,32 @@ autocorrelation_time <- function(values) {
 # A smaller share of repeats hardly raises the rate of false alarms.
 doubtful_repeats <- 0.05
 
-repeats_advice <- "for a resample, set `repeats = \"weight\"`"
 serial_doubt <-
   "neighbouring rows are alike: for a series set `serial = TRUE`, and for groups `cluster`"
+
+# What follows a statement that the `sides` of `x` repeat their rows. A Metropolis chain does so at
+# each rejection, and its distinct rows are still alike.
+repeats_advice <- function(x, sides) {
+  chained <- vapply(sides, function(rows) {
+    rows <- utils::head(rows, doubt_rows)
+    neighbours_alike(rows[!duplicated(x[rows, , drop = FALSE])], x)
+  }, NA)
+  paste0(
+    if (any(chained)) ", and neighbouring rows are alike", ": ",
+    if (any(chained)) "for a chain, set `serial = TRUE`; ",
+    "for a resample, set `repeats = \"weight\"`"
+  )
+}
 
 # What a difference that was found may rest on, as a sentence that names the argument, or NULL.
 find_doubt <- function(samples) {
   sides <- list(which(samples$y == 1), which(samples$y == 0))
   repeating <- samples$repeated >= doubtful_repeats
   if (any(repeating)) {
-    return(paste(
+    return(paste0(
       enumerate(code(samples$args[repeating])),
-      if (all(repeating)) "repeat their rows:" else "repeats its rows:",
-      repeats_advice
+      if (all(repeating)) " repeat their rows" else " repeats its rows",
+      repeats_advice(samples$x, sides[repeating])
     ))
   }
   if (all(samples$declared)) {

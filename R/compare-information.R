@@ -74,7 +74,7 @@ mutual_information <- function(x, y, weights = NULL, cluster = NULL, serial = NU
 joint_doubt <- function(joint) {
   rows <- seq_len(nrow(joint$x))
   if (joint$repeated >= doubtful_repeats) {
-    return(paste("rows repeat:", repeats_advice))
+    return(paste0("rows repeat", repeats_advice(joint$x, list(rows))))
   }
   alike <- function(own) neighbours_alike(rows, joint$x[, own, drop = FALSE])
   if (alike(joint$in_x) && alike(!joint$in_x)) {

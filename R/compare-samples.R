@@ -225,7 +225,7 @@ apply_sampling <- function(samples, designs, serial, drawn, repeats) {
 sample_repeats <- function(samples, sides, drawn) {
   found <- list(original = samples$rows, twin = samples$rows, shares = c(0, 0))
   first <- core_first_equal_rows(samples$x, new_job("Looking for repeats"))
-  if (identical(first, samples$rows)) {
+  if (identical(first, samples$rows) || tied_by_chance(first, samples$y)) {
     return(found)
   }
   among <- function(rows) rows[find_repeats(samples$x[rows, , drop = FALSE], samples$schema)]
@@ -239,6 +239,19 @@ sample_repeats <- function(samples, sides, drawn) {
   across[across] <- !duplicated(firsts[across])
   found$twin[originals[across]] <- firsts[across]
   found
+}
+
+# Whether two rows are about as often equal between the samples as within each, as draws from one
+# coarse distribution are. Repeats raise only the rates within, and shared rows only that between.
+tied_by_chance <- function(first, y) {
+  counts <- cbind(tabulate(first[y == 1], length(y)), tabulate(first[y == 0], length(y))) + 0
+  sizes <- colSums(counts)
+  # A common row, such as one of zeros, would outweigh all the others.
+  counts <- counts[rowSums(counts) %in% 2:4, , drop = FALSE]
+  pairs <- colSums(choose(counts, 2))
+  rates <- c(pairs / choose(sizes, 2), sum(counts[, 1] * counts[, 2]) / prod(sizes))
+  # Fewer pairs than this give no rate to speak of.
+  min(pairs) >= 10 && max(rates) < 2 * min(rates)
 }
 
 # Whether rows that occur twice are split between the samples far more often than by chance, which

@@ -167,3 +167,25 @@ test_that("a misspelt name is refused, not passed over", {
   expect_refusal(tv_distance(1:9, 1:9, cluster = list(fake = 1:9, real = NULL)), "`p` and `q`")
   expect_refusal(discern(am ~ . - mgp, mtcars), "drops `mgp`")
 })
+
+test_that("a Metropolis chain is told to set `serial`, and a resample is not", {
+  withr::local_seed(1)
+  step <- function(x, move) if (runif(1) < dnorm(x + move) / dnorm(x)) x + move else x
+  chain <- function() Reduce(step, rnorm(400, sd = 0.7), 0, accumulate = TRUE)
+  expect_match(find_doubt(read_samples(chain(), chain())), "neighbouring rows are alike.*`serial")
+  doubt <- find_doubt(read_samples(rnorm(400), rep(rnorm(100), each = 4)))
+  expect_match(doubt, "`fake` repeats its rows: for a resample")
+})
+
+test_that("rows that are equal by chance are neither repeated nor shared", {
+  withr::local_seed(1)
+  people <- function(mean) {
+    kg <- round(rnorm(1000, mean, 12))
+    m <- round(rnorm(1000, 1.7, 0.09), 2)
+    data.frame(kg, m, bmi = round(kg / m^2, 1))
+  }
+  samples <- read_samples(people(75), people(80))
+  expect_length(c(find_doubt(samples), samples$notes), 0)
+  costs <- function() sample(c(double(300), rexp(700)), replace = TRUE)
+  expect_match(find_doubt(read_samples(costs(), costs())), "repeat their rows")
+})
