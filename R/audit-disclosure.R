@@ -50,6 +50,18 @@ nearest_rows <- function(queries, points, rank = 1) {
   list(row = found$row, distance = round(sqrt(found$square_distance), 9))
 }
 
+# The distinct `points` of two sets of shuffled rows, and the share of the rows at each that are
+# `held`. The sets are interleaved, since the first of equally near points counts as the nearest.
+merge_points <- function(held, train) {
+  turn <- order(c(stats::ppoints(nrow(held), 0.5), stats::ppoints(nrow(train), 0.5)))
+  points <- rbind(held, train)[turn, , drop = FALSE]
+  point <- number_groups(first_equal_rows(points))
+  list(
+    points = points[!duplicated(point), , drop = FALSE],
+    held = tabulate(point[turn <= nrow(held)], max(point)) / tabulate(point)
+  )
+}
+
 audit_replays <- function(tables) {
   train <- tables$train
   n <- nrow(train$values)
@@ -100,9 +112,8 @@ audit_nearness <- function(tables, space) {
     sizes <- vapply(space, nrow, 0L)
     units <- pmin(c(tables$train$size, tables$test$size), sizes[-1])
     draws <- random_rows(space$synthetic, most_queries)
-    to <- lapply(space[-1], function(points) nearest_rows(draws, points)$distance)
-    # Rows that tie share the draw by their numbers.
-    held <- mean((to$test < to$train) + (to$test == to$train) * sizes[["test"]] / sum(sizes[-1]))
+    real <- merge_points(space$test, space$train)
+    held <- mean(real$held[nearest_rows(draws, real$points)$row])
     pulls <- c(1 - held, held) / sizes[-1]
     # Without copying, the share of draws that are nearest to one row varies by about its mean.
     variance <- sum(1 / units) + sum(sum(sizes[-1]) / sizes[-1]) / nrow(draws)

@@ -103,18 +103,6 @@ row_points <- function(coded, model) {
   cbind(cells$numbers, level_indicators(cells$levels + 1, model$design$levels))
 }
 
-# The distinct `points` of two sets of shuffled rows, and the share of the rows at each that are
-# `held`. The sets are interleaved, since the first of equally near points counts as the nearest.
-merge_points <- function(held, train) {
-  turn <- order(c(stats::ppoints(nrow(held), 0.5), stats::ppoints(nrow(train), 0.5)))
-  points <- rbind(held, train)[turn, , drop = FALSE]
-  point <- number_groups(first_equal_rows(points))
-  list(
-    points = points[!duplicated(point), , drop = FALSE],
-    held = tabulate(point[turn <= nrow(held)], max(point)) / tabulate(point)
-  )
-}
-
 # At most 10,000 training rows, and about ten million cells.
 copy_reference <- function(model, train, held) {
   most <- min(10000, 1e7 %/% (model$design$numbers + sum(model$design$levels)))

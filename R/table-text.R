@@ -45,8 +45,8 @@ blank_strays <- function(text) {
 
 # The description of text that holds dates or times, as does any `other` text, or else NULL.
 describe_dated_text <- function(column, other, name, arg) {
-  first <- as.character(utils::head(column, 100))
-  if (has_value_labels(column) || sum(is_iso(first)) < sum(nzchar(first) & !is.na(first)) / 2) {
+  first <- if (!has_value_labels(column)) as.character(utils::head(column, 100))
+  if (is.null(first) || sum(is_iso(first)) < sum(nzchar(first) & !is.na(first)) / 2) {
     return(NULL)
   }
   text <- c(as.character(column), if (is_text(other)) as.character(other))

@@ -126,3 +126,9 @@ test_that("a weighted population and new clusters are no fault", {
   synthetic <- data.frame(id = 1001:1400, age = runif(400), y = rnorm(400))
   expect_length(intersect(c("tv", "margins"), faults(synthetic, visits(1:100), visits(101:200))), 0)
 })
+
+test_that("ties do not bias the copy share when there are few test rows", {
+  withr::local_seed(8)
+  labels <- function(n) as.data.frame(matrix(sample(letters[1:5], 4 * n, TRUE), n))
+  expect_near(glance(audit(labels(2000), labels(2000), labels(300)))$copy_share, 0.5, 0.05)
+})

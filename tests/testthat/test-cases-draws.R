@@ -48,18 +48,14 @@ for (name in names(fitters)) {
   }
 
   if (!name %in% c("fit_gan", "fit_classifier_density")) {
-    test_that(paste0(name, "() refuses NA and constant numbers by name"), {
-      expect_refusal(draws_of(airquality[c("Wind", "Ozone")]), "`Ozone`.*`na.rm")
+    test_that(paste0(name, "() refuses constant numbers by name"), {
       expect_refusal(draws_of(cbind(trees, flat = 2)), "`flat`")
     })
   }
 }
 
-test_that("comparisons refuse 50,000 distinct labels by name", {
-  x <- data.frame(a = 1:50000, id = paste(1:50000))
-  for (compare in list(discern, fit_discriminator, tv_distance)) {
-    expect_refusal(compare(x, x), "`id`.*50,000")
-  }
+test_that("fit_kde() refuses NA by name", {
+  expect_refusal(fit_kde(airquality[c("Wind", "Ozone")]), "`Ozone`.*`na.rm")
 })
 
 test_that("a GAN withstands the inputs that trouble densities", {

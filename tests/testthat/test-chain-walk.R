@@ -132,6 +132,7 @@ test_that("what one row holds is neither stored nor drawn", {
   draws <- simulate(fit, 5000)
   expect_false(any(abs(log2(abs(c(stored, draws$income)) / 5234567.89)) < 1, na.rm = TRUE))
   expect_false(any(draws$id %in% x$id) || anyDuplicated(draws$id) > 0)
+  skip_if_not_installed("MASS")
   expect_refusal(fit_classifier_density(MASS::cpus), "`name`")
 })
 

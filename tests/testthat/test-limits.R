@@ -31,6 +31,8 @@ test_that("input past each limit is refused, with little memory to spare", {
   mem.maxVSize(gc()["Vcells", 4] + 100)
   withr::defer(mem.maxVSize(Inf))
   for (name in names(past)) {
-    expect_refusal(eval(past[[name]]), format_count(limits[[name]]))
+    expect_error(
+      eval(past[[name]]), format_count(limits[[name]]), class = "discern_error", label = name
+    )
   }
 })

@@ -45,7 +45,7 @@ test_that("labels past the limit are pooled, and common ones stay apart", {
   expect_match(pair$notes, "labels held by at most 1 row each were pooled")
   expect_equal(encode_table("new", pair$schema, "y")[1], label_counts(pair$schema))
   expect_lt(tv_distance(x, y), 0.05)
-  expect_near(tv_distance(x, replace(y, 1:1600, "P99999")), 0.2, 0.05)
+  expect_near(tv_distance(x, replace(y, sample(length(y), 1600), "P99999")), 0.2, 0.05)
   unlimited <- describe_table(c(x, y), "x", most_labels = Inf)
   expect_identical(label_counts(unlimited), length(unique(c(x, y))))
 })
