@@ -120,9 +120,9 @@ test_that("a weighted population and new clusters are no fault", {
     a = abs(rnorm(1500)) * sample(c(1, -1), 1500, TRUE, c(5, 1)), b = rnorm(1500)
   )
   expect_length(faults(synthetic, real(), real(), weights = "w"), 0)
-  visits <- function(ids) data.frame(
-    id = rep(ids, 4), age = runif(length(ids)), y = rnorm(4 * length(ids))
-  )
+  visits <- function(ids) {
+    data.frame(id = rep(ids, 4), age = runif(length(ids)), y = rnorm(4 * length(ids)))
+  }
   synthetic <- data.frame(id = 1001:1400, age = runif(400), y = rnorm(400))
   expect_length(intersect(c("tv", "margins"), faults(synthetic, visits(1:100), visits(101:200))), 0)
 })

@@ -9,4 +9,3 @@ test_that("samples too large to pair get the bandwidth that theory gives", {
   x <- matrix(rnorm(24000), ncol = 3)
   expect_near(chosen(x, "cv", shape = "scalar") / (0.8 / 8000)^(1 / 7), 1.15, 0.2)
 })
-

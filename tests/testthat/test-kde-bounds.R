@@ -48,7 +48,10 @@ test_that("many bounded columns give the product of one-dimensional kernels", {
 test_that("rules do not mistake a bound for structure", {
   x <- qexp(ppoints(1000))
   for (rule in c("auto", "lscv", "plugin", "cv")) {
-    expect_gt(bandwidth(fit_kde(x, rule, bounds = c(0, Inf))), bandwidth(fit_kde(x, rule, transform = "none")))
+    expect_gt(
+      bandwidth(fit_kde(x, rule, bounds = c(0, Inf))),
+      bandwidth(fit_kde(x, rule, transform = "none"))
+    )
   }
 })
 

@@ -111,7 +111,9 @@ test_that("rare text is not stored in ordered levels or contrasts", {
 
 test_that("ids are new in any form, and a dose that never repeats is no id", {
   withr::local_seed(14)
-  x <- data.frame(X = 1:400, a = rnorm(400), id = c(NA, sample(1001:1399)), case_no = I(sample(400)))
+  x <- data.frame(
+    X = 1:400, a = rnorm(400), id = c(NA, sample(1001:1399)), case_no = I(sample(400))
+  )
   x <- transform(x, dose = sample(400), person = sample(rep(1:100, 4)))
   x$mrn <- 5000L + x$person
   x$died <- runif(400) < plogis((x$dose - 200) / 60)
