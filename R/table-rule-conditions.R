@@ -163,12 +163,13 @@ are_implied <- function(cells, rule, rules, mixed) {
 }
 
 keeps_condition <- function(rule, values) {
-  is.na(match(rule_cells(values, rule$sides), rule$cells))
+  lawful <- replace(rep(TRUE, 1 + prod(side_sizes(rule$sides))), 1 + rule$cells, FALSE)
+  lawful[1L + rule_cells(values, rule$sides)]
 }
 
 # "never `age` below 15.5 with `job` other than NA", for each set of classes that go together.
 describe_forbidden <- function(rule, schema) {
-  classes <- arrayInd(sort(rule$cells), vapply(rule$sides, function(side) max(side$classes), 0L))
+  classes <- arrayInd(sort(rule$cells), side_sizes(rule$sides))
   firsts <- split(classes[, 1], classes[, 2])
   blocks <- unique(firsts)
   parts <- vapply(utils::head(blocks, 3), function(first) {

@@ -209,7 +209,7 @@ tabulate_majorities <- function(cells, y, keyed, search) {
 
 # A side must not hold the points of cells that were too rare to store.
 forget_unlisted <- function(rule) {
-  sizes <- vapply(rule$sides, function(side) max(side$classes), 0L)
+  sizes <- side_sizes(rule$sides)
   classes <- arrayInd(rule$cells, sizes)
   for (k in seq_along(sizes)) {
     used <- sort(unique(classes[, k]))

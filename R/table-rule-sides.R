@@ -6,6 +6,10 @@ new_side <- function(column, breaks, classes = seq_len(length(breaks) + 2)) {
   list(column = column, breaks = as.double(breaks), classes = as.integer(classes))
 }
 
+side_sizes <- function(sides) {
+  vapply(sides, function(side) max(side$classes), 0L)
+}
+
 rule_cells <- function(values, sides) {
   core_rule_cells(values, sides)
 }

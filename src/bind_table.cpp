@@ -272,6 +272,7 @@ Rcpp::IntegerVector core_rule_cells(const Rcpp::NumericMatrix& values,
   const MatrixView x = view(values);
   Rcpp::IntegerVector result(values.nrow(), 1);
   int* cells = result.begin();
+  constexpr std::size_t kBlock = 128;
   std::int64_t stride = 1;
   for (const Rcpp::List& side : sides) {
     const std::vector<std::size_t> column = as_columns(side, "column", x.cols);
@@ -283,10 +284,16 @@ Rcpp::IntegerVector core_rule_cells(const Rcpp::NumericMatrix& values,
     require_intact(*least >= 0 && stride * *most <= std::numeric_limits<int>::max(), "rules");
     const double* from = x.column(column[0]);
     const int* class_of = classes.begin();
-    for (std::size_t i = 0; i < x.rows; ++i) {
-      const int own =
-          class_of[std::isnan(from[i]) ? breaks.size() + 1 : count_up_to(breaks, from[i])];
-      cells[i] = own > 0 && cells[i] > 0 ? cells[i] + static_cast<int>(stride) * (own - 1) : 0;
+    const int step = static_cast<int>(stride);
+    for (std::size_t begin = 0; begin < x.rows; begin += kBlock) {
+      const std::size_t size = std::min(kBlock, x.rows - begin);
+      std::array<std::size_t, kBlock> passed{};
+      count_up_to(breaks, {from + begin, size}, passed.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        const int own = class_of[std::isnan(from[begin + i]) ? breaks.size() + 1 : passed[i]];
+        int& cell = cells[begin + i];
+        cell = static_cast<int>(own > 0 && cell > 0) * (cell + step * (own - 1));
+      }
     }
     stride *= *most;
   }

@@ -20,16 +20,11 @@ double rough_normal_quantile(double p) {
 
 }  // namespace
 
-// The bisections of a block go in step, so that none waits for its own last load.
 void Knots::apply(double* points, std::size_t size) const {
   constexpr std::size_t kBlock = 16;
   for (; size >= kBlock; size -= kBlock, points += kBlock) {
     std::array<std::size_t, kBlock> places{};
-    for (std::size_t span = count; span > 1; span -= span / 2) {
-      for (std::size_t k = 0; k < kBlock; ++k) {
-        places[k] += x[places[k] + span / 2] <= points[k] ? span / 2 : 0;
-      }
-    }
+    count_up_to({x + 1, count - 1}, {points, kBlock}, places.data());
     for (std::size_t k = 0; k < kBlock; ++k) points[k] = after(places[k], points[k]);
   }
   for (std::size_t k = 0; k < size; ++k) points[k] = after(find(points[k]), points[k]);

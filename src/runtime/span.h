@@ -36,6 +36,16 @@ inline std::size_t count_up_to(Span<double> steps, double x) {
   return count;
 }
 
+// The same for each of `x`, added to `counts` of 0. The searches go in step, so that none waits for
+// its own last load.
+inline void count_up_to(Span<double> steps, Span<double> x, std::size_t* counts) {
+  for (std::size_t left = steps.size() + 1; left > 1; left -= left / 2) {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      counts[i] += (left / 2) & -static_cast<std::size_t>(steps[counts[i] + left / 2 - 1] <= x[i]);
+    }
+  }
+}
+
 // The piece between rising `knots` that holds x. The first and last reach to infinity.
 inline std::size_t find_piece(Span<double> knots, double x) {
   return count_up_to({knots.data() + 1, knots.size() - 2}, x);
