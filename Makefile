@@ -6,12 +6,12 @@ demo: install
 # FILTER is a pattern for the names of test files, as in `make test FILTER=kde`.
 test:
 	Rscript tools/dependencies.R test
-	R CMD INSTALL .
+	+R CMD INSTALL .
 	cd tests && NOT_CRAN=true Rscript -e 'testthat::test_check("discern", filter = "$(FILTER)")'
 
 install:
 	Rscript tools/dependencies.R
-	R CMD INSTALL .
+	+R CMD INSTALL .
 
 document:
 	Rscript tools/makevars.R
