@@ -29,6 +29,9 @@ read_samples <- function(real, fake, args = c("real", "fake"), sampling = new_sa
   serial <- if (is.null(sampling$serial)) vapply(sides, is_series, NA) else sampling$serial & !drawn
   designs <- read_designs(sides, drawn, sampling, args)
   tables <- draw_sides(lapply(designs, .subset2, "x"), args)
+  # A fit's draws get new ids, which are no difference.
+  keys <- do.call(c, lapply(sides[drawn], function(fit) fit[["layer"]]$keys))
+  tables <- lapply(tables, drop_keys, keys)
   pair <- read_table_pair(tables[[1]], tables[[2]], args, min_sample_rows)
   pair <- round_draws(pair, drawn)
   samples <- stack_samples(pair$values[[1]], pair$values[[2]], pair$schema)

@@ -26,11 +26,6 @@ check_fit <- function(object) {
   migrate_fit(object)
 }
 
-# For an argument that is a fit or something else, such as a sample.
-check_if_fit <- function(x) {
-  if (is_fit(x)) check_fit(x) else x
-}
-
 is_fit <- function(x) {
   inherits(x, c("discern_distribution", "discern_discriminator", "discern", "discern_mixture_gan"))
 }

@@ -124,3 +124,9 @@ test_that("ids are new in any form, and a dose that never repeats is no id", {
   draws <- expect_silent(layer_draws(states))
   expect_identical(draws$area, state.area[match(draws$state, state.name)])
 })
+
+test_that("new ids are no difference between a table and its fit", {
+  withr::local_seed(15)
+  rows <- function(ids) data.frame(id = ids, a = rnorm(300), b = rnorm(300))
+  expect_lt(tv_distance(rows(301:600), fit_classifier_density(rows(1:300))), 0.3)
+})
