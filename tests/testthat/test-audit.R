@@ -23,9 +23,9 @@ test_that("fresh rows pass, and each bad synthesiser fails for its own reason", 
     )
   }
   near <- c("copy_share", "membership_auc", "inference")
-  blur <- function(x) transform(
-    x, kg = kg + rnorm(600, sd = 0.2), income = income * rlnorm(600, 0, 0.01)
-  )
+  blur <- function(x) {
+    transform(x, kg = kg + rnorm(600, sd = 0.2), income = income * rlnorm(600, 0, 0.01))
+  }
   expect_length(judge(survey_rows(600)), 0)
   expect_setequal(judge(train), c("replayed", "rare_values", near))
   expect_setequal(judge(blur(train)), near)
